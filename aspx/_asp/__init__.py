@@ -1,0 +1,1 @@
+"""Everything that touches clingo: terms, facts, programs and solving."""

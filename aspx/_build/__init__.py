@@ -1,0 +1,1 @@
+"""Ways to make a Classifier from data, networks, tables and functions."""

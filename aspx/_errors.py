@@ -1,0 +1,66 @@
+"""The error and the warning that users see, and the phrases that their messages share."""
+
+import difflib
+import inspect
+import numbers
+import warnings
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+class AspxError(Exception):
+    """Something is wrong with the input. The message names the cause and the remedy.
+
+    >>> import aspx
+    >>> try:
+    ...     aspx.examples.admissions().evaluate({"work": "+"})
+    ... except aspx.AspxError as error:
+    ...     print(error)
+    no value for 'first_time', 'exam', 'gpa'; give one for every observation
+    """
+
+
+class AspxWarning(UserWarning):
+    """The input was accepted, but may not be what was meant."""
+
+
+def warn(message: str) -> None:
+    """Warn at the line of the caller's own code."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, AspxWarning, stacklevel=level)
+
+
+def listing(items: Collection[Any], most: int = 20) -> str:
+    shown = ", ".join(repr(item) for item in list(items)[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def suggestion(word: Any, options: Iterable[Any], cutoff: float = 0.6) -> str:
+    """A clause that offers the nearest option, or nothing if none is near."""
+    spellings = {str(option).casefold(): option for option in options}
+    near = difflib.get_close_matches(str(word).casefold(), spellings, n=1, cutoff=cutoff)
+    return f" (did you mean {spellings[near[0]]!r}?)" if near else ""
+
+
+def unknown(kind: str, name: Any, options: Collection[Any]) -> AspxError:
+    return AspxError(f"unknown {kind} {name!r}; expected one of {listing(options)}{suggestion(name, options)}")
+
+
+def check_choice(kind: str, name: Any, options: Collection[Any]) -> None:
+    if name not in list(options):
+        raise unknown(kind, name, options)
+
+
+def check_count(name: str, value: Any, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise AspxError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def check_amount(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) >= 0:
+        raise AspxError(f"{name} must be a number of at least 0, not {value!r}")

@@ -1,0 +1,1 @@
+"""Runs the encodings on a classifier and decodes their answers."""

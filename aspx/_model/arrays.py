@@ -1,0 +1,51 @@
+"""Operations on matrices of codes. A code is a value's position in its domain."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Codes: TypeAlias = tuple[int, ...]
+
+IMPOSSIBLE = -1
+
+
+def code_type(sizes: Sequence[int]) -> np.dtype[Any]:
+    """The smallest type that holds these domains' codes and `IMPOSSIBLE`."""
+    return np.min_scalar_type(-max(sizes, default=1) - 1)
+
+
+def grid(sizes: Sequence[int]) -> Array:
+    """Every assignment to variables with these domain sizes, in lexicographic order."""
+    points = np.empty((math.prod(sizes), len(sizes)), code_type(sizes), order="F")
+    for column, size in enumerate(sizes):
+        run = math.prod(sizes[column + 1 :])
+        points[:, column].reshape(-1, size, run)[:] = np.arange(size)[:, None]
+    return points
+
+
+def slices(length: int, step: int) -> Iterator[slice]:
+    step = max(step, 1)
+    return (slice(start, start + step) for start in range(0, length, step))
+
+
+def group_ids(columns: Sequence[Array], length: int) -> Array:
+    """Small integers, equal for two rows exactly when the rows agree on every column."""
+    ids, span = np.zeros(length, np.int64), 1
+    for column in columns:
+        size = int(column.max(initial=0)) + 1
+        if span * size >= 2**62:
+            ids, span = pd.factorize(ids)[0], length
+        ids *= size
+        ids += column
+        span *= size
+    return ids if span <= 4 * length else pd.factorize(ids)[0]
+
+
+def firsts(ids: Array) -> Array:
+    """The position at which each id first occurs, in order."""
+    return np.flatnonzero(~pd.Series(ids).duplicated().to_numpy())

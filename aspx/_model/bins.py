@@ -1,0 +1,67 @@
+"""Intervals that turn numbers into values."""
+
+import bisect
+import itertools
+import math
+import numbers
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aspx._errors import AspxError, check_count
+from aspx._model.arrays import Array
+from aspx._model.labels import number
+
+MAX_BINS = 1000
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Intervals closed on the right. The first and the last have no outer end."""
+
+    cuts: tuple[float, ...]
+    labels: tuple[str, ...]
+
+    def code(self, value: float) -> int:
+        return bisect.bisect_left(self.cuts, value)
+
+
+def make_bins(values: Array, wanted: Any) -> Bins:
+    """Bins for these distinct finite values, from a count of equal widths or from edges."""
+    cuts = _equal_cuts(values, wanted) if isinstance(wanted, numbers.Number) else _given_cuts(wanted)
+    if not cuts:
+        return Bins((), ("any",))
+    ends = _spell(cuts, values)
+    inner = [f"({low}, {high}]" for low, high in itertools.pairwise(ends)]
+    return Bins(tuple(cuts), (f"<={ends[0]}", *inner, f">{ends[-1]}"))
+
+
+def _equal_cuts(values: Array, count: Any) -> list[float]:
+    check_count("a count of bins", count)
+    if count > MAX_BINS:
+        raise AspxError(f"{count:,} bins are over the limit of {MAX_BINS:,}; ask for fewer")
+    _, edges = pd.cut(values, int(count), retbins=True, labels=False, duplicates="drop")
+    return [float(edge) for edge in edges[1:-1]]
+
+
+def _given_cuts(wanted: Any) -> list[float]:
+    given = [number(edge) for edge in wanted] if isinstance(wanted, Iterable) else []
+    edges = [edge for edge in given if edge is not None and not math.isnan(edge)]
+    if isinstance(wanted, str) or len(edges) < max(len(given), 2) or edges != sorted(set(edges)):
+        raise AspxError(f"bins must be a count, or two or more rising edges, not {wanted!r}")
+    return edges[1:-1]
+
+
+def _spell(cuts: list[float], values: Array) -> list[str]:
+    """The cuts with few digits, but enough that each label is true of the values in its bin."""
+    for digits in range(4, 18):
+        ends = [np.format_float_positional(cut, digits, fractional=False, trim="-") for cut in cuts]
+        rounded = [float(end) for end in ends]
+        same_bins = np.array_equal(np.searchsorted(rounded, values), np.searchsorted(cuts, values))
+        whole = all(end == cut for end, cut in zip(rounded, cuts, strict=True) if cut.is_integer())
+        if same_bins and whole and len(set(ends)) == len(ends):
+            break
+    return ends

@@ -1,0 +1,58 @@
+"""Labels: the names and values that users give, whatever their type. `None` is the missing value."""
+
+import math
+import numbers
+import re
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+Label: TypeAlias = Any
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def plain(value: Any) -> Label:
+    """The value as Python's own type, with every kind of missing value as `None`."""
+    if isinstance(value, np.number | np.bool_ | np.str_):
+        value = value.item()
+    if value is pd.NA or value is pd.NaT or (isinstance(value, float) and math.isnan(value)):
+        return None
+    return value
+
+
+def number(label: Label) -> float | None:
+    """The number that a label is or spells, if any."""
+    if isinstance(label, str):
+        return float(label) if _NUMBER.fullmatch(label.strip()) else None
+    is_number = isinstance(label, numbers.Number) and not isinstance(label, bool | complex)
+    return float(label) if is_number else None
+
+
+def ordered(labels: Iterable[Label]) -> list[Label]:
+    """Sorted, even if the types are mixed, with the missing value last."""
+    labels = list(labels)
+    present = [label for label in labels if label is not None]
+    try:
+        present.sort()
+    except TypeError:
+        present.sort(key=lambda label: (type(label).__name__, str(label)))
+    return present + [None] * (len(labels) - len(present))
+
+
+def several(names: Label | Iterable[Label]) -> list[Label]:
+    """A list, where the user may have given one bare name. A set is sorted, so that runs agree."""
+    if names is None:
+        return []
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return [names]
+    return ordered(names) if isinstance(names, set | frozenset) else [plain(name) for name in names]
+
+
+def repeated(labels: Iterable[Label]) -> list[Label]:
+    seen: dict[Label, int] = {}
+    for label in labels:
+        seen[label] = seen.get(label, 0) + 1
+    return [label for label, count in seen.items() if count > 1]

@@ -1,0 +1,128 @@
+"""Every call into pgmpy. It takes seconds to import, so each function imports it when called."""
+
+import functools
+import importlib.resources
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from aspx._errors import AspxError, listing
+from aspx._model.arrays import Array
+from aspx._model.domain import Domain
+from aspx._model.labels import Label, plain
+from aspx._model.network import Network
+
+
+class Parsed(NamedTuple):
+    """What a pgmpy reader found, unchecked. A table has a row for each state of its variable."""
+
+    variables: Sequence[str]
+    states: Mapping[str, Sequence[str]]
+    parents: Mapping[str, Sequence[str]]
+    tables: Mapping[str, Any]
+
+
+def from_pgmpy(model: Any) -> Network:
+    from pgmpy.factors.discrete import TabularCPD
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    if not isinstance(model, DiscreteBayesianNetwork) or not all(isinstance(c, TabularCPD) for c in model.cpds):
+        raise AspxError(
+            f"expected a discrete Bayesian network or a path to one, not a {type(model).__name__}; "
+            "for continuous variables, discretise the data with aspx.fit(..., bins=)"
+        )
+    cpds = {cpd.variable: cpd for cpd in model.cpds}
+    if bare := [name for name in model.nodes if name not in cpds]:
+        raise AspxError(f"no probability table for {listing(bare)}; fit the network, or add their CPDs")
+    # NaiveBayes lists its features in the order of a set, which differs from run to run.
+    names = sorted(model.nodes, key=str) if hasattr(model, "features") else list(model.nodes)
+    domains = {plain(name): Domain(name, cpds[name].state_names[name]) for name in names}
+    for name in names:
+        if set(cpds[name].variables[1:]) != set(model.predecessors(name)):
+            raise AspxError(f"the table of {name!r} is not over its parents in the graph; make them agree")
+    parents = {name: tuple(cpds[name].variables[1:]) for name in domains}
+    return Network(domains, parents, {name: _aligned(cpds[name], domains) for name in domains})
+
+
+def _aligned(cpd: Any, domains: Mapping[Label, Domain]) -> Array:
+    """The table with each parent's states in that parent's own order, and the variable's axis last."""
+    values = np.array(cpd.values, dtype=float)
+    for axis, parent in enumerate(cpd.variables[1:], start=1):
+        states, labels = [plain(state) for state in cpd.state_names[parent]], domains[parent].labels
+        if len(states) != len(labels) or set(states) != set(labels):
+            raise AspxError(
+                f"the table of {cpd.variable!r} gives {parent!r} the states {listing(states)}, "
+                f"but its own are {listing(labels)}; give both the same state_names"
+            )
+        values = values.take([states.index(label) for label in labels], axis=axis)
+    return np.moveaxis(values, 0, -1)
+
+
+def to_pgmpy(network: Network) -> Any:
+    from pgmpy.factors.discrete import TabularCPD
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    model = DiscreteBayesianNetwork()
+    model.add_nodes_from(list(network.domains))
+    model.add_edges_from(network.arcs())
+    for name, domain in network.domains.items():
+        table, parents = network.tables[name], list(network.parents[name])
+        states = {x: list(network.domains[x].labels) for x in (name, *parents)}
+        values = table.reshape(-1, len(domain)).T
+        model.add_cpds(TabularCPD(name, len(domain), values, parents, list(table.shape[:-1]), states))
+    return model
+
+
+def parse_bif(text: str) -> Parsed:
+    reader = _bif_reader()(string=text)
+    return Parsed(reader.variable_names, reader.variable_states, reader.variable_parents, reader.variable_cpds)
+
+
+@functools.cache
+def _bif_reader() -> Any:
+    """pgmpy's reader, made to build its grammar once: that takes two seconds, and parsing almost none."""
+    from pgmpy.readwrite import BIFReader
+
+    methods = ("get_variable_grammar", "get_probability_grammar")
+    grammars = {name: getattr(BIFReader, name)(None) for name in methods}
+    return type("Reader", (BIFReader,), {name: lambda _, g=g: g for name, g in grammars.items()})
+
+
+def parse_net(text: str) -> Parsed:
+    from pgmpy.readwrite import NETReader
+
+    reader = NETReader(string=text)
+    return Parsed(reader.variable_names, reader.variable_states, reader.variable_parents, reader.variable_cpds)
+
+
+def parse_xml(document: bytes, *, xdsl: bool) -> Parsed:
+    from pgmpy.readwrite import XDSLReader, XMLBIFReader
+
+    reader = (XDSLReader if xdsl else XMLBIFReader)(path=io.BytesIO(document))
+    return Parsed(reader.variables, reader.variable_states, reader.variable_parents, reader.variable_CPD)
+
+
+def example_path(name: str) -> Path:
+    return Path(str(importlib.resources.files("pgmpy") / "utils" / "example_models" / f"{name}.bif.gz"))
+
+
+def hill_climb(codes: Array, forbidden: Iterable[tuple[int, int]], max_parents: int) -> list[tuple[int, int]]:
+    """Arcs between columns, by hill climbing on BIC.
+
+    pgmpy breaks ties in the order of a set. Numbered columns hash alike in every run, and names do not.
+    """
+    from pgmpy.causal_discovery import ExpertKnowledge, HillClimbSearch
+
+    search = HillClimbSearch(
+        scoring_method="bic-d",
+        max_indegree=max_parents,
+        expert_knowledge=ExpertKnowledge(forbidden_edges=list(forbidden)),
+        return_type="dag",
+        show_progress=False,
+    )
+    arcs = search.fit(pd.DataFrame(codes).astype("category")).causal_graph_.edges()
+    return sorted((int(parent), int(child)) for parent, child in arcs)

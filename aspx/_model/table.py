@@ -1,0 +1,127 @@
+"""The evaluations of a classifier, listed."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from aspx._errors import AspxError
+from aspx._model.arrays import IMPOSSIBLE, Array, code_type, grid, slices
+from aspx._model.decision import TOLERANCE
+from aspx._model.schema import Schema
+
+MAX_EVALUATIONS = 5_000_000
+_CHUNK = 1 << 16
+
+
+class Decider(Protocol):
+    """A decision function."""
+
+    tolerance: float
+
+    def decide(self, points: Array) -> Array:
+        """Each point's codes for the classifications, all `IMPOSSIBLE` if it is not in Σ."""
+
+    def tabulate(self) -> "Table": ...
+
+
+class Table:
+    """Σ, with rows in lexicographic order.
+
+    An *inert* observation affects neither a classification nor what else is possible. It has no column,
+    only a list of its possible codes; the others are *active*.
+    """
+
+    tolerance = TOLERANCE
+
+    def __init__(
+        self, schema: Schema, points: Array, outcomes: Array, inert: Mapping[int, Array] | None = None
+    ) -> None:
+        self.schema = schema
+        self.inert = dict(inert or {})
+        self.active = [o for o in schema.observations if o not in self.inert]
+        self.stored = [*self.active, *schema.classifications]
+        possible = outcomes[:, 0] != IMPOSSIBLE
+        self.rows = np.empty((int(possible.sum()), len(self.stored)), code_type(schema.sizes), order="F")
+        for at, column in enumerate([*points.T, *outcomes.T]):
+            self.rows[:, at] = column[possible]
+
+    @classmethod
+    def of(
+        cls, schema: Schema, decide: Callable[[Array], Array], inert: Mapping[int, Array] | None = None
+    ) -> "Table":
+        """The table of a decision function, by asking it about every point."""
+        inert = inert or {}
+        active = [o for o in schema.observations if o not in inert]
+        points = checked_grid([schema.sizes[o] for o in active])
+        parts = [decide(_widen(points[part], active, inert)) for part in slices(len(points), _CHUNK)]
+        return cls(schema, points, np.concatenate(parts), inert)
+
+    @property
+    def size(self) -> int:
+        """The number of evaluations in Σ."""
+        return len(self.rows) * math.prod(len(codes) for codes in self.inert.values())
+
+    def tabulate(self) -> "Table":
+        return self
+
+    def decide(self, points: Array) -> Array:
+        keys = self._pack(points[:, self.active])
+        found = np.searchsorted(self._keys, keys).clip(max=len(self.rows) - 1)
+        possible = self._keys[found] == keys
+        for observation, codes in self.inert.items():
+            possible &= np.isin(points[:, observation], codes)
+        return np.where(possible[:, None], self.rows[found, len(self.active) :], IMPOSSIBLE)
+
+    def column(self, variable: int) -> Array:
+        return self.rows[:, self.stored.index(variable)]
+
+    def evaluations(self, rows: Array) -> Array:
+        """These rows as evaluations, with some possible value for each inert observation."""
+        return _widen(self.rows[rows], self.stored, self.inert)
+
+    def every_evaluation(self) -> Array:
+        check_size(self.size)
+        choices = grid([len(codes) for codes in self.inert.values()])
+        evaluations = self.evaluations(np.arange(len(self.rows)).repeat(len(choices)))
+        for at, (observation, codes) in enumerate(self.inert.items()):
+            evaluations[:, observation] = np.tile(codes[choices[:, at]], len(self.rows))
+        return evaluations[np.lexsort(evaluations.T[::-1])] if self.inert else evaluations
+
+    @cached_property
+    def _keys(self) -> Array:
+        return self._pack(self.rows[:, : len(self.active)])
+
+    def _pack(self, points: Array) -> Array:
+        """Each point as a byte string, which sorts as the point does however wide it is."""
+        packed = np.zeros((len(points), points.shape[1] + 1), self.rows.dtype.newbyteorder(">"))
+        packed[:, 1:] = points
+        return packed.view(f"S{packed.shape[1] * packed.itemsize}")[:, 0]
+
+
+def _widen(rows: Array, variables: Sequence[int], inert: Mapping[int, Array]) -> Array:
+    wide = np.empty((len(rows), len(variables) + len(inert)), np.int32 if inert else rows.dtype)
+    wide[:, variables] = rows
+    wide[:, list(inert)] = [codes[0] for codes in inert.values()]
+    return wide
+
+
+def spell_count(count: int) -> str:
+    return f"{count:,}" if count < 10**21 else f"{Decimal(count):.1e}"
+
+
+def check_size(evaluations: int) -> None:
+    if evaluations > MAX_EVALUATIONS:
+        raise AspxError(
+            f"the table would have {spell_count(evaluations)} evaluations, over the limit of "
+            f"{MAX_EVALUATIONS:,}; use fewer observations or fewer values, or naive Bayes, "
+            "which is explained without a table at any width"
+        )
+
+
+def checked_grid(sizes: Sequence[int]) -> Array:
+    check_size(math.prod(sizes))
+    return grid(sizes)

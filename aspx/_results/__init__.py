@@ -1,0 +1,1 @@
+"""Explanations as plain values that know nothing of solvers."""
