@@ -1,22 +1,22 @@
-"""The hooks by which Python and Jupyter ask an object to show itself.
+"""How results and classifiers ask to be shown.
 
-They are the one place that reaches forward into `_show`, and do so only when called.
+This is the one place that reaches forward into `_show`, and it does so only when called.
 """
 
+import importlib
 from collections.abc import Collection
+from types import ModuleType
+
+
+def presenter(name: str) -> ModuleType:
+    return importlib.import_module(f"aspx._show.{name}")
 
 
 class Presentable:
-    __slots__ = ()
-
     def __repr__(self) -> str:
-        from aspx._show.text import text
-
-        return text(self)
+        return str(presenter("text").text(self))
 
     def _repr_mimebundle_(
         self, include: Collection[str] | None = None, exclude: Collection[str] | None = None
     ) -> dict[str, str]:
-        from aspx._show.notebook import bundle
-
-        return bundle(self)
+        return dict(presenter("notebook").bundle(self))

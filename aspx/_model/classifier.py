@@ -1,5 +1,6 @@
 """The classifier (Definition 1): variables, influences and a decision function."""
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from types import MappingProxyType
@@ -14,8 +15,9 @@ from aspx._model.influences import Edges
 from aspx._model.labels import Label
 from aspx._model.network import Network
 from aspx._model.pgmpy_bridge import to_pgmpy
-from aspx._model.schema import Instance, Schema, row_name
+from aspx._model.schema import Instance, Schema, labelled_frame, row_name
 from aspx._model.table import Decider, Table
+from aspx._model.weights import Weights
 from aspx._presentable import Presentable
 
 _IMPOSSIBLE = (
@@ -42,7 +44,7 @@ class Classifier(Presentable):
         network: Network | None = None,
     ) -> None:
         self._schema, self._decider, self._edges, self._network = schema, decider, edges, network
-        self._target = schema.width if len(schema.classifications) == 1 else target
+        self._target = schema.default_target(None) if target is None else target
 
     @property
     def observations(self) -> tuple[Label, ...]:
@@ -98,8 +100,8 @@ class Classifier(Presentable):
         evaluations, faults = self._evaluations(frame)
         if faults:
             raise AspxError(faults[min(faults)])
-        outcomes = evaluations[:, self._schema.width :]
-        return self._schema.frame(outcomes, self._schema.classifications).set_axis(frame.index)
+        width = self._schema.width
+        return labelled_frame(self._schema.domains[width:], evaluations[:, width:]).set_axis(frame.index)
 
     def table(self) -> pd.DataFrame:
         """Every evaluation, a row each.
@@ -108,11 +110,18 @@ class Classifier(Presentable):
         >>> aspx.examples.admissions().table().shape
         (16, 5)
         """
-        return self._schema.frame(self._table.every_evaluation(), range(len(self._schema.names)))
+        return labelled_frame(self._schema.domains, self._table.every_evaluation())
 
     @cached_property
     def _table(self) -> Table:
         return self._decider.tabulate()
+
+    @cached_property
+    def _size(self) -> int:
+        """The number of evaluations. For weights, the impossible inputs are counted too."""
+        if isinstance(self._decider, Weights):
+            return math.prod(self._schema.sizes[: self._schema.width])
+        return self._table.size
 
     def _evaluation(self, instance: Instance) -> Codes:
         evaluation = self._complete(np.array([self._schema.point(instance)]))[0]

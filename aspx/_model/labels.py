@@ -3,11 +3,15 @@
 import math
 import numbers
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+
+from aspx._errors import warn
 
 Label: TypeAlias = Any
 
@@ -52,7 +56,14 @@ def several(names: Label | Iterable[Label]) -> list[Label]:
 
 
 def repeated(labels: Iterable[Label]) -> list[Label]:
-    seen: dict[Label, int] = {}
-    for label in labels:
-        seen[label] = seen.get(label, 0) + 1
-    return [label for label, count in seen.items() if count > 1]
+    return [label for label, count in Counter(labels).items() if count > 1]
+
+
+def warn_of_lookalikes(name: Label, labels: Iterable[Label]) -> None:
+    """Warn of the first two labels that differ only in case, spacing or Unicode form."""
+    seen: dict[str, Label] = {}
+    for label in ordered(label for label in labels if isinstance(label, str)):
+        first = seen.setdefault(" ".join(unicodedata.normalize("NFKC", label).casefold().split()), label)
+        if first != label:
+            warn(f"column {name!r} has both {first!r} and {label!r}; they count as different values")
+            return

@@ -11,7 +11,7 @@ from aspx._model.arrays import IMPOSSIBLE, Array, Codes
 from aspx._model.domain import Domain
 from aspx._model.labels import Label, plain, repeated, several
 
-Instance: TypeAlias = "Mapping[Any, Any] | pd.Series[Any]"
+Instance: TypeAlias = Mapping[Any, Any] | pd.Series
 
 
 class Schema:
@@ -39,6 +39,12 @@ class Schema:
             raise AspxError(f"{name!r} is not among the {kind}s; expected one of {listing(options)}")
         check_choice(kind, name, options)
         return self.index[name]
+
+    def default_target(self, name: Label | None) -> int | None:
+        """The classification with this name, or else the only one, if there is only one."""
+        if name is not None:
+            return self.find(name, "classification")
+        return self.width if len(self.classifications) == 1 else None
 
     def find_observations(self, names: Iterable[Label]) -> list[int]:
         return sorted({self.find(name, "observation") for name in several(names)})
@@ -79,10 +85,6 @@ class Schema:
         """A point or an evaluation in the user's labels."""
         return {domain.name: domain.labels[code] for domain, code in zip(self.domains, codes, strict=False)}
 
-    def frame(self, codes: Array, variables: Iterable[int]) -> pd.DataFrame:
-        domains = [self.domains[variable] for variable in variables]
-        return pd.DataFrame({domain.name: domain.column(codes[:, at]) for at, domain in enumerate(domains)})
-
     def _check_names(self, given: list[Label], kind: str) -> None:
         known = set(given)
         if absent := [name for name in self.names[: self.width] if name not in known]:
@@ -91,6 +93,10 @@ class Schema:
             raise AspxError(f"no {kind} for {listing(absent)}; give one for every observation{hint}")
         if twice := [name for name in repeated(given) if self.index.get(name, self.width) < self.width]:
             raise AspxError(f"more than one {kind} is named {listing(twice)}; keep one of each")
+
+
+def labelled_frame(domains: Sequence[Domain], codes: Array) -> pd.DataFrame:
+    return pd.DataFrame({domain.name: domain.column(codes[:, at]) for at, domain in enumerate(domains)})
 
 
 def row_name(frame: pd.DataFrame, position: int) -> str:

@@ -1,0 +1,59 @@
+"""Makes a classifier of a Bayesian network."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from aspx._errors import AspxError, check_choice
+from aspx._model.classifier import Classifier
+from aspx._model.decision import make_threshold
+from aspx._model.inference import network_decider
+from aspx._model.influences import Pairs, number_influences
+from aspx._model.labels import Label, several
+from aspx._model.network import Network
+from aspx._model.schema import Schema
+from aspx._model.weights import Weights
+from aspx._read.network import as_network
+
+
+def from_network(
+    network: Any,
+    *,
+    target: Label | None = None,
+    observations: Iterable[Label] | None = None,
+    influences: Pairs | None = None,
+    threshold: tuple[Label, float] | None = None,
+) -> Classifier:
+    """A classifier from a pgmpy network, or from the path of a network file.
+
+    The observations default to the leaves other than the target, and all else is a classification.
+    A classification's influencers default to its children and the observed members of its Markov blanket.
+
+    >>> import aspx
+    >>> network = aspx.examples.admissions().network
+    >>> aspx.from_network(network, target="admit", observations=["work", "gpa"]).classifications
+    ('admit', 'first_time', 'exam')
+    """
+    checked = as_network(network)
+    if target is not None:
+        check_choice("target", target, checked.domains)
+    if observations is None:
+        observations = [name for name in checked.leaves() if name != target]
+    classifier = network_classifier(checked, target, several(observations), influences, threshold)
+    if not isinstance(classifier._decider, Weights):
+        _ = classifier._table  # refuses a network that is too wide now, and not at the first explanation
+    return classifier
+
+
+def network_classifier(
+    network: Network, target: Label | None, observed: list[Label], influences: Pairs | None, threshold: Any
+) -> Classifier:
+    for name in observed:
+        check_choice("observation", name, network.domains)
+    if target is not None and target in observed:
+        raise AspxError(f"the target {target!r} cannot be an observation too; leave it out of them")
+    hidden = [domain for name, domain in network.domains.items() if name not in observed]
+    schema = Schema([network.domains[name] for name in dict.fromkeys(observed)], hidden)
+    c = schema.default_target(target)
+    edges = number_influences(schema, network.influences(observed) if influences is None else influences)
+    decider = network_decider(network, schema, {a for a, _ in edges}, make_threshold(schema, c, threshold))
+    return Classifier(schema, decider, edges, c, network)

@@ -1,0 +1,163 @@
+"""Makes a classifier of a fitted scikit-learn estimator."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aspx._build.function import from_function, observation_domains
+from aspx._errors import AspxError, listing
+from aspx._model.arrays import Array
+from aspx._model.classifier import Classifier
+from aspx._model.decision import log
+from aspx._model.domain import Domain
+from aspx._model.influences import number_influences
+from aspx._model.labels import Label, number
+from aspx._model.schema import Schema, labelled_frame
+from aspx._model.weights import Weights, needs_weights
+
+
+def from_sklearn(
+    estimator: Any, domains: Mapping[Label, Iterable[Label]] | None = None, target: Label = "class"
+) -> Classifier:
+    """A classifier that predicts as a fitted scikit-learn classifier or Pipeline does.
+
+    `domains` gives each feature's values. It may be left out for `CategoricalNB`, `BernoulliNB`, and a
+    Pipeline that begins with an encoder. Those two models are explained at any width, and others through
+    their table.
+
+    >>> import aspx
+    >>> from sklearn.naive_bayes import BernoulliNB
+    >>> model = BernoulliNB().fit([[0, 1], [1, 0]], ["low", "high"])
+    >>> aspx.from_sklearn(model).evaluate({"x0": 1, "x1": 0})
+    {'x0': 1, 'x1': 0, 'class': 'high'}
+    """
+    classes = getattr(estimator, "classes_", None)
+    if classes is None or not hasattr(estimator, "predict") or np.ndim(classes[0]):
+        raise AspxError(
+            f"expected a fitted scikit-learn classifier with one output, but this {type(estimator).__name__} "
+            "is not one; fit it first, or wrap it with aspx.from_function"
+        )
+    *encoders, model = _steps(estimator)
+    observations = _observations(estimator, (*encoders, model)[0], domains, target)
+    schema = Schema(observations, [Domain(target, classes)])
+
+    def call(method: Callable[[Any], Any], frame: pd.DataFrame) -> Any:
+        if not encoders and _is(model, "CategoricalNB"):
+            frame = _as_category_numbers(frame, observations, model.n_categories_)
+        try:
+            return method(frame if hasattr(estimator, "feature_names_in_") else frame.to_numpy())
+        except (ValueError, IndexError, TypeError, KeyError) as error:
+            raise AspxError(
+                f"the estimator rejects the values in domains ({error}); give only values that it was fitted on"
+            ) from error
+
+    if needs_weights(schema) and _is(model, "CategoricalNB", "BernoulliNB") and all(map(_by_column, encoders)):
+        logs = call(lambda inputs: _column_logs(encoders, model, inputs), _probes(observations))
+        return Classifier(schema, _weights(schema, model, logs), number_influences(schema, None))
+    every_domain = {domain.name: domain.labels for domain in schema.domains}
+    return from_function(lambda frame: call(estimator.predict, frame), every_domain, target)
+
+
+def _is(step: Any, *names: str) -> bool:
+    """Whether it is exactly one of these scikit-learn classes. A subclass may predict otherwise."""
+    return type(step).__name__ in names and type(step).__module__.startswith("sklearn.")
+
+
+def _steps(estimator: Any) -> list[Any]:
+    if not _is(estimator, "Pipeline"):
+        return [estimator]
+    return [inner for _, step in estimator.steps if step not in (None, "passthrough") for inner in _steps(step)]
+
+
+def _by_column(step: Any) -> bool:
+    """Whether each column of the step's output depends on one column of its input."""
+    if _is(step, "ColumnTransformer"):
+        return all(_by_column(inner) for _, part, _ in step.transformers_ for inner in _steps(part))
+    identity = isinstance(step, str) or (_is(step, "FunctionTransformer") and step.func is None)
+    return identity or _is(step, "OrdinalEncoder", "OneHotEncoder", "Binarizer", "KBinsDiscretizer", "SimpleImputer")
+
+
+def _observations(estimator: Any, first: Any, domains: Any, target: Label) -> list[Domain]:
+    """The features' domains, in the order that the estimator takes them."""
+    names = list(getattr(estimator, "feature_names_in_", ()))
+    if domains is None:
+        names = names or [f"x{at}" for at in range(getattr(estimator, "n_features_in_", 0))]
+        domains = _known_domains(first, names)
+    if target in names:
+        raise AspxError(f"a feature is named {target!r}; give the classification another name with target=")
+    if not domains:
+        raise AspxError("this estimator does not know its features' values; list them in domains=")
+    found = {domain.name: domain for domain in observation_domains(domains, target)}
+    if absent := [name for name in names if name not in found]:
+        raise AspxError(f"the values of {listing(absent)} are not known; list every feature's in domains=")
+    if not names and len(found) != (count := getattr(estimator, "n_features_in_", len(found))):
+        raise AspxError(f"domains has {len(found)} features, but the estimator takes {count}; give one for each")
+    return [found[name] for name in names or found]
+
+
+def _known_domains(step: Any, names: list[Label]) -> dict[Label, Any]:
+    if hasattr(step, "categories_"):
+        return dict(zip(names, step.categories_, strict=True))
+    if _is(step, "CategoricalNB"):
+        return dict(zip(names, map(range, step.n_categories_), strict=True))
+    if _is(step, "BernoulliNB") and 0 <= (step.binarize or 0) < 1:
+        return dict.fromkeys(names, (0, 1))
+    found: dict[Label, Any] = {}
+    for _, part, columns in step.transformers_ if _is(step, "ColumnTransformer") else ():
+        chosen = columns if isinstance(columns, slice) else np.atleast_1d(columns)
+        by_name = isinstance(columns.start if isinstance(columns, slice) else next(iter(chosen), 0), str)
+        features = pd.Series(names, index=names)
+        found |= _known_domains(_steps(part)[0], list((features.loc if by_name else features.iloc)[chosen]))
+    return found
+
+
+def _as_category_numbers(frame: pd.DataFrame, observations: list[Domain], counts: Array) -> pd.DataFrame:
+    """A bare CategoricalNB takes numbers. A domain of as many words names those numbers in order."""
+    frame = frame.copy()
+    for domain, count in zip(observations, counts, strict=True):
+        if len(domain) == count and any(isinstance(x, str) and number(x) is None for x in domain.labels):
+            frame[domain.name] = domain.codes(frame[domain.name])
+    return frame
+
+
+def _probes(observations: list[Domain]) -> pd.DataFrame:
+    """A row for each value of each observation, with the other observations at their first values."""
+    owners = np.repeat(range(len(observations)), [len(domain) for domain in observations])
+    points = np.zeros((len(owners), len(observations)), np.int16)
+    points[np.arange(len(owners)), owners] = np.concatenate([range(len(domain)) for domain in observations])
+    return labelled_frame(observations, points)
+
+
+def _column_logs(encoders: list[Any], model: Any, inputs: Any) -> tuple[Array, list[Array]]:
+    """The category that the model sees in each cell, and each column's log-likelihoods by category and class."""
+    for encoder in encoders:
+        inputs = encoder.transform(inputs)
+    model.predict(inputs[:1])  # so that the model checks its input as it always does
+    seen = np.asarray(inputs.toarray() if hasattr(inputs, "toarray") else inputs, dtype=float)
+    if _is(model, "CategoricalNB"):
+        tables = [logs.T for logs in model.feature_log_prob_]
+    else:
+        seen = seen if model.binarize is None else seen > model.binarize
+        tables = [np.stack([log(1 - np.exp(logs)), logs]) for logs in model.feature_log_prob_.T]
+    if not ((seen >= 0) & (seen < [len(table) for table in tables])).all():
+        raise ValueError("a value is outside the model's categories")
+    return seen.astype(np.int32), tables
+
+
+def _weights(schema: Schema, model: Any, logs: tuple[Array, list[Array]]) -> Weights:
+    """Credit each of the model's columns to the one observation that moves it, or else to the prior."""
+    seen, columns = logs
+    prior = np.array(model.class_log_prior_, dtype=float)
+    sizes = schema.sizes[: schema.width]
+    tables = [np.zeros((size, len(prior))) for size in sizes]
+    ends = np.cumsum(sizes)
+    for categories, table in zip(seen.T, columns, strict=True):
+        moved = np.flatnonzero(categories != categories[0])
+        if len(moved):
+            o = int(np.searchsorted(ends, moved[0], side="right"))
+            tables[o] += table[categories[ends[o] - sizes[o] : ends[o]]]
+        else:
+            prior += table[categories[0]]
+    return Weights(schema, prior, tables)

@@ -1,0 +1,84 @@
+"""Reads data files into frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import arff
+import pandas as pd
+
+from aspx._errors import AspxError, check_choice, check_count
+from aspx._model.labels import Label, several, warn_of_lookalikes
+from aspx._read.cells import typed_column
+from aspx._read.files import FilePath, decode, read_bytes, reading, suffix
+from aspx._read.grids import split_text, split_workbook
+from aspx._read.header import check_names, named_columns
+
+_ENCODING = "name its encoding with encoding= (--encoding), such as cp1252 or utf-16"
+
+
+def read_data(
+    path: FilePath,
+    *,
+    names: Sequence[Label] | None = None,
+    encoding: str = "utf-8-sig",
+    separator: str | None = None,
+    decimal: str | None = None,
+    skip_rows: int = 0,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read a CSV, TSV, ARFF or xlsx file. Labels stay as written, less the spaces around them.
+
+    `names` gives the columns of a file that has no header, and `skip_rows` the lines above one.
+    The `separator` and the `decimal` mark need giving only where the file leaves them in doubt.
+    A workbook's first sheet is read unless `sheet` names another.
+
+    >>> import aspx, pathlib
+    >>> _ = pathlib.Path("cases.csv").write_text("agent; alarm\\n007; None\\n")
+    >>> aspx.read_data("cases.csv").to_dict("records")
+    [{'agent': '007', 'alarm': 'None'}]
+    """
+    check_choice("decimal mark", decimal, (None, ".", ","))
+    check_count("skip_rows", skip_rows, least=0)
+    given = None if names is None else several(names)
+    with reading(path) as file:
+        data = read_bytes(file)
+        if suffix(file) in (".xls", ".ods", ".numbers"):
+            raise AspxError("this kind of spreadsheet is not read; save it as xlsx or CSV")
+        if suffix(file) == ".arff":
+            frame = _arff(decode(data, encoding, _ENCODING), given)
+        else:
+            if suffix(file) in (".xlsx", ".xlsm"):
+                rows, separator = split_workbook(data, sheet, skip_rows), ""
+            else:
+                rows, separator = split_text(decode(data, encoding, _ENCODING), separator, skip_rows)
+            columns = named_columns(rows, given).items()
+            frame = pd.DataFrame({x: typed_column(x, cells, separator, decimal) for x, cells in columns})
+    for name, column in frame.items():
+        warn_of_lookalikes(name, column.unique())
+    return frame
+
+
+def _arff(text: str, names: Sequence[Label] | None) -> pd.DataFrame:
+    try:
+        relation = arff.loads(text)
+    except (arff.ArffException, ValueError, IndexError) as error:
+        # The library's own str() fails when the line at fault holds a percent sign.
+        cause = error.message.replace("%d", str(error.line)) if hasattr(error, "line") else error
+        raise AspxError(f"this is not valid ARFF ({cause}); correct it, or save it as CSV") from None
+    if not relation["data"]:
+        raise AspxError("the file has no rows of data; add some under @data")
+    attributes = relation["attributes"]
+    names = names or [name for name, _ in attributes]
+    check_names(names, len(attributes))
+    columns = zip(names, attributes, zip(*relation["data"], strict=True), strict=True)
+    return pd.DataFrame({name: _arff_column(kind, cells) for name, (_, kind), cells in columns})
+
+
+def _arff_column(kind: str | list[str], cells: Sequence[Any]) -> "pd.Series[Any]":
+    if isinstance(kind, list):
+        labels = [None if cell is None else cell.strip() for cell in cells]
+        return pd.Series(pd.Categorical(labels, list(dict.fromkeys(label.strip() for label in kind if label))))
+    if kind == "STRING":
+        return pd.Series(cells)
+    numbers = ["" if cell is None else repr(cell).removesuffix(".0") for cell in cells]
+    return typed_column(None, numbers, ",", ".")

@@ -1,0 +1,50 @@
+"""Opens users' files, and names the file in whatever goes wrong."""
+
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from aspx._errors import AspxError
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def reading(path: FilePath) -> Iterator[Path]:
+    if not isinstance(path, str | os.PathLike):
+        raise AspxError(f"expected the path of a file, not a {type(path).__name__}")
+    try:
+        yield Path(path).expanduser()
+    except AspxError as error:
+        raise AspxError(f"{path}: {error}") from error.__cause__
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise AspxError(f"cannot read {path}: {cause}; check the path, and that the file is whole") from None
+
+
+def suffix(path: Path) -> str:
+    """The extension that tells the format, under any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_bytes(path: Path) -> bytes:
+    data = path.read_bytes()
+    return gzip.decompress(data) if path.suffix.lower() == ".gz" else data
+
+
+def decode(data: bytes, encoding: str, remedy: str) -> str:
+    """The text, with every kind of line end as a newline."""
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+    except LookupError:
+        raise AspxError(f"unknown encoding {encoding!r}; try 'cp1252' or 'utf-16'") from None
+    except UnicodeError as error:
+        raise AspxError(f"this is not {encoding.removesuffix('-sig')} text ({error}); {remedy}") from None
+    if "\0" in text:
+        raise AspxError(f"this is not {encoding.removesuffix('-sig')} text (it has NUL bytes); {remedy}")
+    return text.removeprefix("\ufeff")

@@ -1,0 +1,80 @@
+"""Finds the column names among a file's rows, and refuses layouts that would be misread."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from aspx._errors import AspxError, listing
+from aspx._model.labels import Label, number, repeated
+from aspx._read.grids import Line
+
+_SKIP = "skip_rows= (--skip-rows)"
+_NAMES = "if the file has no header, give the column names with names= (--names)"
+
+
+def named_columns(rows: list[Line], names: Sequence[Label] | None) -> dict[Label, Sequence[str]]:
+    if not rows:
+        raise AspxError("the file is empty; give one with a header and rows of data")
+    columns = _columns(rows, has_header=names is None)
+    if names is None:
+        names, has_header = _header(rows[0].number, columns), True
+    else:
+        check_names(names, len(columns))
+        has_header = [str(name) for name in names] == [column[0] for column in columns]
+    if has_header and len(rows) == 1:
+        raise AspxError("the file has a header but no rows of data; add some")
+    if has_header and (again := [row.number for row in rows[1:] if row.cells == rows[0].cells]):
+        raise AspxError(f"line {again[0]} repeats the header; remove it")
+    return {name: column[has_header:] for name, column in zip(names, columns, strict=True)}
+
+
+def _columns(rows: list[Line], *, has_header: bool) -> list[tuple[str, ...]]:
+    """The cells by column, less the empty columns that spreadsheets leave around a table."""
+    width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    _check_title(rows, width, has_header=has_header)
+    filled = max(at for at, cell in enumerate(rows[0].cells, start=1) if cell)
+    for row in rows:
+        if len(row.cells) < min(width, filled) or any(row.cells[width:]):
+            raise AspxError(
+                f"line {row.number} has {len(row.cells)} cells where most have {width}; correct it, "
+                "quote any cell that holds the separator, or name the separator with separator= (--separator)"
+            )
+    columns = list(zip(*((row.cells + [""] * width)[:width] for row in rows), strict=True))
+    return [column for column in columns if any(column)]
+
+
+def _check_title(rows: list[Line], width: int, *, has_header: bool) -> None:
+    """A title has fewer cells than the table under it, even when padded to the same width."""
+    sizes = [sum(map(bool, row.cells)) for row in rows[:50]]
+    table = next(at for at, size in enumerate(sizes) if size == max(sizes))
+    index_only = not rows[0].cells[0] and all(rows[0].cells[1:])
+    if table and not index_only and (has_header or len(rows[0].cells) < width):
+        raise AspxError(
+            f"line {rows[0].number} has {sizes[0]} of {sizes[table]} cells filled, so it is a title or an "
+            f"incomplete header; name every column, or skip the {rows[table].number - 1} line(s) above the "
+            f"header with {_SKIP}; {_NAMES}"
+        )
+
+
+def _header(line: int, columns: list[tuple[str, ...]]) -> list[str]:
+    names = [column[0] for column in columns]
+    names[0] = names[0] or "index"  # as pandas and R write a frame's index
+    if "" in names:
+        raise AspxError(f"column {names.index('') + 1} has no name on line {line}; name it, or {_NAMES}")
+    if twice := repeated(names):
+        raise AspxError(f"line {line} has the repeated column name {listing(twice)}; rename it, or {_NAMES}")
+    numbered = names[1:] == [str(at) for at in range(1, len(names))] or len(names) == 1
+    like_data = sum(column[0] in column[1:] or _is_fraction(column[0]) for column in columns)
+    if like_data > len(columns) / 2 and not numbered:
+        raise AspxError(f"line {line} looks like data, not a header; {_NAMES}")
+    return names
+
+
+def _is_fraction(cell: str) -> bool:
+    return "." in cell and number(cell) is not None
+
+
+def check_names(names: Sequence[Label], width: int) -> None:
+    if len(names) != width:
+        raise AspxError(f"names= (--names) has {len(names)} names for {width} columns; give one for each")
+    if twice := repeated(names):
+        raise AspxError(f"names= (--names) repeats {listing(twice)}; give each column its own name")

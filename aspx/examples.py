@@ -1,0 +1,67 @@
+"""The classifiers of Albini et al. 2020, ready to explain. None needs a download."""
+
+import numpy as np
+import pandas as pd
+
+from aspx._build.network import from_network
+from aspx._build.table import from_table
+from aspx._model.arrays import grid
+from aspx._model.classifier import Classifier
+from aspx._model.domain import Domain
+from aspx._model.network import Network
+from aspx._model.pgmpy_bridge import example_path
+
+__all__ = ["admissions", "child", "play_outside"]
+
+_SIGNS = ("-", "+")
+
+
+def admissions() -> Classifier:
+    """The naive Bayes classifier of university admissions, with the probabilities of Shih et al. 2018.
+
+    >>> admissions().evaluate({"work": "+", "first_time": "-", "exam": "-", "gpa": "-"})["admit"]
+    '-'
+    """
+    plus = {
+        "admit": 0.3,
+        "work": [0.10, 0.96],
+        "first_time": [0.20, 0.70],
+        "exam": [0.15, 0.40],
+        "gpa": [0.11, 0.97],
+    }
+    domains = {name: Domain(name, _SIGNS) for name in plus}
+    parents = {name: () if name == "admit" else ("admit",) for name in plus}
+    tables = {name: np.stack([1 - np.array(p), np.array(p)], axis=-1) for name, p in plus.items()}
+    return from_network(Network(domains, parents, tables), target="admit")
+
+
+def play_outside() -> Classifier:
+    """The paper's multi-label classifier: its graph, with a table of our own that fits what its text says.
+
+    It rains when the pressure is low, unless it is both warm and dry. One plays outside when it does not
+    rain, unless it is both windy and cold.
+
+    >>> evaluation = play_outside().evaluate(dict.fromkeys(["windy", "temperature", "humidity", "pressure"], "+"))
+    >>> evaluation["raining"], evaluation["play_outside"]
+    ('-', '+')
+    """
+    windy, warm, humid, high = grid([2, 2, 2, 2]).astype(bool).T
+    raining = ~high & ~(warm & ~humid)
+    playing = ~raining & ~(windy & ~warm)
+    columns = {"windy": windy, "temperature": warm, "humidity": humid, "pressure": high}
+    columns |= {"raining": raining, "play_outside": playing}
+    signs = {x: pd.Categorical(np.where(plus, "+", "-"), _SIGNS) for x, plus in columns.items()}
+    influences = [(x, "raining") for x in ("temperature", "humidity", "pressure")]
+    influences += [(x, "play_outside") for x in ("windy", "temperature", "raining")]
+    classifier = from_table(pd.DataFrame(signs), ["raining", "play_outside"], influences=influences)
+    classifier._target = classifier._schema.find("play_outside")
+    return classifier
+
+
+def child() -> Classifier:
+    """Child (Spiegelhalter and Cowell 1992), from pgmpy's copy: six reports and the age tell the disease.
+
+    >>> child().domains["Disease"]
+    ('PFC', 'TGA', 'Fallot', 'PAIVS', 'TAPVD', 'Lung')
+    """
+    return from_network(example_path("child"), target="Disease")
