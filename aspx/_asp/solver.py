@@ -1,0 +1,170 @@
+"""Grounds and solves programs. No clingo object leaves this package."""
+
+import functools
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, Self, TypeVar, cast
+
+import clingo
+from clingo import ast
+
+from aspx._asp.terms import Compound, from_symbol
+from aspx._errors import check_amount, check_count
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How many answers a search may return, and the clock time at which it must stop."""
+
+    limit: float = math.inf
+    deadline: float = math.inf
+
+    @classmethod
+    def starting_now(cls, limit: int | None, timeout: float | None) -> Self:
+        if limit is not None:
+            check_count("limit", limit)
+        if timeout is not None:
+            check_amount("timeout", timeout)
+        return cls(limit or math.inf, math.inf if timeout is None else time.monotonic() + timeout)
+
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+
+class Found(NamedTuple, Generic[T]):
+    """The shown atoms of each answer set, and whether there are certainly no others."""
+
+    answers: list[list[T]]
+    complete: bool
+
+
+@dataclass(frozen=True)
+class Source:
+    """Program text, and any statements of a user's that have been parsed and checked."""
+
+    text: str
+    statements: Sequence[ast.AST] = ()
+    on_message: Callable[[clingo.MessageCode, str], None] = field(default=lambda code, message: None)
+
+    def plus(self, text: str) -> "Source":
+        return Source(self.text + text, self.statements, self.on_message)
+
+
+def all_answers(source: Source, read: Callable[[Compound], T], budget: Budget) -> Found[T]:
+    """Every answer set, whatever the program minimises."""
+    return _enumerate(_ground(source, "--opt-mode=ignore"), read, budget)
+
+
+def first_answer(source: Source, read: Callable[[Compound], T], budget: Budget) -> Found[T]:
+    """Any one answer set. With none, `complete` says that there is none."""
+    answers: list[list[T]] = []
+
+    def on_model(model: clingo.Model) -> bool:
+        answers.append(list(map(_reader(read), model.symbols(shown=True))))
+        return False
+
+    return Found(answers, _solve(_ground(source, "--opt-mode=ignore"), on_model, budget))
+
+
+def minimal_answers(
+    source: Source, read: Callable[[Compound], T], budget: Budget, of: Iterable[tuple[str, int]] = ()
+) -> Found[T]:
+    """An answer set for each subset-minimal set of the atoms that have a #heuristic, or are `of` a predicate."""
+    control = _ground(source, "--heuristic=Domain", "--enum-mode=domRec")
+    atoms = [atom.literal for name, arity in of for atom in control.symbolic_atoms.by_signature(name, arity)]
+    with control.backend() as backend:
+        for atom in filter(None, atoms):
+            backend.add_heuristic(atom, clingo.HeuristicType.False_, 1, 1, [])
+    return _enumerate(control, read, budget)
+
+
+def optimal_answers(source: Source, read: Callable[[Compound], T], budget: Budget) -> Found[T]:
+    """Every answer set of least cost.
+
+    The optimum is proved first, without projection: with it, a cheaper answer can hide behind a dearer one.
+    """
+    control = _ground(source, "--opt-mode=opt", project=False)
+    costs: list[list[int]] = []
+
+    def on_model(model: clingo.Model) -> bool:
+        costs.append(model.cost)
+        return bool(model.cost)  # with nothing to minimise, every answer is optimal
+
+    settled = _solve(control, on_model, budget) or costs == [[]]
+    if not settled or not costs:
+        return Found([], settled)
+    mode = ",".join(["enum", *map(str, costs[-1])])
+    return _enumerate(_ground(source, f"--opt-mode={mode}"), read, budget)
+
+
+class Evaluator(Generic[T]):
+    """A program, grounded once, that has exactly one answer set for each choice of its inputs."""
+
+    def __init__(self, program: str, read: Callable[[Compound], T]) -> None:
+        self._control = _ground(Source(program), project=False)
+        self._read = _reader(read)
+
+    def inputs(self, atoms: Iterable[str]) -> list[int]:
+        """The number by which to assume each of these atoms true, or negated, false."""
+        found = (self._control.symbolic_atoms[clingo.parse_term(atom)] for atom in atoms)
+        return [cast(clingo.SymbolicAtom, atom).literal for atom in found]
+
+    def answer(self, assumptions: Sequence[int]) -> list[T]:
+        with self._control.solve(assumptions, yield_=True) as models:
+            return [self._read(symbol) for symbol in next(iter(models)).symbols(shown=True)]
+
+
+def _ground(source: Source, *options: str, project: bool = True) -> clingo.Control:
+    arguments = ["--models=0", *options, *(["--project"] if project else [])]
+    control = clingo.Control(arguments, logger=source.on_message, message_limit=100)
+    control.add(source.text)
+    with ast.ProgramBuilder(control) as builder:
+        for statement in source.statements:
+            builder.add(statement)
+    control.ground([("base", [])])
+    return control
+
+
+def _reader(read: Callable[[Compound], T]) -> Callable[[clingo.Symbol], T]:
+    @functools.cache
+    def read_symbol(symbol: clingo.Symbol) -> T:
+        term = from_symbol(symbol)
+        return read(term if isinstance(term, Compound) else Compound("", (term,)))
+
+    return read_symbol
+
+
+def _enumerate(control: clingo.Control, read: Callable[[Compound], T], budget: Budget) -> Found[T]:
+    """One answer past the limit is sought, so that exactly `limit` answers can still be complete."""
+    read_symbol = _reader(read)
+    answers: list[list[T]] = []
+
+    def on_model(model: clingo.Model) -> bool:
+        answers.append(list(map(read_symbol, model.symbols(shown=True))))
+        return len(answers) <= budget.limit
+
+    exhausted = _solve(control, on_model, budget)
+    if len(answers) > budget.limit:
+        return Found(answers[:-1], False)
+    return Found(answers, exhausted)
+
+
+def _solve(control: clingo.Control, on_model: Callable[[clingo.Model], bool], budget: Budget) -> bool:
+    """Whether the search was exhausted. It runs in clingo's thread, so that Ctrl-C can reach this one."""
+    if budget.seconds_left() <= 0:
+        return False
+    with control.solve(on_model=on_model, async_=True) as handle:
+        try:
+            while not handle.wait(min(_POLL_SECONDS, max(budget.seconds_left(), 0))):
+                if budget.seconds_left() <= 0:
+                    break
+        finally:
+            handle.cancel()
+        result = handle.get()
+    return result.exhausted

@@ -1,0 +1,89 @@
+"""Parses a user's program so that every fault in it becomes an error with its place."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import clingo
+from clingo import ast
+
+from aspx._errors import AspxError
+from aspx._read.files import decode, read_bytes, reading
+
+# clingo cuts a stray character in half when it reports it, and that kills the interpreter. So the text is
+# first parsed with this mark for each such character: harmless in a string or a comment, an error elsewhere.
+_MARK = "`"
+_REFUSED = {
+    "#script": "#script is not allowed; compute in Python, and pass the results as facts",
+    "#include": "#include is not allowed; pass the files together, as a list",
+}
+_PLACE = re.compile(r"<string>:(\d+):(\d+)(?:-\d+(?::\d+)?)?:")
+
+
+@dataclass(frozen=True)
+class Text:
+    name: str
+    content: str
+
+    def error(self, line: int, column: int, cause: str) -> AspxError:
+        return AspxError(f"{self.name}:{line}:{column}: {cause}")
+
+    def error_at(self, node: ast.AST, cause: str) -> AspxError:
+        begin = node.location.begin
+        before = self._line(begin.line).encode()[: begin.column - 1]  # clingo counts bytes
+        return self.error(begin.line, len(before.decode(errors="ignore")) + 1, cause)
+
+    def parse(self) -> list[ast.AST]:
+        masked = re.sub(r"[^\t\n -~]", _MARK, self.content)
+        masked = re.sub("#(?=script|include)", _MARK, masked)
+        messages: list[str] = []
+
+        def log(code: clingo.MessageCode, message: str) -> None:
+            if code == clingo.MessageCode.RuntimeError:
+                messages.append(message)
+
+        try:
+            control = clingo.Control(logger=log)
+            with ast.ProgramBuilder(control) as builder:
+                ast.parse_string(masked, builder.add, logger=log)
+            control.ground([])  # checks that variables are safe, and grounds nothing
+        except RuntimeError as error:
+            raise self._explain(messages[0] if messages else str(error)) from None
+        statements: list[ast.AST] = []
+        ast.parse_string(self.content, statements.append)
+        return statements
+
+    def _explain(self, message: str) -> AspxError:
+        place = _PLACE.match(message)
+        if place is None:
+            return AspxError(f"{self.name}: {message.strip()}")
+        line, column = int(place[1]), int(place[2])
+        rest = self._line(line)[column - 1 :]
+        cause = " ".join(_PLACE.sub("", message).replace("error: ", "", 1).split())
+        if unsafe := re.findall(r"note: '(.*)' is unsafe", message):
+            names = ", ".join("_" if name.startswith("#") else name for name in unsafe)
+            cause = f"unsafe variable {names}; bind it with a positive atom in the rule's body"
+        elif "lexer error" in message and (stray := re.match(r"#script|#include|[^\t -~]", rest)):
+            hint = f'unexpected character {stray[0]!r}; put labels between plain double quotes, as "label"'
+            cause = _REFUSED.get(stray[0], hint)
+        return self.error(line, column, cause)
+
+    def _line(self, number: int) -> str:
+        return "".join(self.content.split("\n")[number - 1 : number])
+
+
+def load_texts(program: Any, name: str) -> list[Text]:
+    """The parts of a program that is given as text, a path, or a list of those."""
+    if isinstance(program, list | tuple):
+        return [text for part in program for text in load_texts(part, name)]
+    if isinstance(program, os.PathLike):
+        with reading(program) as path:
+            return [Text(str(program), decode(read_bytes(path), "utf-8-sig", "save it as UTF-8"))]
+    if not isinstance(program, str):
+        raise AspxError(f"a program is text or a Path, not a {type(program).__name__}")
+    if re.fullmatch(r"[^\n%]*\.(lp|asp)", program):
+        return load_texts(Path(program), name)  # no program ends without a full stop
+    data = program.encode(errors="backslashreplace").replace(b"\0", b"\\0")
+    return [Text(name, decode(data, "utf-8-sig", "give plain text"))]

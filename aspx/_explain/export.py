@@ -1,0 +1,27 @@
+"""Facts for stock clingo, with comments that say what they are."""
+
+from collections.abc import Callable, Mapping
+
+from aspx._asp.facts import Facts
+from aspx._explain.minimum_cardinality import non_binary, positive_facts
+from aspx._model.arrays import Array, Codes
+from aspx._model.table import spell_count
+
+
+def export(facts: Facts, evaluation: Codes | None, positives: Mapping[int, int], excerpt: Callable[[Codes], Array]) -> str:
+    parts = {"Variables and influences.": facts.variables + facts.influences}
+    if not non_binary(facts.schema, facts.target):
+        parts['The "+" values, for minimum cardinality.'] = positive_facts(facts, positives)
+    if evaluation is not None:
+        parts["The instance."] = facts.current(evaluation)
+    too_many = f"{spell_count(facts.classifier._size)} evaluations are too many to list"
+    if facts.table_fits():
+        parts["Every evaluation."] = facts.table()
+    elif evaluation is None:
+        parts[f"No holds/3: {too_many}. Ask through forces/3."] = ""
+    else:
+        note = f"NOT the whole table: {too_many}.\n% These give this instance's counterfactual explanation alone."
+        parts[note] = facts.rows(excerpt(evaluation))
+    if facts.representation() != "table":
+        parts[f"The whole classifier, for forces/{facts.representation()}.lp."] = facts.compressed()
+    return "\n".join(f"% {comment}\n{text}" for comment, text in parts.items())

@@ -1,0 +1,87 @@
+"""What all results share: they cannot be changed, and they convert to plain data."""
+
+import dataclasses
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeVar, overload
+
+from aspx._model.labels import Label
+from aspx._presentable import Presentable
+
+T = TypeVar("T")
+
+
+class Frozen(dict[Label, Any]):
+    """A read-only dict. Results share these, so none may change."""
+
+    __slots__ = ()
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("a result is read-only; change a copy, made with dict(...)")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
+class FrozenList(list[Any]):
+    """A read-only list."""
+
+    __slots__ = ()
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = Frozen._refuse  # type: ignore[assignment]
+    append = clear = extend = insert = pop = remove = reverse = sort = Frozen._refuse  # type: ignore[assignment]
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self),)
+
+
+@dataclass(frozen=True, repr=False)
+class Result(Presentable):
+    def to_dict(self) -> dict[str, Any]:
+        """The result as dicts, lists, text and numbers, ready for JSON."""
+        return {field.name: as_data(getattr(self, field.name)) for field in dataclasses.fields(self)}
+
+
+class Listing(Sequence[T]):
+    """A result that is a sequence of its items."""
+
+    @abstractmethod
+    def _items(self) -> tuple[T, ...]: ...
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[T, ...]: ...
+    def __getitem__(self, index: int | slice) -> T | tuple[T, ...]:
+        return self._items()[index]
+
+    def __len__(self) -> int:
+        return len(self._items())
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self._items())
+
+
+def as_data(value: Any) -> Any:
+    """Anything that JSON has no form for, infinity too, becomes its text."""
+    if isinstance(value, Result):
+        return value.to_dict()
+    if isinstance(value, Mapping):
+        return {_scalar(key): as_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_data(item) for item in value]
+    return _scalar(value)
+
+
+def _scalar(value: Any) -> Any:
+    native = value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+    return value if native else str(value)
