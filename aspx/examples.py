@@ -41,7 +41,8 @@ def play_outside() -> Classifier:
     It rains when the pressure is low, unless it is both warm and dry. One plays outside when it does not
     rain, unless it is both windy and cold.
 
-    >>> evaluation = play_outside().evaluate(dict.fromkeys(["windy", "temperature", "humidity", "pressure"], "+"))
+    >>> clf = play_outside()
+    >>> evaluation = clf.evaluate(dict.fromkeys(clf.observations, "+"))
     >>> evaluation["raining"], evaluation["play_outside"]
     ('-', '+')
     """

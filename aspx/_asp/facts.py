@@ -116,7 +116,11 @@ class Facts:
         unasked = [] if asked is None else sorted(set(range(len(classes))).difference(asked))
         return lines(
             itertools.chain(
-                (f"_prior({v},{p})" for v, p in zip(classes, weights.prior.tolist(), strict=True) if p != ZERO),
+                (
+                    f"_prior({v},{p})"
+                    for v, p in zip(classes, weights.prior.tolist(), strict=True)
+                    if p != ZERO
+                ),
                 (f"_earlier({r},{v})" for r, v in itertools.combinations(classes, 2)),
                 (f"_weight({classes[v]},{pairs[row]},{weight})" for row, v, weight in cells),
                 (f"_unasked({classes[v]})" for v in unasked),

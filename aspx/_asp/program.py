@@ -78,7 +78,9 @@ class Program:
         for mention in mentions:
             if mention in self._places:
                 text, node = self._places[mention]
-                raise text.error_at(node, f"{mention if isinstance(mention, str) else _spell(mention)} {cause}")
+                raise text.error_at(
+                    node, f"{mention if isinstance(mention, str) else _spell(mention)} {cause}"
+                )
 
     def signatures(self) -> list[Signature]:
         return [mention for mention in self._places if not isinstance(mention, str)]
@@ -124,10 +126,14 @@ class Program:
             self.shown += [name for (name, _), _ in _functions(statement.term)]
         for signature, function in _atoms(statement):
             self._places.setdefault(signature, (text, function))
-        head = statement.head if kind == ASTType.Rule else statement.atom if kind == ASTType.External else None
+        head = (
+            statement.head if kind == ASTType.Rule else statement.atom if kind == ASTType.External else None
+        )
         for signature, function in _atoms(head, derived_only=True) if head is not None else ():
             if signature in PUBLIC.keys() - BOXES - _YIELDING:
-                raise text.error_at(function, f"{_spell(signature)} is aspx's to define; name yours differently")
+                raise text.error_at(
+                    function, f"{_spell(signature)} is aspx's to define; name yours differently"
+                )
             self.defined.add(signature)
 
     def _check_predicates(self) -> None:
@@ -166,7 +172,9 @@ def _atoms(node: ast.AST, *, derived_only: bool = False) -> Iterator[tuple[Signa
     if node.ast_type == ASTType.SymbolicAtom:
         yield from _functions(node.symbol)
     elif not (derived_only and node.ast_type == ASTType.Literal and node.sign != ast.Sign.NoSign):
-        for key in ["literal"] if derived_only and node.ast_type == ASTType.ConditionalLiteral else node.child_keys:
+        for key in (
+            ["literal"] if derived_only and node.ast_type == ASTType.ConditionalLiteral else node.child_keys
+        ):
             child = getattr(node, key)
             for part in [child] if isinstance(child, ast.AST) else child or ():
                 yield from _atoms(part, derived_only=derived_only)
@@ -186,7 +194,7 @@ class _Renamer(ast.Transformer):
     def __init__(self, own: Collection[Signature]) -> None:
         self._own = {(name.lstrip("-"), arity) for name, arity in own}
 
-    def visit(self, node: ast.AST, *, in_atom: bool = False) -> ast.AST:  # type: ignore[override]
+    def visit(self, node: ast.AST, *, in_atom: bool = False) -> ast.AST:
         kind = node.ast_type
         if kind in _BY_SIGNATURE or (in_atom and kind == ASTType.Function):
             arity = node.arity if kind in _BY_SIGNATURE else len(node.arguments)

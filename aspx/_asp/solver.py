@@ -107,7 +107,9 @@ class Evaluator(Generic[T]):
     """A program, grounded once, that has exactly one answer set for each choice of its inputs."""
 
     def __init__(self, program: str, read: Callable[[Compound], T]) -> None:
-        self._control = _ground(Source(program), project=False)
+        self._control = _ground(
+            Source(program), "--heuristic=None", project=False
+        )  # nothing is left to guess
         self._read = _reader(read)
 
     def inputs(self, atoms: Iterable[str]) -> list[int]:
@@ -167,4 +169,4 @@ def _solve(control: clingo.Control, on_model: Callable[[clingo.Model], bool], bu
         finally:
             handle.cancel()
         result = handle.get()
-    return result.exhausted
+    return bool(result.exhausted)

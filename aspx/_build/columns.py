@@ -21,21 +21,18 @@ _KEEP = "or, if its values really are categories, make it a pandas Categorical (
 
 
 def column_domains(data: pd.DataFrame, target: Label, bins: Any) -> dict[Label, Domain]:
-    if isinstance(bins, Mapping):
-        for name in bins:
-            check_choice("column in bins", name, list(data.columns))
-    elif bins is not None:
-        check_count("bins, unless it maps columns to counts or edges,", bins)
-    domains = {}
-    for name in data.columns:
-        column = _Column(data, name)
-        if isinstance(bins, Mapping) and name in bins:
-            domains[name] = column.binned(bins[name])
-        elif bins is not None and not isinstance(bins, Mapping) and name != target and column.outnumbers(bins):
-            domains[name] = column.binned(bins)
-        else:
-            domains[name] = column.discrete()
-    return domains
+    if not isinstance(bins, Mapping):
+        bins = {} if bins is None else needs_bins(data, target, bins)
+    for name in bins:
+        check_choice("column in bins", name, list(data.columns))
+    columns = {name: _Column(data, name) for name in data.columns}
+    return {x: column.binned(bins[x]) if x in bins else column.discrete() for x, column in columns.items()}
+
+
+def needs_bins(data: pd.DataFrame, target: Label, count: Any) -> dict[Label, int]:
+    """This count of bins for each numeric column, but the target, that has more values than that."""
+    check_count("a count of bins", count)
+    return {name: count for name in data.columns if name != target and _Column(data, name).outnumbers(count)}
 
 
 class _Column:
@@ -80,7 +77,7 @@ class _Column:
                 f"discretise it with bins= (--bins), drop it (--ignore), {_KEEP}"
             )
         if self._declared:
-            identifier = self._data[self._name].nunique() > max(_MOST_WORDS, 0.9 * rows)
+            identifier = len(set(self._data[self._name])) > max(_MOST_WORDS, 0.9 * rows)
         else:
             identifier = count > min(_MOST_WORDS, max(_MOST_NUMBERS, rows / 2)) or count == rows > _MOST_FRACTIONS
         if identifier:

@@ -54,7 +54,7 @@ def observation_domains(domains: Mapping[Label, Iterable[Label]], target: Label)
     return [Domain(name, labels) for name, labels in domains.items() if name != target]
 
 
-def _labels(returned: Any, rows: int) -> "pd.Series[Any]":
+def _labels(returned: Any, rows: int) -> pd.Series:
     if isinstance(returned, pd.DataFrame | np.ndarray) and returned.shape == (rows, 1):
         returned = pd.DataFrame(returned).iloc[:, 0]
     one_each = isinstance(returned, Iterable) and getattr(returned, "ndim", 1) == 1

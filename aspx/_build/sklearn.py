@@ -106,7 +106,7 @@ def _known_domains(step: Any, names: list[Label]) -> dict[Label, Any]:
         return dict.fromkeys(names, (0, 1))
     found: dict[Label, Any] = {}
     for _, part, columns in step.transformers_ if _is(step, "ColumnTransformer") else ():
-        chosen = columns if isinstance(columns, slice) else np.atleast_1d(columns)
+        chosen: Any = columns if isinstance(columns, slice) else np.atleast_1d(columns)
         by_name = isinstance(columns.start if isinstance(columns, slice) else next(iter(chosen), 0), str)
         features = pd.Series(names, index=names)
         found |= _known_domains(_steps(part)[0], list((features.loc if by_name else features.iloc)[chosen]))

@@ -59,7 +59,9 @@ def _solve_distinct(
     results = (row for done in _run(solve, chunks, n_jobs) for row in done)
     watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
     solved = {}
-    with tqdm(results, "explaining", len(distinct), leave=False, delay=_QUIET_SECONDS, disable=not watched) as bar:
+    with tqdm(
+        results, "explaining", len(distinct), leave=False, delay=_QUIET_SECONDS, disable=not watched
+    ) as bar:
         for evaluation, row in zip(distinct, bar, strict=True):
             solved[evaluation] = row
             if not report and any(isinstance(result, AspxError) for result in row):

@@ -30,7 +30,9 @@ def contrastive(
     if to == value:
         raise AspxError(f"{name!r} is already {label!r}; name another value with to=, or leave it out")
     text = facts.variables + facts.current(evaluation) + facts.unary(":- _changed", frozen)
-    text += facts.forces([value] if to is None else [value, to]) + encoding("contrastive") + "#show change/2.\n"
+    text += (
+        facts.forces([value] if to is None else [value, to]) + encoding("contrastive") + "#show change/2.\n"
+    )
     if to is not None:
         text += f"wanted({facts.words.values[target][to]}).\n"
     source = Source(text) if where is None else where.source(text + facts.influences)

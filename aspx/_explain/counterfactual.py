@@ -73,7 +73,9 @@ class Counterfactuals:
         pivot = (a, evaluation[a], evaluation[b])
         if (b, pivot) not in self._potential:
             first, second = map(self._labelled, self._families[b].pairs(evaluation, None)[pivot])
-            self._potential[b, pivot] = Influence(self._schema.names[a], self._schema.names[b], (first, second))
+            self._potential[b, pivot] = Influence(
+                self._schema.names[a], self._schema.names[b], (first, second)
+            )
         return self._potential[b, pivot]
 
     def _labelled(self, evaluation: Codes | Array) -> Frozen:
@@ -85,7 +87,9 @@ class _Grounding:
     case that could be one change from an instance; solving switches on the slots that are evaluations.
     """
 
-    def __init__(self, facts: Facts, families: dict[int, Family], pairs: dict[int, dict[Pivot, Pair]]) -> None:
+    def __init__(
+        self, facts: Facts, families: dict[int, Family], pairs: dict[int, dict[Pivot, Pair]]
+    ) -> None:
         self._words, self._sizes = facts.words, facts.schema.sizes
         self.pair_count = sum(map(len, pairs.values()))
         # Values are numbered through all the variables, and slots through all the wide families.
@@ -103,18 +107,26 @@ class _Grounding:
         if row > self._slots:
             text.append(encoding("support/contexts"))
         self._evaluator = Evaluator("".join(text), self._read)
-        atoms = [f"current({self._words.pair(x, u)})" for x, size in enumerate(self._sizes) for u in range(size)]
+        atoms = [
+            f"current({self._words.pair(x, u)})" for x, size in enumerate(self._sizes) for u in range(size)
+        ]
         self._first_present = len(atoms)
-        self._inputs = np.array(self._evaluator.inputs([*atoms, *map("_present({})".format, range(self._slots))]))
+        self._inputs = np.array(
+            self._evaluator.inputs([*atoms, *map("_present({})".format, range(self._slots))])
+        )
 
     def answer(self, evaluation: Codes, near: dict[int, tuple[Array, Array]]) -> dict[str, list[Codes]]:
         true = np.zeros(len(self._inputs), bool)
         true[self._first_value + evaluation] = True
         for b, (rows, changed) in near.items():
             values = rows[np.arange(len(rows)), changed].astype(int)
-            true[self._first_present + self._first_slot[b][changed] + values * self._sizes[b] + rows[:, b]] = True
+            true[
+                self._first_present + self._first_slot[b][changed] + values * self._sizes[b] + rows[:, b]
+            ] = True
         shown: dict[str, list[Codes]] = {"critical": [], "potential": [], "relevant": []}
-        for name, variables in sorted(self._evaluator.answer(np.where(true, self._inputs, -self._inputs).tolist())):
+        for name, variables in sorted(
+            self._evaluator.answer(np.where(true, self._inputs, -self._inputs).tolist())
+        ):
             shown[name].append(variables)
         return shown
 

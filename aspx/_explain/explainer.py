@@ -103,7 +103,12 @@ class Explainer:
         return prime_implicants(self._facts, evaluation, budget, smallest=bool(smallest), excluded=excluded)
 
     def minimum_cardinality(
-        self, x: Instance, *, scope: str = "instance", limit: int | None = 10_000, timeout: float | None = None
+        self,
+        x: Instance,
+        *,
+        scope: str = "instance",
+        limit: int | None = 10_000,
+        timeout: float | None = None,
     ) -> MinimumCardinality:
         """The evaluations with the same decision and the fewest observations that side with it.
 
@@ -113,7 +118,9 @@ class Explainer:
         {'work': '+', 'first_time': '-', 'exam': '+', 'gpa': '-'}
         """
         budget = Budget.starting_now(limit, timeout)
-        return minimum_cardinality(self._facts, self.classifier._evaluation(x), budget, self._positives, scope)
+        return minimum_cardinality(
+            self._facts, self.classifier._evaluation(x), budget, self._positives, scope
+        )
 
     def contrastive(
         self,
@@ -150,7 +157,9 @@ class Explainer:
             program.report()
         return result
 
-    def walk(self, x: Instance, *, guided: bool = True, seed: int | None = None, max_steps: int = 1000) -> Walk:
+    def walk(
+        self, x: Instance, *, guided: bool = True, seed: int | None = None, max_steps: int = 1000
+    ) -> Walk:
         """Change one observation at a time until the decision flips.
 
         Each step takes a critical observation if there is one. Else a guided walk takes a potential one,
@@ -162,7 +171,9 @@ class Explainer:
         check_count("max_steps", max_steps, least=0)
         if seed is not None:
             check_count("seed", seed, least=0)
-        return self._walk(self.classifier._evaluation(x), guided, None if seed is None else int(seed), max_steps)
+        return self._walk(
+            self.classifier._evaluation(x), guided, None if seed is None else int(seed), max_steps
+        )
 
     def explain_all(
         self,
@@ -228,7 +239,10 @@ class Explainer:
         """
         evaluation = None if x is None else self.classifier._evaluation(x)
         return export(
-            self._facts, evaluation, self._positives, lambda e: self._counterfactuals.excerpt(e, PIVOT_SECONDS)
+            self._facts,
+            evaluation,
+            self._positives,
+            lambda e: self._counterfactuals.excerpt(e, PIVOT_SECONDS),
         )
 
     @functools.cached_property
@@ -250,7 +264,9 @@ class Explainer:
         sharing = "prime_implicants" in kinds and len(evaluations) > 1
         shared = shared_prime_implicants(facts, evaluations, budget()) if sharing else {}
         methods: dict[str, Callable[[Codes], Any]] = {
-            "counterfactual": lambda e: self._counterfactual(e, PIVOT_SECONDS if timeout is None else timeout),
+            "counterfactual": lambda e: self._counterfactual(
+                e, PIVOT_SECONDS if timeout is None else timeout
+            ),
             "prime_implicants": lambda e: shared[e] if e in shared else prime_implicants(facts, e, budget()),
             "minimum_cardinality": lambda e: minimum_cardinality(facts, e, budget(), self._positives),
             "contrastive": lambda e: contrastive(facts, e, budget()),

@@ -8,7 +8,9 @@ from aspx._model.arrays import Array, Codes
 from aspx._model.table import spell_count
 
 
-def export(facts: Facts, evaluation: Codes | None, positives: Mapping[int, int], excerpt: Callable[[Codes], Array]) -> str:
+def export(
+    facts: Facts, evaluation: Codes | None, positives: Mapping[int, int], excerpt: Callable[[Codes], Array]
+) -> str:
     parts = {"Variables and influences.": facts.variables + facts.influences}
     if not non_binary(facts.schema, facts.target):
         parts['The "+" values, for minimum cardinality.'] = positive_facts(facts, positives)

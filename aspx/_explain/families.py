@@ -100,5 +100,7 @@ class TableFamily(Family):
             peers = np.flatnonzero(context == context[case])
             other = peers[(value[peers] != value[case]) & (outcome[peers] != outcome[case])][0]
             first, second = self._table.evaluations(self._rows[[case, other]]).tolist()
-            found.append(((self.influencers[at], int(value[case]), int(outcome[case])), (tuple(first), tuple(second))))
+            found.append(
+                ((self.influencers[at], int(value[case]), int(outcome[case])), (tuple(first), tuple(second)))
+            )
         return found

@@ -41,7 +41,7 @@ class Contest:
         """For each observation, the row of the value that most favours the two over all other classes."""
         merit = np.where(self.usable, self.weights.weights[:, [self.v, self.r]].min(axis=1), 2 * ZERO)
         starts = self.weights.starts
-        return starts + np.array([part.argmax() for part in np.split(merit, starts[1:])])
+        return np.asarray(starts + [part.argmax() for part in np.split(merit, starts[1:])])
 
     def goal(self, o: int, u: int) -> "Goal | None":
         """What it takes for `v` to win with `o` = `u` and lose to `r` without; None if that cannot be."""
@@ -92,7 +92,7 @@ def _improvement(sums: Array, deltas: Array, owners: Array, random: np.random.Ge
     now = _shortfall(sums)
     singles = _shortfall(sums + deltas)
     if singles.min() < now:
-        return singles.argmin(keepdims=True)
+        return np.array([singles.argmin()])
     sample = random.permutation(len(deltas))[:_PAIRED_MOVES]
     pairs = _shortfall(sums + deltas[sample, None] + deltas[sample])
     pairs[owners[sample, None] == owners[sample]] = np.inf

@@ -40,7 +40,9 @@ def positive_codes(schema: Schema, target: int, positive: Any) -> dict[int, int]
 
 
 def positive_facts(facts: Facts, positives: Mapping[int, int]) -> str:
-    return facts.binary("positive", [(x, code) for x, code in positives.items() if 0 <= code < facts.schema.sizes[x]])
+    return facts.binary(
+        "positive", [(x, code) for x, code in positives.items() if 0 <= code < facts.schema.sizes[x]]
+    )
 
 
 def non_binary(schema: Schema, target: int) -> list[Any]:
@@ -61,7 +63,9 @@ def minimum_cardinality(
     check_choice("scope", scope, SCOPES)
     schema, value = facts.schema, evaluation[facts.target]
     check_binary(schema, facts.target)
-    sides = [positives[o] if value == positives[facts.target] else 1 - positives[o] for o in schema.observations]
+    sides = [
+        positives[o] if value == positives[facts.target] else 1 - positives[o] for o in schema.observations
+    ]
     source = Source(
         facts.variables
         + facts.current(evaluation)
@@ -78,7 +82,11 @@ def minimum_cardinality(
         return [Requirement(value, searches.rivals(facts, value), inside, outside)]
 
     found = searches.fewest_members(facts, source, requirements, budget)
-    answers = sorted(map(sorted, found.answers), key=lambda answer: [o for o, code in answer if code == sides[o]])
-    (counted,) = searches.labelled(facts, [[(o, side) for o, side in enumerate(sides) if side < schema.sizes[o]]])
+    answers = sorted(
+        map(sorted, found.answers), key=lambda answer: [o for o, code in answer if code == sides[o]]
+    )
+    (counted,) = searches.labelled(
+        facts, [[(o, side) for o, side in enumerate(sides) if side < schema.sizes[o]]]
+    )
     decision = searches.decision(facts, evaluation)
     return MinimumCardinality(searches.labelled(facts, answers), found.complete, *decision, scope, counted)

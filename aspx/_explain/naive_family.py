@@ -66,7 +66,9 @@ class NaiveFamily(Family):
         own = weights.weights[weights.starts + point][weights.owner]
         scores = weights.scores(point[None]) - own + weights.weights
         ranked, decisions = np.sort(scores, axis=1), winners(scores)
-        clear = (decisions != IMPOSSIBLE) & (ranked[:, -1] - ranked[:, -2] > weights.tolerance * weights.scale)
+        clear = (decisions != IMPOSSIBLE) & (
+            ranked[:, -1] - ranked[:, -2] > weights.tolerance * weights.scale
+        )
         lost = clear & (decisions != v)
         can_lose = np.logical_or.reduceat(lost, weights.starts)[weights.owner]
         for o, u in self.classifier._values.T[clear & (decisions == v) & can_lose].tolist():
@@ -84,7 +86,9 @@ class NaiveFamily(Family):
     def _search_exactly(self, pivot: Pivot, budget: Budget) -> Pair | None:
         o, u, v = pivot
         facts, words = self._facts, self._facts.words
-        sought = f"_sought({words.pair(o, u)},{words.pair(facts.target, v)}). #show. #show (O,U) : allowed(2,O,U)."
+        sought = (
+            f"_sought({words.pair(o, u)},{words.pair(facts.target, v)}). #show. #show (O,U) : allowed(2,O,U)."
+        )
         source = Source(facts.variables + facts.forces([v]) + encoding("support/find_pivot") + sought)
         found = first_answer(source, lambda atom: words.setting(*atom.arguments), budget)
         if found.answers:

@@ -76,7 +76,9 @@ def _classifier_facts(facts: Facts, program: Program) -> str:
         text += facts.table()
     if program.needs(("forces", 3), ("possible", 1)):
         for needed in sorted({("box", 1), ("allowed", 3)} - program.defined):
-            program.refuse([("forces", 3), ("possible", 1)], f"is about boxes; define {needed[0]}/{needed[1]}")
+            program.refuse(
+                [("forces", 3), ("possible", 1)], f"is about boxes; define {needed[0]}/{needed[1]}"
+            )
         text += facts.forces()
     return text
 

@@ -71,7 +71,9 @@ def smallest_answers(
     least = min((relaxation.least_size() for relaxation in relaxations), default=0)
     for size in range(least, facts.schema.width + 1):
         bounds = "".join(r.facts(key, size, facts.words.names) for key, r in enumerate(relaxations))
-        found = all_answers(source.plus(f"{encoding('support/size_bound')}_size({size}).\n{bounds}"), read, budget)
+        found = all_answers(
+            source.plus(f"{encoding('support/size_bound')}_size({size}).\n{bounds}"), read, budget
+        )
         if found.answers or not found.complete:
             return found
         if size == least + 1 and not (some := first_answer(source, read, budget)).answers:

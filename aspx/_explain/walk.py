@@ -14,7 +14,9 @@ from aspx._results.walk import Step, Walk
 Explain: TypeAlias = Callable[[Codes], Counterfactual]
 
 
-def walk(facts: Facts, explain: Explain, start: Codes, *, guided: bool, seed: int | None, max_steps: int) -> Walk:
+def walk(
+    facts: Facts, explain: Explain, start: Codes, *, guided: bool, seed: int | None, max_steps: int
+) -> Walk:
     schema, target, dice = facts.schema, facts.target, random.Random(seed)
     evaluation, used = start, set[int]()
     steps: list[Step] = []
@@ -25,7 +27,9 @@ def walk(facts: Facts, explain: Explain, start: Codes, *, guided: bool, seed: in
         explanation = explain(evaluation)
         critical, potential = (
             [o for o in moves if schema.names[o] in sources]
-            for sources in ({edge.source for edge in own} for own in (explanation.critical, explanation.potential))
+            for sources in (
+                {edge.source for edge in own} for own in (explanation.critical, explanation.potential)
+            )
         )
         reason = "critical" if critical else "potential" if guided else "random"
         candidates = critical or (potential if guided else list(moves))
@@ -36,7 +40,9 @@ def walk(facts: Facts, explain: Explain, start: Codes, *, guided: bool, seed: in
         o = dice.choice(candidates)
         options = moves[o]
         if reason != "random":
-            options = [row for row in options if row[target] != start[target]] or _least_potential(explain, options)
+            options = [row for row in options if row[target] != start[target]] or _least_potential(
+                explain, options
+            )
         after = dice.choice(options)
         old, new = schema.label(o, evaluation[o]), schema.label(o, after[o])
         steps.append(Step(schema.names[o], old, new, reason, Frozen(schema.labelled(after))))

@@ -46,13 +46,17 @@ def log(probabilities: Array) -> Array:
         return np.asarray(np.log(probabilities))
 
 
+def near_top(scores: Array) -> Array:
+    """Which log-probabilities are tied for the greatest, along the last axis."""
+    return np.asarray(scores >= scores.max(axis=-1, keepdims=True) - TOLERANCE)
+
+
 def choose(scores: Array, threshold: Threshold | None) -> Array:
     """The decision for each row of joint log-probabilities, which has a column for each value."""
-    top = scores.max(axis=1)
     if threshold is None:
-        codes = (scores >= top[:, None] - TOLERANCE).argmax(axis=1)
+        codes = near_top(scores).argmax(axis=1)
     else:
         with np.errstate(invalid="ignore"):
             log_odds = scores[:, threshold.code] - scores[:, 1 - threshold.code]
         codes = np.where(log_odds >= threshold.log_odds - TOLERANCE, threshold.code, 1 - threshold.code)
-    return np.where(top == -np.inf, IMPOSSIBLE, codes)
+    return np.where(scores.max(axis=1) == -np.inf, IMPOSSIBLE, codes)

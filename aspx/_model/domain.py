@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,9 @@ from aspx._errors import AspxError, listing, unknown
 from aspx._model.arrays import IMPOSSIBLE, Array
 from aspx._model.bins import Bins
 from aspx._model.labels import Label, number, ordered, plain, repeated
+
+# A Series. The type stubs take `frame[label]` for a frame, since a label may be of any type.
+Column: TypeAlias = Any
 
 _READ_AS_MISSING = {"None", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL"}
 
@@ -30,7 +33,7 @@ class Domain:
         self._codes = {label: code for code, label in enumerate(self.labels)}
 
     @classmethod
-    def of_column(cls, name: Label, column: "pd.Series[Any]") -> "Domain":
+    def of_column(cls, name: Label, column: Column) -> "Domain":
         """The values in a column, sorted; or a Categorical's categories, in their order."""
         if isinstance(column.dtype, pd.CategoricalDtype):
             return cls(name, [*column.cat.categories, *([None] if column.isna().any() else [])])
@@ -62,7 +65,7 @@ class Domain:
             raise unknown("value", value, self.labels)
         return self._codes[matches[0]]
 
-    def codes(self, column: "pd.Series[Any]") -> Array:
+    def codes(self, column: Column) -> Array:
         """The code of each cell, or `IMPOSSIBLE` where `code` would raise."""
         try:
             ids, values = pd.factorize(column, use_na_sentinel=False)
@@ -75,7 +78,7 @@ class Domain:
                 found[position] = self.code(value)
         return found[ids]
 
-    def column(self, codes: Array) -> "pd.Series[Any]":
+    def column(self, codes: Array) -> pd.Series:
         """The labels with these codes, in a type that changes none of them."""
         uniform = len({type(label) for label in self.labels}) == 1
         labels = pd.Series(list(self.labels), dtype=None if uniform else object)

@@ -37,7 +37,9 @@ def network_decider(
     factors = [f for f in factors if max(f.scope) >= schema.width or not f.values.all()]
     linked = {x for f in factors if len(f.scope) > 1 for x in f.scope}
     inert = {o: np.arange(schema.sizes[o]) for o in schema.observations if o not in {*linked, *influencers}}
-    inert |= {f.scope[0]: np.flatnonzero(f.values) for f in factors if len(f.scope) == 1 and f.scope[0] in inert}
+    inert |= {
+        f.scope[0]: np.flatnonzero(f.values) for f in factors if len(f.scope) == 1 and f.scope[0] in inert
+    }
     if len(schema.classifications) > 1:
         return _contract(schema, factors, inert, threshold)
     naive = all(sum(x < schema.width for x in f.scope) <= 1 for f in factors)

@@ -30,7 +30,9 @@ def from_pgmpy(model: Any) -> Network:
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
-    if not isinstance(model, DiscreteBayesianNetwork) or not all(isinstance(c, TabularCPD) for c in model.cpds):
+    if not isinstance(model, DiscreteBayesianNetwork) or not all(
+        isinstance(c, TabularCPD) for c in model.cpds
+    ):
         raise AspxError(
             f"expected a discrete Bayesian network or a path to one, not a {type(model).__name__}; "
             "for continuous variables, discretise the data with aspx.fit(..., bins=)"
@@ -79,7 +81,9 @@ def to_pgmpy(network: Network) -> Any:
 
 def parse_bif(text: str) -> Parsed:
     reader = _bif_reader()(string=text)
-    return Parsed(reader.variable_names, reader.variable_states, reader.variable_parents, reader.variable_cpds)
+    return Parsed(
+        reader.variable_names, reader.variable_states, reader.variable_parents, reader.variable_cpds
+    )
 
 
 @functools.cache
@@ -96,7 +100,9 @@ def parse_net(text: str) -> Parsed:
     from pgmpy.readwrite import NETReader
 
     reader = NETReader(string=text)
-    return Parsed(reader.variable_names, reader.variable_states, reader.variable_parents, reader.variable_cpds)
+    return Parsed(
+        reader.variable_names, reader.variable_states, reader.variable_parents, reader.variable_cpds
+    )
 
 
 def parse_xml(document: bytes, *, xdsl: bool) -> Parsed:

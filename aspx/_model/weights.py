@@ -31,7 +31,11 @@ class Weights:
     """
 
     def __init__(
-        self, schema: Schema, log_prior: Array, log_tables: Sequence[Array], threshold: Threshold | None = None
+        self,
+        schema: Schema,
+        log_prior: Array,
+        log_tables: Sequence[Array],
+        threshold: Threshold | None = None,
     ) -> None:
         self.schema = schema
         self.starts = np.cumsum([0, *schema.sizes[: schema.width - 1]])

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -14,13 +13,15 @@ _DECIMAL_COMMA = re.compile(r"-?[0-9]+(,[0-9]+)?")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
 
 
-def typed_column(name: Label, cells: Sequence[str], separator: str, decimal: str | None) -> "pd.Series[Any]":
+def typed_column(name: Label, cells: Sequence[str], separator: str, decimal: str | None) -> pd.Series:
     """An empty cell is missing. `007`, `1.50`, `TRUE` and `NA` stay text."""
     distinct = [cell for cell in dict.fromkeys(cells) if cell]
     if _has_decimal_commas(name, distinct, separator, decimal):
         return typed_column(name, [cell.replace(",", ".") for cell in cells], separator, ".")
     if distinct and all(_INTEGER.fullmatch(cell) for cell in distinct):
-        return pd.Series([int(cell) if cell else None for cell in cells], dtype="Int64" if "" in cells else int)
+        return pd.Series(
+            [int(cell) if cell else None for cell in cells], dtype="Int64" if "" in cells else int
+        )
     if distinct and all(_is_plain_number(cell) for cell in distinct):
         return pd.Series([float(cell) if cell else None for cell in cells], dtype=float)
     return pd.Series([cell or None for cell in cells])

@@ -63,7 +63,7 @@ def _arff(text: str, names: Sequence[Label] | None) -> pd.DataFrame:
         relation = arff.loads(text)
     except (arff.ArffException, ValueError, IndexError) as error:
         # The library's own str() fails when the line at fault holds a percent sign.
-        cause = error.message.replace("%d", str(error.line)) if hasattr(error, "line") else error
+        cause = getattr(error, "message", "").replace("%d", str(getattr(error, "line", ""))) or error
         raise AspxError(f"this is not valid ARFF ({cause}); correct it, or save it as CSV") from None
     if not relation["data"]:
         raise AspxError("the file has no rows of data; add some under @data")
@@ -74,10 +74,12 @@ def _arff(text: str, names: Sequence[Label] | None) -> pd.DataFrame:
     return pd.DataFrame({name: _arff_column(kind, cells) for name, (_, kind), cells in columns})
 
 
-def _arff_column(kind: str | list[str], cells: Sequence[Any]) -> "pd.Series[Any]":
+def _arff_column(kind: str | list[str], cells: Sequence[Any]) -> pd.Series:
     if isinstance(kind, list):
         labels = [None if cell is None else cell.strip() for cell in cells]
-        return pd.Series(pd.Categorical(labels, list(dict.fromkeys(label.strip() for label in kind if label))))
+        return pd.Series(
+            pd.Categorical(labels, list(dict.fromkeys(label.strip() for label in kind if label)))
+        )
     if kind == "STRING":
         return pd.Series(cells)
     numbers = ["" if cell is None else repr(cell).removesuffix(".0") for cell in cells]

@@ -26,7 +26,9 @@ class _Quotes:
     def _word(self, match: re.Match[str]) -> str:
         if match[1] is None:
             return " "
-        if re.fullmatch(r"\w+", match[1], re.ASCII) and not re.search("node|data|variable|probability", match[1]):
+        if re.fullmatch(r"\w+", match[1], re.ASCII) and not re.search(
+            "node|data|variable|probability", match[1]
+        ):
             return f" {match[1]} "
         return f" {self._words.setdefault(match[1], f'quoted-string-{len(self._words)}')} "
 
@@ -54,7 +56,9 @@ def read_bif(text: str) -> Parsed:
         raise AspxError(f"'default' rows are not read; {_FULL_TABLES}")
     text = re.sub(r"(?<=[{;])\s*property\s[^;]*;", "", text)
     # One block to a line. The reader drops a block whose closing brace does not end its line.
-    blocks = re.findall(r"\b(?:variable\s[^{}]*\{[^{}]*\{[^{}]*\}[^{}]*|probability\s*\([^{}]*\{[^{}]*)\}", text)
+    blocks = re.findall(
+        r"\b(?:variable\s[^{}]*\{[^{}]*\{[^{}]*\}[^{}]*|probability\s*\([^{}]*\{[^{}]*)\}", text
+    )
     _check_once(re.findall(r"\bprobability\s*\(\s*([^\s|)]+)", text))
     return quotes.restore(parse_bif("".join(" ".join(block.split()) + "\n" for block in blocks)))
 
@@ -63,9 +67,10 @@ def read_net(text: str) -> Parsed:
     quotes = _Quotes()
     text = quotes.hide(text, rf"%[^\n]*|{_C_COMMENT}")
     _check_whole(text)
-    if kind := re.search(r"\b(continuous|decision|utility|function|instance)\s+(?:node\s+)?([\w-]+)\s*[{:]", text):
-        if text[: kind.start()].split()[-1:] != ["node"]:
-            raise AspxError(f"{kind[2]!r} is a {kind[1]} node; only discrete chance nodes are read")
+    for kind, name in re.findall(
+        r"\b(continuous|decision|utility|function)\s+(?:node\s+)?([\w-]+)\s*\{", text
+    ):
+        raise AspxError(f"{name!r} is a {kind} node; only discrete chance nodes are read")
     text = re.sub(r"(?<=[{;])\s*(?!(?:states|data)\s*=)[\w.-]+\s*=[^;]*;", "", text)
     _check_once(re.findall(r"\bpotential\s*\(\s*([^\s|)]+)", text))
     if bare := re.search(r"\bpotential\s*\(\s*([^\s|)]+)[^{]*\{\s*\}", text):

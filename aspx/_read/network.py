@@ -38,7 +38,11 @@ def as_network(source: Any) -> Network:
     """A network from a path or a pgmpy object."""
     if isinstance(source, Network):
         return source
-    return load_network(source) if isinstance(source, str) or hasattr(source, "__fspath__") else from_pgmpy(source)
+    return (
+        load_network(source)
+        if isinstance(source, str) or hasattr(source, "__fspath__")
+        else from_pgmpy(source)
+    )
 
 
 def load_network(path: FilePath, encoding: str = "utf-8-sig") -> Network:
@@ -82,6 +86,8 @@ def _assemble(parsed: Parsed) -> Network:
         shape = [*(len(domains[parent]) for parent in parents[name]), len(domain)]
         table = np.asarray(parsed.tables[name], dtype=float).T
         if table.size != math.prod(shape):
-            raise AspxError(f"the table of {name!r} has {table.size} numbers, not {math.prod(shape)}; correct it")
+            raise AspxError(
+                f"the table of {name!r} has {table.size} numbers, not {math.prod(shape)}; correct it"
+            )
         tables[name] = table.reshape(shape)
     return Network(domains, parents, tables)

@@ -34,8 +34,8 @@ class FrozenList(list[Any]):
     """A read-only list."""
 
     __slots__ = ()
-    __setitem__ = __delitem__ = __iadd__ = __imul__ = Frozen._refuse  # type: ignore[assignment]
-    append = clear = extend = insert = pop = remove = reverse = sort = Frozen._refuse  # type: ignore[assignment]
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = Frozen._refuse
+    append = clear = extend = insert = pop = remove = reverse = sort = Frozen._refuse
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(tuple(self))
@@ -83,5 +83,7 @@ def as_data(value: Any) -> Any:
 
 
 def _scalar(value: Any) -> Any:
-    native = value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+    native = (
+        value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+    )
     return value if native else str(value)

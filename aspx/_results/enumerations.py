@@ -41,9 +41,9 @@ class MinimumCardinality(Enumeration):
 
 @dataclass(frozen=True, repr=False)
 class Contrastive(Enumeration):
-    """Each answer maps the changed observations to new values, and `outcomes` has the target's value after each.
+    """Each answer maps the changed observations to new values.
 
-    They are `restricted` if some observations were frozen or constrained.
+    `outcomes` has the target's value after each. They are `restricted` if some observations were frozen or constrained.
     """
 
     target: Label
