@@ -48,7 +48,9 @@ def suggestion(word: Any, options: Iterable[Any], cutoff: float = 0.6) -> str:
 
 
 def unknown(kind: str, name: Any, options: Collection[Any]) -> AspxError:
-    return AspxError(f"unknown {kind} {name!r}; expected one of {listing(options)}{suggestion(name, options)}")
+    return AspxError(
+        f"unknown {kind} {name!r}; expected one of {listing(options)}{suggestion(name, options)}"
+    )
 
 
 def check_choice(kind: str, name: Any, options: Collection[Any]) -> None:

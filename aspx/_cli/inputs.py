@@ -1,0 +1,185 @@
+"""Turns the command line's MODEL and options into a classifier, its cases and an instance."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from aspx import examples
+from aspx._build.columns import needs_bins
+from aspx._build.fit import fit
+from aspx._build.network import from_network
+from aspx._errors import AspxError, check_choice, listing, unknown
+from aspx._model.classifier import Classifier
+from aspx._model.labels import Label, number
+from aspx._model.network import Network
+from aspx._read.data import read_data
+from aspx._read.files import suffix
+from aspx._read.network import NETWORK_SUFFIXES, load_network
+
+_FITTING = ("structure", "alpha", "max_parents")
+_READING = ("encoding", "separator", "decimal", "skip_rows", "sheet")
+
+
+class Inputs:
+    """MODEL is `example:NAME`, a network file, or else a data file."""
+
+    def __init__(self, model: str, **options: Any) -> None:
+        self._model = model
+        self._options = {key: value for key, value in options.items() if value not in (None, (), [])}
+        self._example = model.removeprefix("example:") if model.startswith("example:") else None
+        self._is_data = self._example is None and suffix(Path(model)) not in NETWORK_SUFFIXES
+        if not self._is_data:
+            self._refuse([*_FITTING, "bins", "categorical"], "a data file")
+        if self._is_data or self._example is not None:
+            self._refuse(["observations"], "a network file")
+        if self._example is not None:
+            self._refuse(["threshold"], "a data file or a network file")
+
+    @cached_property
+    def network(self) -> Network | None:
+        """The network in a network file."""
+        is_file = not self._is_data and self._example is None
+        return load_network(self._model, self._options["encoding"]) if is_file else None
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        if self._example is not None:
+            name = self._example.replace("-", "_")
+            check_choice("example", name, examples.__all__)
+            classifier: Classifier = getattr(examples, name)()
+            return classifier
+        return self._fitted() if self.network is None else self._of_network(self.network)
+
+    @property
+    def target(self) -> Label | None:
+        given = self._options.get("target")
+        return given and _match("target", given, self.classifier.domains)
+
+    @cached_property
+    def cases(self) -> pd.DataFrame:
+        if self._is_data and "data" not in self._options:
+            return self._training
+        if "data" in self._options:
+            frame = self._read(self._options["data"])
+            known = self.classifier.domains if self.network is None else self.network.domains
+            return frame.rename(columns=lambda name: _near(name, known) if name not in known else name)
+        if self._example is None:
+            raise AspxError("a network file has no rows; name a file of cases with --data")
+        return self.classifier.table()
+
+    def observations(self, names: Iterable[str]) -> list[Label]:
+        return [_match("observation", name, self.classifier.observations) for name in names]
+
+    def instance(self) -> dict[Label, Label] | None:
+        """The chosen row, with each --set applied to it."""
+        row, settings = self._options.get("row"), self._settings
+        if row is None and not settings:
+            return None
+        instance = {}
+        if row is not None:
+            if not 0 <= row < len(self.cases):
+                raise AspxError(f"there is no row {row}; give one from 0 to {len(self.cases) - 1}")
+            instance = self.cases.iloc[[row]].to_dict("records")[0]
+        return instance | dict(zip(self.observations(settings), settings.values(), strict=True))
+
+    @cached_property
+    def _settings(self) -> dict[str, str]:
+        settings: dict[str, str] = {}
+        for given in self._options.get("settings", ()):
+            name, value = split_pair("--set", given, "NAME=VALUE")
+            if settings.setdefault(name, value) != value:
+                raise AspxError(f"--set gives {name!r} two values; keep one")
+        return settings
+
+    @cached_property
+    def _training(self) -> pd.DataFrame:
+        frame = self._read(self._model)
+        return frame.drop(columns=[_match("column", name, frame) for name in self._options.get("ignore", ())])
+
+    def _read(self, path: str) -> pd.DataFrame:
+        reading = {key: self._options[key] for key in _READING if key in self._options}
+        if reading.get("separator") == "\\t":
+            reading["separator"] = "\t"
+        return read_data(path, names=self._options.get("names"), **reading)
+
+    def _fitted(self) -> Classifier:
+        frame = self._training
+        if "target" not in self._options:
+            raise AspxError(f"name the column to predict with --target, one of {listing(list(frame))}")
+        declared = [_match("column", name, frame) for name in self._options.get("categorical", ())]
+        frame = frame.astype(dict.fromkeys(declared, "category"))
+        target = _match("target", self._options["target"], frame)
+        fitting = {key: self._options[key] for key in _FITTING if key in self._options}
+        return fit(frame, target, bins=self._bins(frame, target), threshold=self._threshold(), **fitting)
+
+    def _of_network(self, network: Network) -> Classifier:
+        variables = network.domains
+        if "target" not in self._options:
+            raise AspxError(f"name the variable to explain with --target, one of {listing(variables)}")
+        target = _match("target", self._options["target"], variables)
+        observed = [_match("variable", name, variables) for name in self._options.get("observations", ())]
+        if not observed:
+            columns = list(self.cases) if "data" in self._options else []
+            ignored = [_match("column", name, columns) for name in self._options.get("ignore", ())]
+            observed = [name for name in columns if name in variables and name not in (target, *ignored)]
+            if columns and not observed:
+                raise AspxError(
+                    f"no column of the data is an observation; name them as in {listing(variables)}"
+                )
+            observed += [_match("variable", name, variables) for name in self._settings]
+        return from_network(
+            network, target=target, observations=observed or None, threshold=self._threshold()
+        )
+
+    def _bins(self, frame: pd.DataFrame, target: Label) -> dict[Label, Any]:
+        general: dict[Label, Any] = {}
+        special: dict[Label, Any] = {}
+        for given in self._options.get("bins", ()):
+            name, _, wanted = given.rpartition("=")
+            try:
+                parsed = (
+                    [float(edge) for edge in wanted.split(",")] if "," in wanted and name else int(wanted)
+                )
+            except ValueError:
+                raise AspxError(f"--bins takes N, NAME=N or NAME=EDGE,EDGE,..., not {given!r}") from None
+            if name:
+                special[_match("column", name, frame)] = parsed
+            else:
+                general = needs_bins(frame, target, parsed)
+        return general | special
+
+    def _threshold(self) -> tuple[str, float] | None:
+        if "threshold" not in self._options:
+            return None
+        value, _, level = self._options["threshold"].rpartition("=")
+        if not value or (probability := number(level)) is None:
+            raise AspxError(f"--threshold takes VALUE=PROBABILITY, not {self._options['threshold']!r}")
+        return value, probability
+
+    def _refuse(self, keys: Iterable[str], kind: str) -> None:
+        for key in keys:
+            if key in self._options:
+                raise AspxError(f"--{key.replace('_', '-')} applies only when MODEL is {kind}; leave it out")
+
+
+def split_pair(flag: str, given: str, shape: str) -> tuple[str, str]:
+    name, equals, value = given.partition("=")
+    if not equals:
+        raise AspxError(f"{flag} takes {shape}, not {given!r}")
+    return name.strip(), value.strip()
+
+
+def _near(name: Label, names: Iterable[Label]) -> Label:
+    """The one name that this is but for case, or else itself."""
+    alike = [other for other in names if str(other).casefold() == str(name).casefold()]
+    return alike[0] if len(alike) == 1 else name
+
+
+def _match(kind: str, name: str, names: Iterable[Any]) -> Label:
+    names = list(names)
+    if _near(name, names) not in names:
+        raise unknown(kind, name, names)
+    return _near(name, names)

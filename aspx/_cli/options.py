@@ -1,0 +1,76 @@
+"""The options that several commands share. Nothing here waits for pandas."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import click
+
+Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def names_option(flag: str, description: str) -> Decorator:
+    """An option that takes names, with commas between them or by repeating it."""
+
+    def split(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str]:
+        return [name.strip() for group in given for name in group.split(",") if name.strip()]
+
+    return click.option(flag, multiple=True, metavar="A,B", callback=split, help=description)
+
+
+model_options = _together(
+    click.argument("model"),
+    click.option("--target", metavar="NAME", help="The classification to predict and explain."),
+    click.option(
+        "--structure",
+        type=click.Choice(["naive", "tan", "brl", "search"]),
+        help="The network to fit to a data file.  [default: naive]",
+    ),
+    click.option("--alpha", type=float, help="Smoothing of the fitted tables.  [default: 1]"),
+    click.option("--max-parents", type=int, help="The most parents that a search gives.  [default: 5]"),
+    click.option(
+        "--bins",
+        multiple=True,
+        metavar="N|NAME=N|NAME=E,E,..",
+        help="Equal-width bins for every numeric column; or a count or edges for one. Repeatable.",
+    ),
+    names_option("--categorical", "Columns whose many values really are categories."),
+    names_option("--ignore", "Columns to leave out."),
+    names_option("--names", "The column names of a file that has no header."),
+    click.option("--encoding", default="utf-8-sig", help="The files' encoding.  [default: UTF-8]"),
+    click.option("--separator", metavar="CHAR", help="The separator of cells, if it is not found."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is in doubt."),
+    click.option("--skip-rows", type=int, default=0, metavar="N", help="Lines above the header."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the first]"),
+)
+
+classifier_options = _together(
+    model_options,
+    click.option("--threshold", metavar="VALUE=P", help="Decide VALUE when its probability is at least P."),
+    names_option(
+        "--observations", "A network's observations.  [default: the variables given, or its leaves]"
+    ),
+    click.option("--data", metavar="FILE", help="Cases to explain.  [default: the MODEL's own rows]"),
+)
+
+instance_options = _together(
+    classifier_options,
+    click.option("--row", type=int, metavar="N", help="Take the instance from this row, counting from 0."),
+    click.option(
+        "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Give an observation. Repeatable."
+    ),
+)
+
+answer_options = _together(
+    click.option("--limit", type=int, default=10_000, show_default=True, help="The most answers to find."),
+    click.option("--timeout", type=float, metavar="SECONDS", help="The longest to search."),
+    click.option("--json", "as_json", is_flag=True, help="Print JSON, with every answer."),
+)
