@@ -21,7 +21,7 @@ allowed(contrast,O,V) :- current(O,V), not _changed(O).
 :- explanandum(E), wanted(V), not forces(contrast,E,V).
 
 % The set of changed observations is minimal under set inclusion.
-#heuristic _changed(O) : observation(O). [1,false]
+#heuristic _changed(O). [1,false]
 #project _changed/1.
 
 #show change/2.

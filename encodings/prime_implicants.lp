@@ -17,7 +17,7 @@ allowed(implicant,O,V) :- observation(O), domain(O,V), not keep(O).
 :- explanandum(E), current(E,V), not forces(implicant,E,V).
 
 % What is kept is minimal under set inclusion.
-#heuristic _kept(O,V) : domain(O,V). [1,false]
+#heuristic _kept(O,V). [1,false]
 #project _kept/2.
 
 #show keep/1.

@@ -87,9 +87,9 @@ class Facts:
     def compressed(self, values: Iterable[int] | None = None) -> str:
         decider = self.classifier._decider
         if isinstance(decider, Weights):
-            return "_compressed.\n" + self._weights(decider, values)
+            return self._weights(decider, values)
         asked = self.schema.classifications if values is None else [self.target]
-        return "_compressed.\n" + "".join(map(self._diagram, asked))
+        return "".join(map(self._diagram, asked))
 
     def _diagram(self, c: int) -> str:
         if c not in self._diagrams:

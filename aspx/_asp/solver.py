@@ -75,7 +75,7 @@ def first_answer(source: Source, read: Callable[[Compound], T], budget: Budget) 
 def minimal_answers(
     source: Source, read: Callable[[Compound], T], budget: Budget, of: Iterable[tuple[str, int]] = ()
 ) -> Found[T]:
-    """An answer set for each subset-minimal set of the atoms that have a #heuristic, or are `of` a predicate."""
+    """An answer set for each subset-minimal set of the atoms with a #heuristic, or `of` a predicate."""
     control = _ground(source, "--heuristic=Domain", "--enum-mode=domRec")
     atoms = [atom.literal for name, arity in of for atom in control.symbolic_atoms.by_signature(name, arity)]
     with control.backend() as backend:

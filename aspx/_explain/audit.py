@@ -17,7 +17,7 @@ from aspx._results.audit import Audit, Flip, Statistic
 from aspx._results.base import Frozen
 from aspx._results.counterfactual import Counterfactual
 
-# With more observations than this a row may have millions of prime implicants, so they are counted on a sample.
+# Past this many observations a row may have millions of prime implicants, so they are counted on a sample.
 NARROW = 20
 SAMPLE = 50
 

@@ -144,7 +144,7 @@ class _Grounding:
         return lines(f"_near({row},{slot})" for row, slot in enumerate(slots, start=first))
 
     def _pair_facts(self, family: Family, pairs: dict[Pivot, Pair]) -> str:
-        """Each evaluation as its two cells that matter, and a number for its values of the other influencers."""
+        """Each evaluation as two cells, and a number for its values of the other influencers."""
         b, pair = family.classification, self._words.pair
         contexts: dict[bytes, int] = {}
         cases = []

@@ -93,7 +93,7 @@ class Explainer:
         limit: int | None = 10_000,
         timeout: float | None = None,
     ) -> PrimeImplicants:
-        """The minimal sets of the instance's observations that force the decision, without those in `exclude`.
+        """The minimal sets of the instance's observations that force the decision, and avoid `exclude`.
 
         >>> list(why.prime_implicants(x))
         [{'first_time': '-', 'gpa': '-'}, {'exam': '-', 'gpa': '-'}]
@@ -216,7 +216,7 @@ class Explainer:
         limit: int | None = 10_000,
         timeout: float | None = None,
     ) -> Enumeration:
-        """Run an ASP program, given as text, a Path or a list of them, on the instance or the whole classifier.
+        """Run an ASP program (text, a Path, or a list of them) on the instance or the whole classifier.
 
         Each answer maps the shown predicates to their argument tuples. `minimal` names a predicate whose
         subset-minimal sets are wanted, and a program with #minimize gives only its optimal answers.

@@ -16,14 +16,15 @@ def export(
         parts['The "+" values, for minimum cardinality.'] = positive_facts(facts, positives)
     if evaluation is not None:
         parts["The instance."] = facts.current(evaluation)
-    too_many = f"{spell_count(facts.classifier._size)} evaluations are too many to list"
     if facts.table_fits():
         parts["Every evaluation."] = facts.table()
-    elif evaluation is None:
-        parts[f"No holds/3: {too_many}. Ask through forces/3."] = ""
     else:
-        note = f"NOT the whole table: {too_many}.\n% These give this instance's counterfactual explanation alone."
-        parts[note] = facts.rows(excerpt(evaluation))
-    if facts.representation() != "table":
         parts[f"The whole classifier, for forces/{facts.representation()}.lp."] = facts.compressed()
+        note = f"holds/3 is NOT the whole table: {spell_count(facts.classifier._size)} rows are too many."
+        if evaluation is None:
+            parts[note] = ""
+        else:
+            parts[f"{note}\n% These serve this instance's counterfactual alone."] = facts.rows(
+                excerpt(evaluation)
+            )
     return "\n".join(f"% {comment}\n{text}" for comment, text in parts.items())

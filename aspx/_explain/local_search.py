@@ -60,7 +60,7 @@ class Contest:
         if (start + np.delete(self.best, o, axis=0).sum(axis=0) < 0).any():
             return None
         # Aim clear of the boundary, so that the pair flips in floating point too.
-        return Goal(self, o, other, start - min(weights.tolerance * weights.scale, window // 4))
+        return Goal(self, o, other, start - min(weights.tolerance * weights.scale, window / 4))
 
 
 @dataclass(frozen=True)

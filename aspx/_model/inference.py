@@ -117,7 +117,7 @@ def _decisions(
             break
     else:
         raise AspxError(
-            f"exact inference of {schema.names[c]!r} would hold {spell_count(int(plan.largest_intermediate))} "
+            f"inference of {schema.names[c]!r} would hold {spell_count(int(plan.largest_intermediate))} "
             f"numbers at once, over the limit of {MAX_INTERMEDIATE:,}; use a less densely connected network"
         )
     parts = []

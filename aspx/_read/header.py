@@ -16,14 +16,13 @@ def named_columns(rows: list[Line], names: Sequence[Label] | None) -> dict[Label
         raise AspxError("the file is empty; give one with a header and rows of data")
     columns = _columns(rows, has_header=names is None)
     if names is None:
+        _check_single_header(rows, columns)
         names, has_header = _header(rows[0].number, columns), True
     else:
         check_names(names, len(columns))
         has_header = [str(name) for name in names] == [column[0] for column in columns]
     if has_header and len(rows) == 1:
         raise AspxError("the file has a header but no rows of data; add some")
-    if has_header and (again := [row.number for row in rows[1:] if row.cells == rows[0].cells]):
-        raise AspxError(f"line {again[0]} repeats the header; remove it")
     return {name: column[has_header:] for name, column in zip(names, columns, strict=True)}
 
 
@@ -44,7 +43,7 @@ def _columns(rows: list[Line], *, has_header: bool) -> list[tuple[str, ...]]:
 
 def _check_title(rows: list[Line], width: int, *, has_header: bool) -> None:
     """A title has fewer cells than the table under it, even when padded to the same width."""
-    sizes = [sum(map(bool, row.cells)) for row in rows[:50]]
+    sizes = [sum(map(bool, row.cells[:width])) for row in rows[:50]]
     table = next(at for at, size in enumerate(sizes) if size == max(sizes))
     index_only = not rows[0].cells[0] and all(rows[0].cells[1:])
     if table and not index_only and (has_header or len(rows[0].cells) < width):
@@ -53,6 +52,11 @@ def _check_title(rows: list[Line], width: int, *, has_header: bool) -> None:
             f"incomplete header; name every column, or skip the {rows[table].number - 1} line(s) above the "
             f"header with {_SKIP}; {_NAMES}"
         )
+
+
+def _check_single_header(rows: list[Line], columns: list[tuple[str, ...]]) -> None:
+    if len(columns) > 1 and (again := [row.number for row in rows[1:] if row.cells == rows[0].cells]):
+        raise AspxError(f"line {again[0]} repeats the header; remove it, or {_NAMES}")
 
 
 def _header(line: int, columns: list[tuple[str, ...]]) -> list[str]:

@@ -43,7 +43,7 @@ class MinimumCardinality(Enumeration):
 class Contrastive(Enumeration):
     """Each answer maps the changed observations to new values.
 
-    `outcomes` has the target's value after each. They are `restricted` if some observations were frozen or constrained.
+    `outcomes` has the target's value after each. They are `restricted` if anything was frozen or constrained.
     """
 
     target: Label

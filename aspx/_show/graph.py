@@ -39,7 +39,8 @@ def dot(explanation: Counterfactual, *, legend: bool = True) -> str:
             if name in influenced
             else "fillcolor=white"
         )
-        label = f"{_quoted(shown(name))}\\n= {_quoted(shown(explanation.evaluation[name]))}"
+        value = shown(explanation.evaluation[name])
+        label = f"{_quoted(shown(name))}\\n{'' if value.startswith(('<', '>')) else '= '}{_quoted(value)}"
         lines.append(f'{node} [label="{label}", {look}]')
     lines += [
         f"{ids[e.source]} -> {ids[e.target]} [{_EDGES[kind]}]" for kind, own in edges.items() for e in own

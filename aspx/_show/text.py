@@ -82,9 +82,9 @@ def verdict(explanation: Counterfactual) -> Iterator[str]:
     if critical:
         yield f"Any change to {either(critical)} alone would flip the decision now."
     elif potential:
-        yield "No single change is sure to flip the decision now."
+        yield "None of its influencers alone is sure to flip the decision now."
     else:
-        yield "No change to one of its influencers alone could flip the decision."
+        yield "Nothing has a critical or a potential influence on the decision."
     if potential:
         yield f"A change to {either(potential)} could flip it in some cases."
 

@@ -21,8 +21,8 @@ _margin(V,R,O,U,W-X) :- _rival(V,R), _weight(V,O,U,W), _weight(R,O,U,X).
 
 % V's lead over R is greatest when each observation gives its best margin.
 _best(V,R,O,B) :- _margin(V,R,O,_,_), B = #max{ M : _margin(V,R,O,_,M) }.
-_lead(V,R,L) :- _rival(V,R), _prior(V,P), _prior(R,Q),
-                L = #sum{ P-Q; B,O : _best(V,R,O,B); -1,V,R : _earlier(R,V) }.
+_lead(V,R,P-Q+S) :- _rival(V,R), _prior(V,P), _prior(R,Q),
+                    S = #sum{ B,O : _best(V,R,O,B); -1 : _earlier(R,V) }.
 
 % The worst case in a box takes every step down from there, to the lowest margin that it allows.
 _step(V,R,O,M,N) :- _margin(V,R,O,_,M), N = #min{ K : _margin(V,R,O,_,K), K > M }, N < #sup.

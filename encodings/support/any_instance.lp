@@ -12,6 +12,5 @@
 { _present(R) } :- _near(R,_,_,_,_).
 
 % The row states only the two cells that may differ from the current ones.
-holds(R,A,V) :- _present(R), _near(R,A,V,_,_).
-holds(R,B,W) :- _present(R), _near(R,_,_,B,W).
+holds(R,A,V; R,B,W) :- _present(R), _near(R,A,V,B,W).
 _cut(R,B) :- _near(R,_,_,B,_).
