@@ -1,0 +1,22 @@
+% Monotonicity: whether raising one observation, with the rest kept, can raise or lower the decision.
+% Values are in clingo's order: numbers by size, and text alphabetically.
+%
+% Output: an answer raises(O), and an answer lowers(O), for each that can happen.
+%         The classifier is monotone in O unless both do.
+
+% Pick an observation, and two evaluations.
+{ subject(O) : observation(O) } = 1.
+box(low;high).
+{ allowed(B,O,V) : domain(O,V) } = 1 :- box(B), observation(O).
+:- box(B), not possible(B).
+
+% They differ in that observation alone, which is greater in the second.
+:- allowed(low,O,V), not allowed(high,O,V), not subject(O).
+:- subject(O), allowed(low,O,V), allowed(high,O,W), V >= W.
+
+raises(O) :- subject(O), explanandum(E), forces(low,E,V), forces(high,E,W), V < W.
+lowers(O) :- subject(O), explanandum(E), forces(low,E,V), forces(high,E,W), V > W.
+:- not raises(_), not lowers(_).
+
+#show raises/1.
+#show lowers/1.

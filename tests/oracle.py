@@ -1,0 +1,132 @@
+"""The definitions by brute force, straight from the paper. It imports nothing from aspx.
+
+`sigma` is a list of evaluations, each a dict of every variable.
+"""
+
+import itertools
+import math
+from fractions import Fraction
+
+
+def assignments(domains):
+    return [dict(zip(domains, values, strict=True)) for values in itertools.product(*domains.values())]
+
+
+def subsets(items):
+    return [frozenset(s) for n in range(len(items) + 1) for s in itertools.combinations(items, n)]
+
+
+def minimal(sets):
+    kept = set()
+    for candidate in sorted(sets, key=len):
+        if not any(other <= candidate for other in kept):
+            kept.add(candidate)
+    return kept
+
+
+def smallest(sets):
+    least = min(map(len, sets), default=0)
+    return {s for s in sets if len(s) == least}
+
+
+def agree(one, other, names):
+    return all(one[name] == other[name] for name in names)
+
+
+def other_influencers(influences, a, b):
+    return [g for g, target in influences if target == b and g != a]
+
+
+def is_critical(sigma, influences, e, a, b):
+    others = other_influencers(influences, a, b)
+    changed = [row for row in sigma if row[a] != e[a] and agree(row, e, others)]
+    return bool(changed) and all(row[b] != e[b] for row in changed)
+
+
+def has_pivot(sigma, influences, e, a, b):
+    others = other_influencers(influences, a, b)
+    same = {tuple(row[g] for g in others) for row in sigma if row[a] == e[a] and row[b] == e[b]}
+    return any(tuple(row[g] for g in others) in same for row in sigma if row[a] != e[a] and row[b] != e[b])
+
+
+def counterfactual(sigma, influences, e, target):
+    """The relevant variables, the critical edges and the potential edges."""
+    critical = {edge for edge in influences if is_critical(sigma, influences, e, *edge)}
+    potential = {edge for edge in set(influences) - critical if has_pivot(sigma, influences, e, *edge)}
+    relevant = {target}
+    while more := {a for a, b in critical | potential if b in relevant} - relevant:
+        relevant |= more
+    return relevant, *({(a, b) for a, b in edges if {a, b} <= relevant} for edges in (critical, potential))
+
+
+def difference_sets(sigma, observations, e, accept):
+    return {frozenset(o for o in observations if row[o] != e[o]) for row in sigma if accept(row)}
+
+
+def prime_implicants(sigma, observations, e, target):
+    opposed = [row for row in sigma if row[target] != e[target]]
+    return minimal(kept for kept in subsets(observations) if not any(agree(row, e, kept) for row in opposed))
+
+
+def contrastive(sigma, observations, e, target, accept=lambda row: True):
+    return minimal(difference_sets(sigma, observations, e, lambda r: r[target] != e[target] and accept(r)))
+
+
+def minimum_cardinality(sigma, sides, e, target, scope):
+    """The siding observations of each answer. `sides` has each observation's value that sides."""
+    candidates = {
+        frozenset(o for o in sides if row[o] == sides[o]) for row in sigma if row[target] == e[target]
+    }
+    now = {o for o in sides if e[o] == sides[o]}
+    return smallest({siding for siding in candidates if scope == "class" or siding <= now})
+
+
+def hitting_sets(sets, universe):
+    return minimal(s for s in subsets(universe) if all(s & other for other in sets))
+
+
+def network_sigma(domains, parents, tables, observations, threshold=None):
+    """Each other variable's most probable value, the first of any tie, from the whole joint distribution.
+
+    `tables[name][parent values]` maps each value to its probability. `threshold` is (name, value, level).
+    """
+    hidden = {name: values for name, values in domains.items() if name not in observations}
+    sigma = []
+    for seen in assignments({name: domains[name] for name in observations}):
+        mass = {name: dict.fromkeys(values, 0) for name, values in hidden.items()}
+        for guess in assignments(hidden):
+            world = seen | guess
+            p = math.prod(tables[x][tuple(world[y] for y in parents[x])][world[x]] for x in domains)
+            for name, value in guess.items():
+                mass[name][value] += p
+        if not any(next(iter(mass.values())).values()):
+            continue
+        row = seen | {name: max(own, key=own.get) for name, own in mass.items()}
+        if threshold:
+            name, value, level = threshold
+            (other,) = set(domains[name]) - {value}
+            row[name] = value if mass[name][value] >= level * sum(mass[name].values()) else other
+        sigma.append(row)
+    return sigma
+
+
+def fitted_tables(rows, domains, parents, alpha):
+    """Smoothed conditional frequencies, and plain ones for roots, as exact fractions."""
+    tables = {}
+    for name, values in domains.items():
+        own = alpha if parents[name] else 0
+        tables[name] = {}
+        for state in assignments({parent: domains[parent] for parent in parents[name]}):
+            seen = [row[name] for row in rows if agree(row, state, state)]
+            total = len(seen) + own * len(values)
+            tables[name][tuple(state.values())] = {v: Fraction(seen.count(v) + own, total) for v in values}
+    return tables
+
+
+def k2(rows, target, parents):
+    r, score = len({row[target] for row in rows}), Fraction(1)
+    for state in itertools.product(*({row[p] for row in rows} for p in parents)):
+        seen = [row[target] for row in rows if tuple(row[p] for p in parents) == state]
+        score *= Fraction(math.factorial(r - 1), math.factorial(len(seen) + r - 1))
+        score *= math.prod(math.factorial(seen.count(value)) for value in set(seen))
+    return math.log(score.numerator) - math.log(score.denominator)

@@ -1,0 +1,94 @@
+"""Each file in examples/definitions agrees with brute force."""
+
+import itertools
+from pathlib import Path
+
+import oracle
+import pytest
+from random_classifiers import random_naive_bayes, random_table
+
+import aspx
+
+DEFINITIONS = Path(__file__).parents[1] / "examples" / "definitions"
+
+
+@pytest.fixture(params=range(12))
+def case(request, representation):
+    return (random_naive_bayes if representation == "weights" else random_table)(request.param)
+
+
+def ask(case, name, x=None, extra=""):
+    answers = aspx.Explainer(case.clf, case.target).query([DEFINITIONS / f"{name}.lp", extra], x)
+    assert answers.complete
+    return answers
+
+
+def point(case, row):
+    return sorted((o, row[o]) for o in case.observations)
+
+
+def test_responsibility(case):
+    for e in case.instances():
+        sets = oracle.contrastive(case.sigma, case.observations, e, case.target)
+        sizes = {o: min(len(s) for s in sets if o in s) for o in set().union(*sets)}
+        assert list(ask(case, "responsibility", e)) == [{"responsibility": sorted(sizes.items())}]
+
+
+def test_fairness(case):
+    protected, *others = case.observations
+    pairs = [
+        {"first": point(case, one), "second": point(case, other)}
+        for one, other in itertools.permutations(case.sigma, 2)
+        if oracle.agree(one, other, others) and one[case.target] != other[case.target]
+    ]
+    assert sorted(ask(case, "fairness", extra=f'protected("{protected}").'), key=str) == sorted(
+        pairs, key=str
+    )
+
+
+def test_fairness_finds_a_pair_on_adult(adult):
+    clf = aspx.fit(adult, "Income")
+    (answer,) = aspx.Explainer(clf).query(
+        [DEFINITIONS / "fairness.lp", 'protected("Race";"Gender").'], limit=1
+    )
+    first, second = (clf.evaluate(dict(answer[name])) for name in ("first", "second"))
+    assert (
+        {"Income"} < {name for name in first if first[name] != second[name]} <= {"Race", "Gender", "Income"}
+    )
+
+
+def test_monotonicity(case):
+    expected = {
+        ("raises" if low[case.target] < high[case.target] else "lowers", o)
+        for low, high in itertools.permutations(case.sigma, 2)
+        for o in case.observations
+        if low[o] < high[o] and low[case.target] != high[case.target]
+        if oracle.agree(low, high, set(case.observations) - {o})
+    }
+    assert {
+        (name, o) for answer in ask(case, "monotonicity") for name in answer for (o,) in answer[name]
+    } == expected
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_critical_chains(seed):
+    case = random_table(seed)
+    for e in case.instances():
+        relevant, critical, _ = oracle.counterfactual(case.sigma, case.influences, e, case.target)
+        starts = (
+            p for n in range(1, len(relevant)) for p in itertools.permutations(relevant - {case.target}, n)
+        )
+        chains = {frozenset(itertools.pairwise((*start, case.target))) for start in starts}
+        found = [frozenset(answer["link"]) for answer in ask(case, "critical_chains", e)]
+        assert sorted(map(sorted, found)) == sorted(sorted(chain) for chain in chains if chain <= critical)
+
+
+@pytest.mark.parametrize("representation", ["table", "diagram"], indirect=True)
+def test_disagreement(case):
+    expected = [
+        {"at": point(case, row), "disagree": [(c, row[c], d, row[d])]}
+        for row in case.sigma
+        for c, d in itertools.combinations(case.clf.classifications, 2)
+        if row[c] != row[d] and set(case.clf.domains[c]) & set(case.clf.domains[d])
+    ]
+    assert sorted(ask(case, "disagreement"), key=str) == sorted(expected, key=str)

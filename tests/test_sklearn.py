@@ -1,0 +1,92 @@
+"""scikit-learn estimators predict through aspx as they do on their own."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression
+from sklearn.naive_bayes import BernoulliNB, CategoricalNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, PolynomialFeatures
+from sklearn.tree import DecisionTreeClassifier
+
+import aspx
+from aspx import AspxError
+
+
+def scrambled(frame):
+    """Rows unlike the training ones, and so nearer the boundary."""
+    return frame.apply(
+        lambda column: column.sample(frac=1, random_state=len(column.name) + int(column.name[1:])).to_numpy()
+    )
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        (OrdinalEncoder(), CategoricalNB()),
+        (OneHotEncoder(), BernoulliNB()),
+        (OneHotEncoder(drop="first", sparse_output=False), "passthrough", BernoulliNB(alpha=0.1)),
+        (OneHotEncoder(min_frequency=100, sparse_output=False), CategoricalNB(fit_prior=False)),
+        (
+            make_column_transformer((OrdinalEncoder(), slice(0, 10)), (OneHotEncoder(), slice("f10", "f21"))),
+            BernoulliNB(),
+        ),
+    ],
+)
+def test_naive_bayes_behind_an_encoder_is_explained_at_any_width(mushroom, steps):
+    features = mushroom.drop(columns="class")
+    model = make_pipeline(*steps).fit(features, mushroom["class"])
+    clf, rows = aspx.from_sklearn(model), pd.concat([features, scrambled(features)])
+    assert clf.predict(rows)["class"].tolist() == model.predict(rows).tolist()
+    found = aspx.Explainer(clf).counterfactual(features.iloc[0])
+    for edge in found.critical + found.potential:
+        assert len(set(model.predict(pd.DataFrame(edge.witness)[features.columns]))) == 2
+
+
+@pytest.mark.parametrize("model", [BernoulliNB(), CategoricalNB()])
+def test_bare_naive_bayes_needs_no_domains(wide, model):
+    features = wide.drop(columns="class")
+    clf = aspx.from_sklearn(model.fit(features, wide["class"]), target="y")
+    assert clf.predict(scrambled(features))["y"].tolist() == model.predict(scrambled(features)).tolist()
+
+
+def test_words_name_a_bare_categorical_models_numbers(mushroom):
+    features, encoder = mushroom.drop(columns="class"), OrdinalEncoder()
+    model = CategoricalNB().fit(encoder.fit_transform(features), mushroom["class"])
+    clf = aspx.from_sklearn(model, dict(zip(features, encoder.categories_, strict=True)))
+    assert clf.predict(features)["class"].tolist() == model.predict(encoder.transform(features)).tolist()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeClassifier(random_state=0),
+        RandomForestClassifier(5, random_state=0),
+        make_pipeline(PolynomialFeatures(), BernoulliNB()),
+    ],
+)
+def test_any_other_classifier_goes_through_its_table(wide, model):
+    features = wide.iloc[:, :13]
+    model.fit(features, wide["class"])
+    table = aspx.from_sklearn(model, dict.fromkeys(reversed(features.columns), (0, 1))).table()
+    assert len(table) == 2**13
+    assert table["class"].tolist() == model.predict(table[features.columns]).tolist()
+
+
+def test_what_cannot_be_explained_is_refused():
+    features, labels = np.array([[0, 1], [1, 0]]), [0, 1]
+    for model, domains, message in [
+        (CategoricalNB(), None, "fitted"),
+        (LinearRegression().fit(features, labels), None, "fitted scikit-learn classifier"),
+        (DecisionTreeClassifier().fit(features, labels), None, "domains="),
+        (
+            DecisionTreeClassifier().fit(features, labels),
+            {"a": [0, 1]},
+            "1 features, but the estimator takes 2",
+        ),
+        (CategoricalNB().fit(features, labels), {"a": [0, 1], "b": [0, 5]}, "rejects the values"),
+    ]:
+        with pytest.raises(AspxError, match=message):
+            aspx.from_sklearn(model, domains)
