@@ -4,6 +4,7 @@
 % Output: _critical/2, every critical influence. relevance.lp cuts it down to critical/2.
 
 #include "support/rows.lp".
+#defined influence/2.
 
 % An evaluation R changes a variable when it gives it a value other than the current one.
 _changes(R,X) :- holds(R,X,V), not current(X,V).

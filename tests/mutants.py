@@ -6,6 +6,7 @@ Each mutant runs in a process of its own, since one may ground for ever and must
 """
 
 import os
+import re
 import shutil
 import signal
 import sys
@@ -93,7 +94,8 @@ def survives(name, text, folder):
     if pid := os.fork():
         return os.waitpid(pid, 0)[1] == 0
     try:
-        (folder / f"{name}.lp").write_text(text)
+        includes = re.findall("#include.*\n", (aspx.encodings_path() / f"{name}.lp").read_text())
+        (folder / f"{name}.lp").write_text("".join(includes) + text)
         library.encodings_path = aspx.encodings_path = lambda: folder
         library.encoding.cache_clear()
         run_checks(name)

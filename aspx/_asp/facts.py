@@ -49,14 +49,12 @@ class Facts:
     def current(self, evaluation: Codes) -> str:
         return self.binary("current", enumerate(evaluation))
 
-    def rows(
-        self, rows: Array, variables: Sequence[int] | None = None, first: int = 0, predicate: str = "holds"
-    ) -> str:
+    def rows(self, rows: Array, variables: Sequence[int] | None = None, first: int = 0) -> str:
         """Rows of codes, numbered from `first`, with a column for each of these variables or for all."""
         columns = range(rows.shape[1]) if variables is None else variables
         pairs = [[self.words.pair(x, code) for code in range(self.schema.sizes[x])] for x in columns]
         return lines(
-            f"{predicate}({number},{own[code]})"
+            f"holds({number},{own[code]})"
             for number, row in enumerate(rows.tolist(), start=first)
             for own, code in zip(pairs, row, strict=True)
         )

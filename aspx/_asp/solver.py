@@ -1,11 +1,10 @@
 """Grounds and solves programs. No clingo object leaves this package."""
 
-import functools
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, Self, TypeVar, cast
+from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 
 import clingo
 from clingo import ast
@@ -56,6 +55,16 @@ class Source:
         return Source(self.text + text, self.statements, self.on_message)
 
 
+class OneOf(NamedTuple):
+    """A constraint that, in at least one row of positions, all of those `atoms` are true.
+
+    It goes to the solver already ground, which takes a tenth of the time of a fact for each cell.
+    """
+
+    atoms: Sequence[str]
+    rows: Iterable[Iterable[int]]
+
+
 def all_answers(source: Source, read: Callable[[Compound], T], budget: Budget) -> Found[T]:
     """Every answer set, whatever the program minimises."""
     return _enumerate(_ground(source, "--opt-mode=ignore"), read, budget)
@@ -66,14 +75,18 @@ def first_answer(source: Source, read: Callable[[Compound], T], budget: Budget) 
     answers: list[list[T]] = []
 
     def on_model(model: clingo.Model) -> bool:
-        answers.append(list(map(_reader(read), model.symbols(shown=True))))
+        answers.append(_Decoder(read).shown(model))
         return False
 
     return Found(answers, _solve(_ground(source, "--opt-mode=ignore"), on_model, budget))
 
 
 def minimal_answers(
-    source: Source, read: Callable[[Compound], T], budget: Budget, of: Iterable[tuple[str, int]] = ()
+    source: Source,
+    read: Callable[[Compound], T],
+    budget: Budget,
+    of: Iterable[tuple[str, int]] = (),
+    given: OneOf | None = None,
 ) -> Found[T]:
     """An answer set for each subset-minimal set of the atoms with a #heuristic, or `of` a predicate."""
     control = _ground(source, "--heuristic=Domain", "--enum-mode=domRec")
@@ -81,6 +94,11 @@ def minimal_answers(
     with control.backend() as backend:
         for atom in filter(None, atoms):
             backend.add_heuristic(atom, clingo.HeuristicType.False_, 1, 1, [])
+        if given is not None:
+            literals, met = _literals(control, given.atoms), backend.add_atom()
+            for row in given.rows:
+                backend.add_rule([met], [literals[at] for at in row])
+            backend.add_rule([], [-met])
     return _enumerate(control, read, budget)
 
 
@@ -107,19 +125,32 @@ class Evaluator(Generic[T]):
     """A program, grounded once, that has exactly one answer set for each choice of its inputs."""
 
     def __init__(self, program: str, read: Callable[[Compound], T]) -> None:
-        self._control = _ground(
-            Source(program), "--heuristic=None", project=False
-        )  # nothing is left to guess
-        self._read = _reader(read)
+        self._control = _ground(Source(program), "--heuristic=None", project=False)
+        self._decoder = _Decoder(read)
 
     def inputs(self, atoms: Iterable[str]) -> list[int]:
         """The number by which to assume each of these atoms true, or negated, false."""
-        found = (self._control.symbolic_atoms[clingo.parse_term(atom)] for atom in atoms)
-        return [cast(clingo.SymbolicAtom, atom).literal for atom in found]
+        return _literals(self._control, atoms)
 
     def answer(self, assumptions: Sequence[int]) -> list[T]:
         with self._control.solve(assumptions, yield_=True) as models:
-            return [self._read(symbol) for symbol in next(iter(models)).symbols(shown=True)]
+            return self._decoder.shown(next(iter(models)))
+
+
+class _Decoder(dict[int, T]):
+    """Reads each distinct symbol once, and knows it again by the number that clingo stores it under."""
+
+    def __init__(self, read: Callable[[Compound], T]) -> None:
+        self._read = read
+
+    def __missing__(self, number: int) -> T:
+        term = from_symbol(clingo.Symbol(number))  # type: ignore[no-untyped-call]
+        self[number] = self._read(term if isinstance(term, Compound) else Compound("", (term,)))
+        return self[number]
+
+    def shown(self, model: clingo.Model) -> list[T]:
+        # The numbers are private to clingo 5.8. Hashing a Symbol for each atom costs as much as the search.
+        return [self[number] for number in cast(Any, model.symbols(shown=True))._p_symbols]
 
 
 def _ground(source: Source, *options: str, project: bool = True) -> clingo.Control:
@@ -133,22 +164,18 @@ def _ground(source: Source, *options: str, project: bool = True) -> clingo.Contr
     return control
 
 
-def _reader(read: Callable[[Compound], T]) -> Callable[[clingo.Symbol], T]:
-    @functools.cache
-    def read_symbol(symbol: clingo.Symbol) -> T:
-        term = from_symbol(symbol)
-        return read(term if isinstance(term, Compound) else Compound("", (term,)))
-
-    return read_symbol
+def _literals(control: clingo.Control, atoms: Iterable[str]) -> list[int]:
+    found = (control.symbolic_atoms[clingo.parse_term(atom)] for atom in atoms)
+    return [cast(clingo.SymbolicAtom, atom).literal for atom in found]
 
 
 def _enumerate(control: clingo.Control, read: Callable[[Compound], T], budget: Budget) -> Found[T]:
     """One answer past the limit is sought, so that exactly `limit` answers can still be complete."""
-    read_symbol = _reader(read)
+    decoder = _Decoder(read)
     answers: list[list[T]] = []
 
     def on_model(model: clingo.Model) -> bool:
-        answers.append(list(map(read_symbol, model.symbols(shown=True))))
+        answers.append(decoder.shown(model))
         return len(answers) <= budget.limit
 
     exhausted = _solve(control, on_model, budget)

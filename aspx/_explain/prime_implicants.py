@@ -7,7 +7,7 @@ import numpy as np
 
 from aspx._asp.facts import Facts
 from aspx._asp.library import encoding
-from aspx._asp.solver import Budget, Source, minimal_answers
+from aspx._asp.solver import Budget, OneOf, Source, minimal_answers
 from aspx._explain import searches
 from aspx._explain.size_bounds import Requirement
 from aspx._model.arrays import Codes
@@ -45,14 +45,16 @@ def shared_prime_implicants(
     clingo finds each implicant of any of them once. An implicant is then an instance's if it agrees with it.
     """
     value, width = evaluations[0][facts.target], facts.schema.width
-    points = np.array(evaluations)[:, :width]
+    observations, codes = facts.classifier._values
+    points = np.array(evaluations)[:, :width] + np.flatnonzero(codes == 0)  # as positions among all values
+    atoms = [f"current({facts.words.pair(o, u)})" for o, u in facts.classifier._values.T.tolist()]
     source = _source(facts, value).plus(
-        encoding("support/some_instance")
-        + facts.binary("current", [(facts.target, value)])
-        + facts.rows(points, predicate="_instance")
+        encoding("support/some_instance") + facts.binary("current", [(facts.target, value)])
     )
     joint = dataclasses.replace(budget, limit=min(budget.limit * len(points), MAX_SHARED))
-    found = minimal_answers(source, searches.setting_reader(facts), joint)
+    found = minimal_answers(
+        source, searches.setting_reader(facts), joint, given=OneOf(atoms, points.tolist())
+    )
     if not found.complete:
         return {}
     implicants = searches.in_order(found.answers)
@@ -62,12 +64,11 @@ def shared_prime_implicants(
     for at, implicant in enumerate(implicants):
         for o, code in implicant:
             wanted[o, at] = code
-    observations, codes = facts.classifier._values
     content = np.packbits((wanted[observations] == -1) | (wanted[observations] == codes[:, None]), axis=1)
-    starts, decision = np.flatnonzero(codes == 0), searches.decision(facts, evaluations[0])
+    decision = searches.decision(facts, evaluations[0])
     results = {}
     for evaluation, point in zip(evaluations, points, strict=True):
-        agrees = np.unpackbits(np.bitwise_and.reduce(content[starts + point]), count=len(answers)).view(bool)
+        agrees = np.unpackbits(np.bitwise_and.reduce(content[point]), count=len(answers)).view(bool)
         if len(own := answers[agrees]) <= budget.limit:
             results[evaluation] = PrimeImplicants(tuple(own.tolist()), True, *decision, False, ())
     return results

@@ -1,9 +1,7 @@
-% Lets the instance be any of several, so that a prime implicant they share is found only once.
+% Leaves the instance open, so that a prime implicant that many instances share is found only once.
+% aspx then adds the ground constraint that current/2 is one of those it was asked about.
 %
-% Input:  observation/1; _instance(I,O,V): instance I has O=V
+% Input:  observation/1, domain/2
 % Output: current/2 for the observations
 
-{ current(O,V) : _instance(_,O,V) } = 1 :- observation(O).
-
-_matched(I) :- _instance(I,_,_), current(O,V) : _instance(I,O,V).
-:- not _matched(_).
+{ current(O,V) : domain(O,V) } = 1 :- observation(O).
