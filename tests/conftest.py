@@ -2,19 +2,14 @@ import json
 import os
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 import aspx
 from aspx._cli.main import main
+from benchmarks import datasets
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-ADULT_COLUMNS = (
-    "Age WorkClass fnlwgt Education EducationNum MaritalStatus Occupation Relationship Race Gender "
-    "CapitalGain CapitalLoss HoursPerWeek NativeCountry Income"
-)
 
 
 @pytest.fixture(scope="session")
@@ -41,7 +36,7 @@ def expected(absent):
 
 @pytest.fixture(scope="session")
 def votes(data):
-    return aspx.read_data(data / "votes.csv")
+    return datasets.votes(data)
 
 
 @pytest.fixture(scope="session")
@@ -51,30 +46,22 @@ def tennis(data):
 
 @pytest.fixture(scope="session")
 def adult(data):
-    """The categorical columns, and the rows without `?`."""
-    frame = aspx.read_data(data / "adult.data", names=ADULT_COLUMNS.split()).select_dtypes(exclude="number")
-    return frame[(frame != "?").all(axis=1)]
+    return datasets.adult(data)
 
 
 @pytest.fixture(scope="session")
 def mushroom(data):
-    return aspx.read_data(data / "agaricus-lepiota.data", names=["class", *(f"f{i}" for i in range(22))])
+    return datasets.mushroom(data)
 
 
 @pytest.fixture(scope="session")
 def splice(data):
-    return (
-        aspx.read_data(data / "splice.arff").drop(columns="Instance_name").rename(columns={"Class": "class"})
-    )
+    return datasets.splice(data)
 
 
 @pytest.fixture(scope="session")
 def wide():
-    """200 binary features, each with some bearing on the class."""
-    dice = np.random.default_rng(0)
-    classes = dice.integers(0, 2, 2000)
-    cells = dice.random((2000, 200)) < dice.uniform(0.1, 0.9, (2, 200))[classes]
-    return pd.DataFrame(cells.astype(int)).add_prefix("f").assign(**{"class": classes})
+    return datasets.wide()
 
 
 @pytest.fixture(scope="session")

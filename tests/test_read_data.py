@@ -4,10 +4,10 @@ import gzip
 
 import pandas as pd
 import pytest
-from conftest import ADULT_COLUMNS
 
 import aspx
 from aspx import AspxError, AspxWarning
+from benchmarks.datasets import ADULT_COLUMNS
 
 CLEAN = 'town,height,code,open\nKöln,1.5,007,TRUE\n"Bonn, Beuel",2.25,012,None\nUlm,3.0,007,NA\n'
 ROWS = [["Köln", 1.5, "007", "TRUE"], ["Bonn, Beuel", 2.25, "012", "None"], ["Ulm", 3.0, "007", "NA"]]

@@ -1,0 +1,1 @@
+"""Times aspx against special-purpose code. Run `python -m benchmarks DATA_FOLDER`."""

@@ -1,0 +1,48 @@
+"""Prints the table of docs/performance.md."""
+
+import os
+import re
+from pathlib import Path
+
+import click
+
+from benchmarks.cases import Case, cases
+from benchmarks.measure import measure
+
+COLUMNS = ["Work", "aspx, s", "MB", "Baseline", "s", "MB", "Baseline / aspx"]
+
+
+def line(cells: list[str]) -> str:
+    return f"| {' | '.join(cells + [''] * (len(COLUMNS) - len(cells)))} |"
+
+
+def row(case: Case, repeats: int) -> list[str]:
+    ours = measure(case.ours, repeats)
+    theirs = None if case.baseline is None else measure(case.baseline, repeats)
+    if ours.answer != (True if theirs is None else theirs.answer):
+        raise click.ClickException(f"{case.name}: aspx's answers failed the check, so no time is given")
+    cells = [case.name, f"{ours.seconds:.3f}", f"{ours.megabytes:.0f}"]
+    if theirs is not None:
+        cells += [case.baseline_name, f"{theirs.seconds:.3f}", f"{theirs.megabytes:.0f}"]
+        cells += [f"{theirs.seconds / ours.seconds:.2f}"]
+    return cells
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--only", default="", metavar="REGEX", help="Measure only the work whose name matches.")
+@click.option("--repeats", type=click.IntRange(1), default=7, show_default=True, help="Runs of each.")
+def main(folder: Path, only: str, repeats: int) -> None:
+    """Time aspx and its baselines on the data files in FOLDER."""
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    click.echo(line(COLUMNS))
+    click.echo(line(["---", "--:", "--:", "---", "--:", "--:", "--:"]))
+    for case in cases(folder):
+        if re.search(only, case.name):
+            click.echo(line(row(case, repeats)))
+
+
+if __name__ == "__main__":
+    main()
