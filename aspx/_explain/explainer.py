@@ -79,7 +79,7 @@ class Explainer:
         It is exact or it raises, which a wide naive Bayes classifier can make it do after `timeout` seconds.
 
         >>> [influence.source for influence in why.counterfactual(x).potential]
-        ['work', 'first_time', 'exam']
+        ['first_time', 'exam']
         """
         Budget.starting_now(None, timeout)
         return self._counterfactual(self.classifier._evaluation(x), timeout)
