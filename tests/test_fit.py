@@ -225,3 +225,9 @@ def test_learnt_voting_classifiers_agree_with_the_oracle(votes, structure):
         assert checks.name_sets(why.contrastive(e)) == contrastive
         assert checks.name_sets(why.prime_implicants(e)) == oracle.hitting_sets(contrastive, observations)
         checks.check_minimum_cardinality(why, Case(clf, sigma, observations, (), "party"), e)
+
+
+def test_a_cut_just_under_a_value_has_a_short_label_that_is_still_true():
+    frame = pd.DataFrame({"hue": [0.48, 0.89, 1.2, 1.71], "c": list("aabb")})
+    assert pd.cut(frame["hue"], 3, labels=False).tolist() == [0, 1, 1, 2]
+    assert aspx.fit(frame, "c", bins=3).domains["hue"] == ("<=0.8899", "(0.8899, 1.3]", ">1.3")

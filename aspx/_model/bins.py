@@ -1,6 +1,7 @@
 """Intervals that turn numbers into values."""
 
 import bisect
+import decimal
 import itertools
 import math
 import numbers
@@ -58,10 +59,16 @@ def _given_cuts(wanted: Any) -> list[float]:
 def _spell(cuts: list[float], values: Array) -> list[str]:
     """The cuts with few digits, but enough that each label is true of the values in its bin."""
     for digits in range(4, 18):
-        ends = [np.format_float_positional(cut, digits, fractional=False, trim="-") for cut in cuts]
-        rounded = [float(end) for end in ends]
-        same_bins = np.array_equal(np.searchsorted(rounded, values), np.searchsorted(cuts, values))
-        whole = all(end == cut for end, cut in zip(rounded, cuts, strict=True) if cut.is_integer())
-        if same_bins and whole and len(set(ends)) == len(ends):
+        ends = [_shorten(cut, digits, values) for cut in cuts]
+        if None not in ends and len(set(ends)) == len(ends):
             break
-    return ends
+    return [np.format_float_positional(end, trim="-") for end in ends if end is not None]
+
+
+def _shorten(cut: float, digits: int, values: Array) -> float | None:
+    """The cut to this many digits, if that moves no value. Just under a value, it must round down."""
+    for rounding in (decimal.ROUND_HALF_EVEN, decimal.ROUND_FLOOR):
+        end = float(decimal.Context(digits, rounding).create_decimal(repr(cut)))
+        if end == cut or (not cut.is_integer() and ((values <= end) == (values <= cut)).all()):
+            return end
+    return None

@@ -15,7 +15,9 @@ def summary(result: Enumeration) -> Iterator[str]:
     elif isinstance(result, MinimumCardinality):
         noun, decision = "minimum-cardinality explanation", setting(result.target, result.value)
         yield f"{counted(len(result), noun)} of {decision}, in the scope of the {result.scope}"
-        yield f"Counted as siding with it: {settings(result.counted)}"
+        values = set(map(shown, result.counted.values()))
+        siding = f"every observation = {values.pop()}" if len(values) == 1 else settings(result.counted)
+        yield f"Counted as siding with it: {siding}"
     elif isinstance(result, Contrastive):
         yield _contrastive_summary(result)
     else:

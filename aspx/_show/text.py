@@ -138,7 +138,7 @@ def _rule(rule: Rule, style: Style) -> Iterator[str]:
     notes = ["indeterminate evidence"] * rule.indeterminate + ["infinite confidence"] * rule.infinite
     if rule.support is not None:
         notes.append(f"support = {rule.support}, TP = {rule.true_positives}, FP = {rule.false_positives}")
-        notes.append(f"p = {rule.p_value:.2g}")
+        notes.append(f"p = {rule.p_value:.2g}" if rule.p_value else "p < 1e-300")
     yield f"    CF = {rule.cf:.2f}" + (f"  ({', '.join(notes)})" if notes else "")
 
 
