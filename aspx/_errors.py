@@ -22,9 +22,13 @@ class AspxError(Exception):
     no value for 'first_time', 'exam', 'gpa'; give one for every observation
     """
 
+    __module__ = "aspx"  # so that a traceback gives the name to catch
+
 
 class AspxWarning(UserWarning):
     """The input was accepted, but may not be what was meant."""
+
+    __module__ = "aspx"
 
 
 def warn(message: str) -> None:
