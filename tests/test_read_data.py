@@ -100,6 +100,11 @@ def test_labels_that_differ_in_case_draw_a_warning(read):
         read("a,b\nYes,1\nyes,2\n")
 
 
+def test_labels_that_differ_in_a_final_full_stop_draw_a_warning(read):
+    with pytest.warns(AspxWarning, match=r"column 'a' has both '>50K' and '>50K\.'"):
+        read("a,b\n>50K,1\n>50K.,2\n")
+
+
 def test_a_workbook_reads_as_the_clean_file_does(tmp_path):
     frame = pd.DataFrame(ROWS, columns=["town", "height", "code", "open"]).replace({"TRUE": True})
     frame.to_excel(tmp_path / "data.xlsx", index=False, startrow=1, startcol=2)

@@ -60,10 +60,11 @@ def repeated(labels: Iterable[Label]) -> list[Label]:
 
 
 def warn_of_lookalikes(name: Label, labels: Iterable[Label]) -> None:
-    """Warn of the first two labels that differ only in case, spacing or Unicode form."""
+    """Warn of the first two labels that differ only in case, spacing, Unicode form or a final full stop."""
     seen: dict[str, Label] = {}
     for label in ordered(label for label in labels if isinstance(label, str)):
-        first = seen.setdefault(" ".join(unicodedata.normalize("NFKC", label).casefold().split()), label)
+        words = unicodedata.normalize("NFKC", label).casefold().split()
+        first = seen.setdefault(" ".join(words).removesuffix("."), label)
         if first != label:
             warn(f"column {name!r} has both {first!r} and {label!r}; they count as different values")
             return
