@@ -34,6 +34,15 @@ def test_responsibility(case):
         assert list(ask(case, "responsibility", e)) == [{"responsibility": sorted(sizes.items())}]
 
 
+def test_responsibility_on_a_voting_record_follows_from_its_contrastive_sets(votes):
+    why, x = aspx.Explainer(aspx.fit(votes, "party")), votes.iloc[0]
+    sets = why.contrastive(x)
+    sizes = {o: min(len(s) for s in sets if o in s) for o in set().union(*sets)}
+    assert list(why.query(DEFINITIONS / "responsibility.lp", x)) == [
+        {"responsibility": sorted(sizes.items())}
+    ]
+
+
 def test_fairness(case):
     protected, *others = case.observations
     pairs = [

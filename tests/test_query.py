@@ -1,5 +1,6 @@
 """Users' own programs."""
 
+import itertools
 import random
 import re
 
@@ -96,6 +97,26 @@ def test_minimize_gives_only_the_optimal_answers(admissions):
     assert list(admissions.query(program)) == [{"p": [(2,), (3,)]}]
     nothing_to_minimise = admissions.query("{ p }. #minimize{ 1 : p, 1 = 2 }.")
     assert (len(nothing_to_minimise), nothing_to_minimise.complete) == (2, True)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_minimize_gives_every_optimal_answer_of_any_program(admissions, seed):
+    """Costs of either sign, at three priorities, on atoms that may be hidden."""
+    dice, atoms = random.Random(seed), range(6)
+    costs = [(dice.randint(-4, 6), dice.randrange(3), dice.choice(atoms)) for _ in range(seed % 9)]
+    clashes, shown = [dice.sample(atoms, 2) for _ in range(3)], set(dice.sample(atoms, 4))
+    program = "{ p(0..5) }. #show s/1." + "".join(f"s({a}) :- p({a})." for a in shown)
+    program += "".join(f":- p({a}), not p({b})." for a, b in clashes) + "#minimize{ 3@1,always }."
+    program += "".join(f"#minimize{{ {w}@{level},{at} : p({a}) }}." for at, (w, level, a) in enumerate(costs))
+
+    def cost(true):
+        return [sum(w for w, own, a in costs if own == level and a in true) for level in (2, 1, 0)]
+
+    subsets = (set(true) for size in range(7) for true in itertools.combinations(atoms, size))
+    models = [true for true in subsets if all(b in true for a, b in clashes if a in true)]
+    optimal = {frozenset(true & shown) for true in models if cost(true) == min(map(cost, models))}
+    found = admissions.query(program, limit=len(optimal))
+    assert found.complete and {frozenset(a for (a,) in answer["s"]) for answer in found} == optimal
 
 
 @pytest.mark.parametrize("seed", range(40))

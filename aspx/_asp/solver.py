@@ -15,6 +15,8 @@ from aspx._errors import check_amount, check_count
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.05
+# Optimise by unsatisfiable cores. Branch and bound stalls on a program with many priorities.
+_BY_CORES = "--opt-strategy=usc,oll,stratify"
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ def optimal_answers(source: Source, read: Callable[[Compound], T], budget: Budge
 
     The optimum is proved first, without projection: with it, a cheaper answer can hide behind a dearer one.
     """
-    control = _ground(source, "--opt-mode=opt", project=False)
+    control = _ground(source, "--opt-mode=opt", _BY_CORES, project=False)
     costs: list[list[int]] = []
 
     def on_model(model: clingo.Model) -> bool:
@@ -117,8 +119,9 @@ def optimal_answers(source: Source, read: Callable[[Compound], T], budget: Budge
     settled = _solve(control, on_model, budget) or costs == [[]]
     if not settled or not costs:
         return Found([], settled)
-    mode = ",".join(["enum", *map(str, costs[-1])])
-    return _enumerate(_ground(source, f"--opt-mode={mode}"), read, budget)
+    mode = ",".join(["optN", *map(str, costs[-1])])
+    control = _ground(source, f"--opt-mode={mode}", _BY_CORES)
+    return _enumerate(control, read, budget, proven_only=bool(costs[-1]))
 
 
 class Evaluator(Generic[T]):
@@ -169,13 +172,19 @@ def _literals(control: clingo.Control, atoms: Iterable[str]) -> list[int]:
     return [cast(clingo.SymbolicAtom, atom).literal for atom in found]
 
 
-def _enumerate(control: clingo.Control, read: Callable[[Compound], T], budget: Budget) -> Found[T]:
-    """One answer past the limit is sought, so that exactly `limit` answers can still be complete."""
+def _enumerate(
+    control: clingo.Control, read: Callable[[Compound], T], budget: Budget, *, proven_only: bool = False
+) -> Found[T]:
+    """One answer past the limit is sought, so that exactly `limit` answers can still be complete.
+
+    clingo repeats the answers that it meets while proving an optimum, so those can be passed over.
+    """
     decoder = _Decoder(read)
     answers: list[list[T]] = []
 
     def on_model(model: clingo.Model) -> bool:
-        answers.append(decoder.shown(model))
+        if not proven_only or model.optimality_proven:
+            answers.append(decoder.shown(model))
         return len(answers) <= budget.limit
 
     exhausted = _solve(control, on_model, budget)
