@@ -31,6 +31,7 @@ SETTINGS = {
     "exhaustive": {
         "aspx._model.weights.TABLE_UP_TO": 0,
         "aspx._explain.local_search.Goal.pursue": lambda *_: None,
+        "aspx._explain.local_search.Goal.out_of_reach": lambda *_: False,
     },
 }
 

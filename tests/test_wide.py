@@ -178,3 +178,18 @@ def test_alarm_agrees_with_variable_elimination(data):
             assert posterior.state_names[name][posterior.values.argmax()] == e[name]
         found = why.counterfactual(e)
         assert all(clf.evaluate(w) == w for edge in found.critical + found.potential for w in edge.witness)
+
+
+def test_a_weak_vote_among_an_odd_number_of_equal_ones_is_no_influence():
+    strengths = {f"o{i}": 0.8 for i in range(41)} | {"weak": 0.6}
+    tables = {x: {(c,): {c: p, 1 - c: 1 - p} for c in (0, 1)} for x, p in strengths.items()}
+    parents = {"c": []} | {x: ["c"] for x in strengths}
+    network = pgmpy_network(dict.fromkeys(parents, (0, 1)), parents, tables | {"c": {(): {0: 0.5, 1: 0.5}}})
+    found = aspx.Explainer(aspx.from_network(network)).counterfactual(dict.fromkeys(strengths, 0))
+    assert {edge.source for edge in found.potential} == strengths.keys() - {"weak"}
+
+
+def test_wide_rows_are_explained_together_as_they_are_alone(wide):
+    why, rows = aspx.Explainer(aspx.fit(wide, "class")), wide.head(6)
+    alone = [why.prime_implicants(x, limit=5) for _, x in rows.iterrows()]
+    assert why.explain_all(rows, "prime_implicants", limit=5)["prime_implicants"].tolist() == alone

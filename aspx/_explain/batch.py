@@ -57,7 +57,8 @@ def _solve_distinct(
     chunks = [alike[part] for alike in by_decision.values() for part in slices(len(alike), CHUNK)]
     distinct = [evaluation for chunk in chunks for evaluation in chunk]
     results = (row for done in _run(solve, chunks, n_jobs) for row in done)
-    watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    watched = in_notebook or (sys.stderr is not None and sys.stderr.isatty())
     solved = {}
     with tqdm(
         results, "explaining", len(distinct), leave=False, delay=_QUIET_SECONDS, disable=not watched

@@ -1,7 +1,7 @@
 """Looks for pivot pairs of naive Bayes near its decision boundaries.
 
 Finding one is subset sum in a narrow window, which stalls clingo but yields quickly to local search.
-Failure here proves nothing; only an empty list of goals does.
+A failed search proves nothing. Only a lack of goals that are within reach does.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from aspx._model.weights import ZERO, Weights
 
 _PAIRED_MOVES = 96
 _KICK = 3
+_MOST_SUMS = 100_000
 
 
 class Contest:
@@ -85,6 +86,17 @@ class Goal:
             chosen = moves[_improvement(sums, deltas, owner[moves], random)]
             rows[owner[chosen]] = chosen
         return None
+
+    def out_of_reach(self) -> bool:
+        """Whether the others' margins certainly miss the window. Repeated weights have few sums to list."""
+        contest, weights = self.contest, self.contest.weights
+        sums = np.zeros(1)
+        for rows in (weights.rows(o) for o in weights.schema.observations if o != self.observation):
+            sums = np.unique(np.add.outer(sums, contest.gains[rows, contest.r][contest.usable[rows]]))
+            if len(sums) > _MOST_SUMS:
+                return False
+        low, high = self.start[[contest.r, contest.v]] + weights.tolerance * weights.scale + 1
+        return not ((-low <= sums) & (sums <= high)).any()
 
 
 def _improvement(sums: Array, deltas: Array, owners: Array, random: np.random.Generator) -> Array:

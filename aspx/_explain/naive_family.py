@@ -78,10 +78,11 @@ class NaiveFamily(Family):
     def _settle(self, pivot: Pivot, budget: Budget) -> Pair | None:
         o, u, v = pivot
         random = np.random.default_rng(pivot)
-        for goal in self._open[v][pivot]:
+        goals = [goal for goal in self._open[v][pivot] if not goal.out_of_reach()]
+        for goal in goals:
             if (rows := goal.pursue(goal.contest.first_guess, LAST_STEPS, random)) is not None:
                 return self._pair(rows - self._weights.starts, o, u, goal.other)
-        return self._search_exactly(pivot, budget)
+        return self._search_exactly(pivot, budget) if goals else None
 
     def _search_exactly(self, pivot: Pivot, budget: Budget) -> Pair | None:
         o, u, v = pivot

@@ -13,8 +13,9 @@ from aspx._explain.size_bounds import Requirement
 from aspx._model.arrays import Codes
 from aspx._results.enumerations import PrimeImplicants
 
-# The most implicants that instances may share before they are solved one by one.
-MAX_SHARED = 50_000
+# Past these, instances have few implicants in common and the joint search slows, so each is solved alone.
+MAX_SHARED = 5_000
+MAX_SHARED_WIDTH = 20
 
 
 def prime_implicants(
@@ -45,6 +46,8 @@ def shared_prime_implicants(
     clingo finds each implicant of any of them once. An implicant is then an instance's if it agrees with it.
     """
     value, width = evaluations[0][facts.target], facts.schema.width
+    if width > MAX_SHARED_WIDTH:
+        return {}
     observations, codes = facts.classifier._values
     points = np.array(evaluations)[:, :width] + np.flatnonzero(codes == 0)  # as positions among all values
     atoms = [f"current({facts.words.pair(o, u)})" for o, u in facts.classifier._values.T.tolist()]
