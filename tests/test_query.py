@@ -242,3 +242,28 @@ def test_where_works_with_smallest_on_every_representation(representation, appli
 def test_where_refuses_what_is_not_a_constraint_on_changes(admissions, applicant, where):
     with pytest.raises(AspxError, match="<where>:1:"):
         admissions.contrastive(applicant, where=where)
+
+
+def test_classical_negation_leaves_a_public_predicate_as_it_is(admissions, applicant):
+    program = "-relevant(O) :- observation(O), not relevant(O)."
+    assert list(admissions.query(program, applicant)) == [{"-relevant": [("work",)]}]
+    where = '-current(O,V) :- domain(O,V), not current(O,V). :- change("gpa",_), -current("gpa","+").'
+    assert list(admissions.contrastive(applicant, where=where)) == [{"first_time": "+", "exam": "+"}]
+    assert list(admissions.query("p. -p.")) == []
+
+
+def test_minimal_takes_a_classically_negated_predicate(admissions):
+    found = admissions.query("{ -p(1..2) }. :- not -p(1), not -p(2).", minimal="-p")
+    assert list(found) == [{"-p": [(1,)]}, {"-p": [(2,)]}]
+
+
+@pytest.mark.parametrize(
+    ("program", "cause"),
+    [
+        (["#const n = 1. p(n).", "#const n = 2."], "redefinition of constant"),
+        ("{ a; b }. :- #sum{ 2000000000,a : a; 2000000000,b : b } > 5.", "overflow|too large|out of range"),
+    ],
+)
+def test_a_fault_that_only_a_run_shows_is_an_error_too(admissions, program, cause):
+    with pytest.raises(AspxError, match=f"(?i){cause}"):
+        admissions.query(program)

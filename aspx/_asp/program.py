@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import clingo
@@ -11,7 +12,7 @@ from clingo.ast import ASTType
 from aspx._asp.solver import Source
 from aspx._asp.syntax import Text, load_texts
 from aspx._asp.terms import Compound, Vocabulary, from_symbol, write
-from aspx._errors import suggestion, warn
+from aspx._errors import AspxError, suggestion, warn
 
 Signature: TypeAlias = tuple[str, int]
 
@@ -62,7 +63,10 @@ class Program:
         self.shown: list[str] = []
         for text, statement in self._statements:
             self._survey(text, statement)
-        self._own = (self.defined | self._declared) - PUBLIC.keys() | (self.defined & _YIELDING)
+        # -p/1 goes with p/1, so that the two still contradict each other.
+        unsigned = {(name.lstrip("-"), arity) for name, arity in self.defined | self._declared}
+        own = unsigned - PUBLIC.keys() | (self.defined & _YIELDING)
+        self._own = {(sign + name, arity) for name, arity in own for sign in ("", "-")}
         self._check_predicates()
         self._check_labels()
 
@@ -98,13 +102,20 @@ class Program:
         renamer = _Renamer(self._own)
         return Source(text, [renamer(statement) for _, statement in self._statements], self._note)
 
-    def report(self) -> None:
-        """Pass on what clingo noticed while grounding, such as arithmetic on a string."""
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Pass on what only a run shows, such as arithmetic on a string or a sum past 32 bits."""
+        try:
+            yield
+        except RuntimeError as error:
+            cause = self._messages[-1] if self._messages and "grounding" in str(error) else error
+            raise AspxError(f"clingo cannot run the program ({cause}); correct it") from None
         for message in dict.fromkeys(self._messages):
             warn(message)
 
     def _note(self, code: clingo.MessageCode, message: str) -> None:
-        if code == clingo.MessageCode.OperationUndefined and message.startswith("<string>"):
+        undefined = code == clingo.MessageCode.OperationUndefined and message.startswith("<string>")
+        if undefined or code == clingo.MessageCode.RuntimeError:
             self._messages.append(" ".join(message.replace("<string>:", "program line ").split()))
 
     def _survey(self, text: Text, statement: ast.AST) -> None:
@@ -192,7 +203,7 @@ def _functions(term: ast.AST, sign: str = "") -> Iterator[tuple[Signature, ast.A
 
 class _Renamer(ast.Transformer):
     def __init__(self, own: Collection[Signature]) -> None:
-        self._own = {(name.lstrip("-"), arity) for name, arity in own}
+        self._own = own
 
     def visit(self, node: ast.AST, *, in_atom: bool = False) -> ast.AST:
         kind = node.ast_type

@@ -92,7 +92,8 @@ def minimal_answers(
 ) -> Found[T]:
     """An answer set for each subset-minimal set of the atoms with a #heuristic, or `of` a predicate."""
     control = _ground(source, "--heuristic=Domain", "--enum-mode=domRec")
-    atoms = [atom.literal for name, arity in of for atom in control.symbolic_atoms.by_signature(name, arity)]
+    signatures = [(name.lstrip("-"), arity, not name.startswith("-")) for name, arity in of]
+    atoms = [atom.literal for own in signatures for atom in control.symbolic_atoms.by_signature(*own)]
     with control.backend() as backend:
         for atom in filter(None, atoms):
             backend.add_heuristic(atom, clingo.HeuristicType.False_, 1, 1, [])

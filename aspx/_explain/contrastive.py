@@ -63,7 +63,7 @@ def contrastive(
 def check_where(where: Program) -> None:
     """Constraints may read the instance and the changes. Nothing in them may steer the enumeration."""
     readable = {"observation", "classification", "domain", "influence", "explanandum", "current", "change"}
-    foreign = [s for s in where.signatures() if where.needs(s) and s[0] not in readable]
+    foreign = [s for s in where.signatures() if where.needs(s) and s[0].lstrip("-") not in readable]
     where.refuse(foreign, "is not available in where=; use query for that")
     where.refuse(["#minimize", "#heuristic", "#project", "#show"], "cannot be used in where=; remove it")
     where.refuse(where.defined & {("change", 2)}, "cannot be defined in where=; constrain it with `:- ...`")

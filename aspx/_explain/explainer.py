@@ -1,5 +1,6 @@
 """The Explainer: checks each request, and hands it to the module that runs that definition."""
 
+import contextlib
 import functools
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -144,18 +145,16 @@ class Explainer:
         program = None if where is None else Program(where, self._facts.words, "<where>")
         if program is not None:
             check_where(program)
-        result = contrastive(
-            self._facts,
-            evaluation,
-            budget,
-            to=None if to is None else self._schema.code(self._facts.target, to),
-            frozen=self._schema.find_observations(frozen),
-            where=program,
-            smallest=bool(smallest),
-        )
-        if program is not None:
-            program.report()
-        return result
+        with contextlib.nullcontext() if program is None else program.running():
+            return contrastive(
+                self._facts,
+                evaluation,
+                budget,
+                to=None if to is None else self._schema.code(self._facts.target, to),
+                frozen=self._schema.find_observations(frozen),
+                where=program,
+                smallest=bool(smallest),
+            )
 
     def walk(
         self, x: Instance, *, guided: bool = True, seed: int | None = None, max_steps: int = 1000

@@ -41,8 +41,8 @@ def query(
         text += facts.current(evaluation) + choices + _counterfactual_facts(facts, counterfactual)
     added = minimised + ([] if program.has("#show") else sorted(program.defined))
     text += "#show.\n" + lines(f"#show {program.solver_name(s)}/{s[1]}" for s in added)
-    found = _solve(program, text, minimised, budget)
-    program.report()
+    with program.running():
+        found = _solve(program, text, minimised, budget)
     names = dict.fromkeys([*program.shown, *(name for name, _ in added)])
     answers = sorted({tuple(sorted(set(atoms), key=_rank)) for atoms in found.answers}, key=_answer_rank)
     return Enumeration(tuple(_labelled(facts, names, atoms) for atoms in answers), found.complete and whole)
