@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB
 from sklearn.pipeline import make_pipeline
@@ -90,3 +91,46 @@ def test_what_cannot_be_explained_is_refused():
     ]:
         with pytest.raises(AspxError, match=message):
             aspx.from_sklearn(model, domains)
+
+
+@pytest.mark.parametrize("width", [2, 9])
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        (("p", "q", np.nan), object),
+        (("p", "q", None), object),
+        ((1, 2, np.nan), float),
+        ((1, 2, np.nan), object),
+    ],
+)
+@pytest.mark.parametrize("unknown", ["ignore", "error"])
+def test_a_missing_cell_means_to_aspx_what_it_does_to_the_estimator(width, values, kind, unknown):
+    codes = np.random.default_rng(0).integers(0, 3, (200, width))
+    features = pd.DataFrame(np.array(values, object)[codes], dtype=kind).add_prefix("f")
+    model = make_pipeline(OneHotEncoder(handle_unknown=unknown), BernoulliNB()).fit(
+        features, codes[:, 0] == 2
+    )
+    assert aspx.from_sklearn(model).predict(features)["class"].tolist() == model.predict(features).tolist()
+
+
+def test_an_imputer_is_given_its_own_missing_value():
+    features = pd.DataFrame({"a": ["p", "q", "q", np.nan]})
+    steps = SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore")
+    model = make_pipeline(*steps, DecisionTreeClassifier()).fit(features, [0, 1, 1, 1])
+    assert aspx.from_sklearn(model, {"a": ["p", "q", None]}).table()["class"].tolist() == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "step", ["passthrough", make_column_transformer((OrdinalEncoder(), slice(None, "a")))]
+)
+def test_a_pipeline_may_begin_in_any_way(step):
+    features = pd.DataFrame({"a": [0, 1]})
+    model = make_pipeline(step, CategoricalNB()).fit(features, ["x", "y"])
+    assert aspx.from_sklearn(model).predict(features)["class"].tolist() == ["x", "y"]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_wide_bernoulli_model_with_certain_features_is_refused(wide):
+    model = BernoulliNB(alpha=0).fit(wide.drop(columns="class").head(8), wide["class"].head(8))
+    with pytest.raises(AspxError, match="alpha above 0"):
+        aspx.from_sklearn(model)

@@ -40,14 +40,18 @@ def from_sklearn(
             "is not one; fit it first, or wrap it with aspx.from_function"
         )
     *encoders, model = _steps(estimator)
-    observations = _observations(estimator, (*encoders, model)[0], domains, target)
+    first = (*encoders, model)[0]
+    observations = _observations(first, domains, target)
+    as_nan = _missing_as_nan(first, observations)
     schema = Schema(observations, [Domain(target, classes)])
 
     def call(method: Callable[[Any], Any], frame: pd.DataFrame) -> Any:
         if not encoders and _is(model, "CategoricalNB"):
             frame = _as_category_numbers(frame, observations, model.n_categories_)
+        for name in as_nan:
+            frame[name] = frame[name].where(frame[name].notna(), np.nan)
         try:
-            return method(frame if hasattr(estimator, "feature_names_in_") else frame.to_numpy())
+            return method(frame if hasattr(first, "feature_names_in_") else frame.to_numpy())
         except (ValueError, IndexError, TypeError, KeyError) as error:
             raise AspxError(
                 f"the estimator rejects the values in domains ({error}); give only values that it was fitted on"
@@ -79,11 +83,11 @@ def _by_column(step: Any) -> bool:
     return identity or _is(step, "OrdinalEncoder", "OneHotEncoder", "Binarizer", "KBinsDiscretizer", "SimpleImputer")
 
 
-def _observations(estimator: Any, first: Any, domains: Any, target: Label) -> list[Domain]:
+def _observations(first: Any, domains: Any, target: Label) -> list[Domain]:
     """The features' domains, in the order that the estimator takes them."""
-    names = list(getattr(estimator, "feature_names_in_", ()))
+    names = list(getattr(first, "feature_names_in_", ()))
     if domains is None:
-        names = names or [f"x{at}" for at in range(getattr(estimator, "n_features_in_", 0))]
+        names = names or [f"x{at}" for at in range(getattr(first, "n_features_in_", 0))]
         domains = _known_domains(first, names)
     if target in names:
         raise AspxError(f"a feature is named {target!r}; give the classification another name with target=")
@@ -92,7 +96,7 @@ def _observations(estimator: Any, first: Any, domains: Any, target: Label) -> li
     found = {domain.name: domain for domain in observation_domains(domains, target)}
     if absent := [name for name in names if name not in found]:
         raise AspxError(f"the values of {listing(absent)} are not known; list every feature's in domains=")
-    if not names and len(found) != (count := getattr(estimator, "n_features_in_", len(found))):
+    if not names and len(found) != (count := getattr(first, "n_features_in_", len(found))):
         raise AspxError(f"domains has {len(found)} features, but the estimator takes {count}; give one for each")
     return [found[name] for name in names or found]
 
@@ -107,10 +111,21 @@ def _known_domains(step: Any, names: list[Label]) -> dict[Label, Any]:
     found: dict[Label, Any] = {}
     for _, part, columns in step.transformers_ if _is(step, "ColumnTransformer") else ():
         chosen: Any = columns if isinstance(columns, slice) else np.atleast_1d(columns)
-        by_name = isinstance(columns.start if isinstance(columns, slice) else next(iter(chosen), 0), str)
+        keys = (columns.start, columns.stop) if isinstance(columns, slice) else chosen
+        by_name = any(isinstance(key, str) for key in keys)
         features = pd.Series(names, index=names)
         found |= _known_domains(_steps(part)[0], list((features.loc if by_name else features.iloc)[chosen]))
     return found
+
+
+def _missing_as_nan(first: Any, observations: list[Domain]) -> list[Label]:
+    """The features whose missing value is NaN to the estimator. To scikit-learn, None is another value."""
+    known = _known_domains(first, [domain.name for domain in observations])
+    settings = first.get_params() if hasattr(first, "get_params") else {}
+    if any(key.endswith("missing_values") and value is None for key, value in settings.items()):
+        return []
+    gapped = [domain.name for domain in observations if None in domain.labels]
+    return [name for name in gapped if not any(value is None for value in known.get(name, ()))]
 
 
 def _as_category_numbers(frame: pd.DataFrame, observations: list[Domain], counts: Array) -> pd.DataFrame:
@@ -139,6 +154,8 @@ def _column_logs(encoders: list[Any], model: Any, inputs: Any) -> tuple[Array, l
     if _is(model, "CategoricalNB"):
         tables = [logs.T for logs in model.feature_log_prob_]
     else:
+        if not (np.isfinite(model.feature_log_prob_) & (model.feature_log_prob_ < 0)).all():
+            raise AspxError("BernoulliNB predicts wrongly from probabilities of 0 or 1; fit it with alpha above 0")
         seen = seen if model.binarize is None else seen > model.binarize
         tables = [np.stack([log(1 - np.exp(logs)), logs]) for logs in model.feature_log_prob_.T]
     if not ((seen >= 0) & (seen < [len(table) for table in tables])).all():
