@@ -43,6 +43,7 @@ def read(tmp_path):
         ("Towns of 2026\n\n" + CLEAN, {"skip_rows": 2}),
         (CLEAN.partition("\n")[2], {"names": ["town", "height", "code", "open"]}),
         (CLEAN, {"names": ["town", "height", "code", "open"]}),
+        (CLEAN.replace("town", "Town"), {"names": ["town", "height", "code", "open"]}),
         (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
         (gzip.compress(CLEAN.encode(), mtime=0), {"name": "data.CSV.gz"}),
@@ -66,6 +67,8 @@ def test_a_file_reads_as_the_clean_one_does(read, content, options):
         (CLEAN + "Trier,1.0\n", "line 5 has 2 cells where most have 4"),
         (CLEAN + "Trier,1,5,007,NA\n", "line 5 has 5 cells"),
         (CLEAN + '"Trier,1.5,007,NA\nUlm,3.0,007,NA\n', "line 5 has a stray or unclosed quote"),
+        (CLEAN + "\ufeff" + CLEAN, "line 5 repeats the header"),
+        ("a;b\nx;1,5\ny;2,5\nz;NA\n", "column 'b' has '1,5'.*--decimal"),
         ("x,red\nx,blue\ny,red\n", "line 1 looks like data.*--names"),
         ('a,b\nx,"1,5"\n', "column 'b' has '1,5'.*--decimal"),
         ("a;b\nx;1,234\n", "column 'b' has '1,234'.*--decimal"),
@@ -89,6 +92,25 @@ def test_numbers_are_numbers_only_where_that_changes_nothing(read):
     }
     assert read('a,b\nx,"1,5"\n', decimal=",")["b"].tolist() == [1.5]
     assert read('a,b\nx,"1,5"\n', decimal=".")["b"].tolist() == ["1,5"]
+
+
+def test_decimal_commas_read_as_points_do_beside_unusual_cells(read):
+    text = "a;b\nx;1.5\ny;1.2E-03\nz;NA\n"
+    assert read(text.replace(".", ","), decimal=",").equals(read(text))
+
+
+def test_a_named_column_may_be_empty(read):
+    assert read("1,,x\n3,,z\n", names=["a", "b", "c"]).isna().sum().tolist() == [0, 2, 0]
+
+
+def test_a_header_under_other_names_draws_a_warning(read):
+    with pytest.warns(AspxWarning, match="line 1 looks like a header.*--skip-rows"):
+        read("colour,size\n" + "red,1\n" * 10, names=["a", "b"])
+
+
+def test_an_arff_integer_is_not_cut_down(read):
+    text = "@relation r\n@attribute a INTEGER\n@attribute b integer\n@data\n1.7,1\n2,2\n"
+    assert read(text, "data.arff").to_dict("list") == {"a": [1.7, 2], "b": [1, 2]}
 
 
 def test_quoted_cells_keep_their_own_quotes_and_spaces(read):

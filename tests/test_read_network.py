@@ -160,3 +160,10 @@ def test_other_programs_files_have_the_numbers_that_stand_in_them(data):
 def test_what_pgmpy_would_scramble_is_refused(data, name, cause):
     with pytest.raises(AspxError, match=cause):
         aspx.read_network(data / name)
+
+
+def test_a_bif_file_that_contradicts_itself_is_refused(read):
+    with pytest.raises(AspxError, match="'grass' declares 4 states"):
+        read(BIF.replace("[ 3 ]", "[ 4 ]"))
+    with pytest.raises(AspxError, match="'grass' has two rows for the same parent states"):
+        read(BIF.replace("(yes)", "( no ) 0.3, 0.3, 0.4; (yes)"))

@@ -1,5 +1,6 @@
 """Reads data files into frames."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,6 +60,8 @@ def read_data(
 
 
 def _arff(text: str, names: Sequence[Label] | None) -> pd.DataFrame:
+    # The library would cut 1.7 down to 1 in a column that is declared an integer.
+    text = re.sub(r"(?im)^(\s*@attribute\s.*\s)integer[ \t]*$", r"\1numeric", text)
     try:
         relation = arff.loads(text)
     except (arff.ArffException, ValueError, IndexError) as error:

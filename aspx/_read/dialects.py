@@ -7,6 +7,7 @@ import re
 from xml.etree import ElementTree
 
 from aspx._errors import AspxError
+from aspx._model.labels import repeated
 from aspx._model.pgmpy_bridge import Parsed, parse_bif, parse_net, parse_xml
 
 _FULL_TABLES = "save the network with a full probability table for every variable"
@@ -60,7 +61,15 @@ def read_bif(text: str) -> Parsed:
         r"\b(?:variable\s[^{}]*\{[^{}]*\{[^{}]*\}[^{}]*|probability\s*\([^{}]*\{[^{}]*)\}", text
     )
     _check_once(re.findall(r"\bprobability\s*\(\s*([^\s|)]+)", text))
-    return quotes.restore(parse_bif("".join(" ".join(block.split()) + "\n" for block in blocks)))
+    parsed = parse_bif("".join(" ".join(block.split()) + "\n" for block in blocks))
+    named = dict(zip(parsed.variables, quotes.restore(parsed).variables, strict=True))
+    for name, count in re.findall(r"\bvariable\s+([^\s{]+)\s*\{\s*type\s+\w+\s*\[\s*(\d+)", text):
+        if len(parsed.states[name]) != int(count):
+            raise AspxError(f"{named[name]!r} declares {count} states but lists another number; correct it")
+    for name, table in re.findall(r"\bprobability\s*\(\s*([^\s|)]+)[^{}]*\{([^{}]*)", text):
+        if repeated("".join(row.split()) for row in re.findall(r"(?:^|;)\s*(\([^;]*\))", table)):
+            raise AspxError(f"the table of {named[name]!r} has two rows for the same parent states; keep one")
+    return quotes.restore(parsed)
 
 
 def read_net(text: str) -> Parsed:

@@ -14,12 +14,17 @@ from aspx._errors import AspxError
 FilePath: TypeAlias = str | os.PathLike[str]
 
 
-@contextmanager
-def reading(path: FilePath) -> Iterator[Path]:
+def as_path(path: FilePath) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise AspxError(f"expected the path of a file, not a {type(path).__name__}")
+    return Path(path).expanduser()
+
+
+@contextmanager
+def reading(path: FilePath) -> Iterator[Path]:
+    file = as_path(path)
     try:
-        yield Path(path).expanduser()
+        yield file
     except AspxError as error:
         raise AspxError(f"{path}: {error}") from error.__cause__
     except (OSError, EOFError, zlib.error) as error:

@@ -23,7 +23,7 @@ class Line(NamedTuple):
 
 def split_text(text: str, separator: str | None, skip_rows: int) -> tuple[list[Line], str]:
     """The rows that are not empty, and the separator between their cells."""
-    lines = io.StringIO(text).readlines()
+    lines = [line.removeprefix("\ufeff") for line in io.StringIO(text)]  # joined files keep their BOMs
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's convention
         separator, skip_rows = separator or declared[1], max(skip_rows, 1)
     lines = lines[skip_rows:]

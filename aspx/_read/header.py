@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from aspx._errors import AspxError, listing
+from aspx._errors import AspxError, listing, warn
 from aspx._model.labels import Label, number, repeated
 from aspx._read.grids import Line
 
@@ -15,19 +15,22 @@ def named_columns(rows: list[Line], names: Sequence[Label] | None) -> dict[Label
     if not rows:
         raise AspxError("the file is empty; give one with a header and rows of data")
     columns = _columns(rows, has_header=names is None)
+    if names is None or len(names) != len(columns):
+        columns = [column for column in columns if any(column)]  # spreadsheets leave these around a table
     if names is None:
         _check_single_header(rows, columns)
         names, has_header = _header(rows[0].number, columns), True
     else:
         check_names(names, len(columns))
-        has_header = [str(name) for name in names] == [column[0] for column in columns]
+        has_header = [str(name).casefold() for name in names] == [column[0].casefold() for column in columns]
+        if not has_header and _looks_like_a_header(columns):
+            warn(f"line {rows[0].number} looks like a header, but is read as data; skip it with {_SKIP}")
     if has_header and len(rows) == 1:
         raise AspxError("the file has a header but no rows of data; add some")
     return {name: column[has_header:] for name, column in zip(names, columns, strict=True)}
 
 
 def _columns(rows: list[Line], *, has_header: bool) -> list[tuple[str, ...]]:
-    """The cells by column, less the empty columns that spreadsheets leave around a table."""
     width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
     _check_title(rows, width, has_header=has_header)
     filled = max(at for at, cell in enumerate(rows[0].cells, start=1) if cell)
@@ -37,8 +40,7 @@ def _columns(rows: list[Line], *, has_header: bool) -> list[tuple[str, ...]]:
                 f"line {row.number} has {len(row.cells)} cells where most have {width}; correct it, "
                 "quote any cell that holds the separator, or name the separator with separator= (--separator)"
             )
-    columns = list(zip(*((row.cells + [""] * width)[:width] for row in rows), strict=True))
-    return [column for column in columns if any(column)]
+    return list(zip(*((row.cells + [""] * width)[:width] for row in rows), strict=True))
 
 
 def _check_title(rows: list[Line], width: int, *, has_header: bool) -> None:
@@ -71,6 +73,11 @@ def _header(line: int, columns: list[tuple[str, ...]]) -> list[str]:
     if like_data > len(columns) / 2 and not numbered:
         raise AspxError(f"line {line} looks like data, not a header; {_NAMES}")
     return names
+
+
+def _looks_like_a_header(columns: list[tuple[str, ...]]) -> bool:
+    """Whether the first of many rows is all words that no other row has."""
+    return all(len(rest) >= 10 and number(first) is None and first not in rest for first, *rest in columns)
 
 
 def _is_fraction(cell: str) -> bool:
