@@ -4,7 +4,7 @@ import difflib
 import inspect
 import numbers
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,8 @@ def unknown(kind: str, name: Any, options: Collection[Any]) -> AspxError:
 
 
 def check_choice(kind: str, name: Any, options: Collection[Any]) -> None:
+    if not isinstance(name, Hashable):
+        raise AspxError(f"the {kind} must be one of {listing(options)}, not a whole {type(name).__name__}")
     if name not in list(options):
         raise unknown(kind, name, options)
 

@@ -172,3 +172,10 @@ def test_a_users_error_is_a_message_and_a_failing_exit_with_nothing_lost(run, li
     assert (result.exit_code, result.stdout) == (1, "")
     assert result.stderr.startswith("Error: ") and message in result.stderr
     assert (Path("old.html").read_text(), Path("pets.csv").read_text()) == ("precious", PETS)
+
+
+def test_names_may_hold_an_equals_sign_or_a_comma(cli, tmp_path):
+    (tmp_path / "odd.csv").write_text('x<=5,"p, q",y\n' + "=a,u,no\nb,v,yes\n" * 3)
+    words = ["--set", "x<=5==a", "--set", "p, q=u", "--kind", "contrastive", "--frozen", '"p, q"', "--json"]
+    done = cli("explain", tmp_path / "odd.csv", "--target", "y", "--threshold", "yes=0.4", *words)
+    assert json.loads(done.stdout)["answers"] == [{"x<=5": "b"}]

@@ -231,3 +231,15 @@ def test_a_cut_just_under_a_value_has_a_short_label_that_is_still_true():
     frame = pd.DataFrame({"hue": [0.48, 0.89, 1.2, 1.71], "c": list("aabb")})
     assert pd.cut(frame["hue"], 3, labels=False).tolist() == [0, 1, 1, 2]
     assert aspx.fit(frame, "c", bins=3).domains["hue"] == ("<=0.8899", "(0.8899, 1.3]", ">1.3")
+
+
+def test_an_empty_bin_of_a_root_is_named_as_impossible():
+    data = pd.DataFrame({"x": [1, 2, 3, 4, 28, 29, 30, 31] * 3, "y": list("aaaabbbb") * 3})
+    with pytest.raises(AspxError, match=r"impossible: 'x' = '\(11, 21\]' has probability zero"):
+        aspx.fit(data, "y", structure="brl", bins=3).evaluate({"x": 15})
+
+
+def test_a_column_in_the_place_of_the_targets_name_is_an_error():
+    data = pd.DataFrame({"x": [0, 1], "y": [0, 1]})
+    with pytest.raises(AspxError, match="the target must be one of 'x', 'y', not a whole Series"):
+        aspx.fit(data, data["y"])

@@ -1,6 +1,6 @@
 """Makes a classifier of any function over finite domains."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,8 @@ def from_function(
 
 
 def observation_domains(domains: Mapping[Label, Iterable[Label]], target: Label) -> list[Domain]:
+    if not isinstance(target, Hashable):
+        raise AspxError(f"the target must be one name, not a {type(target).__name__}")
     if not isinstance(domains, Mapping) or not domains.keys() - {target}:
         raise AspxError(f"domains must map each observation to a list of its values, not {domains!r}")
     return [Domain(name, labels) for name, labels in domains.items() if name != target]

@@ -114,7 +114,7 @@ def explain(
     if plot is not None:
         check_can_save(plot)
     inputs = _inputs(options)
-    pluses = dict(split_pair("--positive", given, "NAME=VALUE") for given in positive)
+    pluses = dict(split_pair("--positive", given, inputs.classifier.domains) for given in positive)
     why, instance = aspx.Explainer(inputs.classifier, inputs.target, positive=pluses), inputs.instance()
     special |= {name: inputs.observations(special[name]) for name in ("exclude", "frozen") if name in special}
 

@@ -1,6 +1,6 @@
 """Turns the command line's MODEL and options into a classifier, its cases and an instance."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -64,7 +64,7 @@ class Inputs:
             return self._training
         if "data" in self._options:
             frame = self._read(self._options["data"])
-            known = self.classifier.domains if self.network is None else self.network.domains
+            known = self._variables
             return frame.rename(columns=lambda name: _near(name, known) if name not in known else name)
         if self._example is None:
             raise AspxError("a network file has no rows; name a file of cases with --data")
@@ -85,11 +85,16 @@ class Inputs:
             instance = self.cases.iloc[[row]].to_dict("records")[0]
         return instance | dict(zip(self.observations(settings), settings.values(), strict=True))
 
+    @property
+    def _variables(self) -> Collection[Label]:
+        """A network's are known before its observations are chosen."""
+        return self.classifier.domains if self.network is None else self.network.domains
+
     @cached_property
     def _settings(self) -> dict[str, str]:
         settings: dict[str, str] = {}
         for given in self._options.get("settings", ()):
-            name, value = split_pair("--set", given, "NAME=VALUE")
+            name, value = split_pair("--set", given, self._variables)
             if settings.setdefault(name, value) != value:
                 raise AspxError(f"--set gives {name!r} two values; keep one")
         return settings
@@ -165,11 +170,12 @@ class Inputs:
                 raise AspxError(f"--{key.replace('_', '-')} applies only when MODEL is {kind}; leave it out")
 
 
-def split_pair(flag: str, given: str, shape: str) -> tuple[str, str]:
-    name, equals, value = given.partition("=")
-    if not equals:
-        raise AspxError(f"{flag} takes {shape}, not {given!r}")
-    return name.strip(), value.strip()
+def split_pair(flag: str, given: str, names: Collection[Label]) -> tuple[str, str]:
+    """Split NAME=VALUE after a known name, since either side may hold an equals sign, as `x<=5` does."""
+    pairs = [(given[:at].strip(), given[at + 1 :].strip()) for at, sign in enumerate(given) if sign == "="]
+    if not pairs:
+        raise AspxError(f"{flag} takes NAME=VALUE, not {given!r}")
+    return next((pair for pair in reversed(pairs) if _near(pair[0], names) in names), pairs[0])
 
 
 def _near(name: Label, names: Iterable[Label]) -> Label:

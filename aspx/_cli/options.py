@@ -1,5 +1,6 @@
 """The options that several commands share. Nothing here waits for pandas."""
 
+import csv
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -18,10 +19,11 @@ def _together(*decorators: Decorator) -> Decorator:
 
 
 def names_option(flag: str, description: str) -> Decorator:
-    """An option that takes names, with commas between them or by repeating it."""
+    """An option that takes names, by repeating it or as a line of CSV."""
 
     def split(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str]:
-        return [name.strip() for group in given for name in group.split(",") if name.strip()]
+        groups = csv.reader((" ".join(group.splitlines()) for group in given), skipinitialspace=True)
+        return [name.strip() for group in groups for name in group if name.strip()]
 
     return click.option(flag, multiple=True, metavar="A,B", callback=split, help=description)
 

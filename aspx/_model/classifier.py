@@ -20,11 +20,6 @@ from aspx._model.table import Decider, Table
 from aspx._model.weights import Weights
 from aspx._presentable import Presentable
 
-_IMPOSSIBLE = (
-    "the instance is impossible: it has probability zero, or is absent from the partial table; "
-    "check its values, or fit with alpha above 0"
-)
-
 
 class Classifier(Presentable):
     """A discrete classifier. Make one with `fit` or one of the `from_...` functions.
@@ -126,7 +121,7 @@ class Classifier(Presentable):
     def _evaluation(self, instance: Instance) -> Codes:
         evaluation = self._complete(np.array([self._schema.point(instance)]))[0]
         if evaluation[-1] == IMPOSSIBLE:
-            raise AspxError(_IMPOSSIBLE)
+            raise AspxError(self._impossibility(evaluation))
         return tuple(evaluation.tolist())
 
     def _evaluations(self, frame: pd.DataFrame) -> tuple[Array, dict[int, str]]:
@@ -134,8 +129,22 @@ class Classifier(Presentable):
         points, faults = self._schema.points(frame)
         evaluations = self._complete(points.clip(min=0))
         for row in np.flatnonzero(evaluations[:, -1] == IMPOSSIBLE).tolist():
-            faults.setdefault(row, f"{row_name(frame, row)}: {_IMPOSSIBLE}")
+            faults.setdefault(row, f"{row_name(frame, row)}: {self._impossibility(evaluations[row])}")
         return evaluations, faults
+
+    def _impossibility(self, codes: Array) -> str:
+        """Why these observations have no evaluation."""
+        if self._network is None:
+            cause = "it is absent from the partial table, or has probability zero; check its values"
+            return f"the instance is impossible: {cause}"
+        cause = "it has probability zero; check its values, or fit with alpha above 0"
+        for o, name in enumerate(self.observations):
+            if not self._network.parents[name] and not self._network.tables[name][codes[o]]:
+                cause = (
+                    f"{name!r} = {self._schema.label(o, codes[o])!r} has probability zero; check the "
+                    "value, or fit to bins that all hold data, since alpha does not smooth a root"
+                )
+        return f"the instance is impossible: {cause}"
 
     def _complete(self, points: Array) -> Array:
         return np.hstack([points, self._decider.decide(points)])

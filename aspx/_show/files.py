@@ -11,12 +11,12 @@ from typing import Any
 
 from aspx._errors import AspxError
 from aspx._model.labels import number
-from aspx._read.files import FilePath
+from aspx._read.files import FilePath, as_path
 
 
 def file_format(path: FilePath, formats: Collection[str]) -> str:
     """The format that the path's extension asks for. The folder is checked too, before any work is done."""
-    file = Path(path).expanduser()
+    file = as_path(path)
     if (suffix := file.suffix.lower().removeprefix(".")) not in formats:
         raise AspxError(f"cannot tell the format of {path}; end its name with .{', .'.join(formats)}")
     if not file.parent.is_dir():
