@@ -4,7 +4,7 @@ import difflib
 import inspect
 import numbers
 import warnings
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -44,11 +44,19 @@ def listing(items: Collection[Any], most: int = 20) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
-def suggestion(word: Any, options: Iterable[Any], cutoff: float = 0.6) -> str:
+def a_kind(value: Any) -> str:
+    """Its type, as in "an int"."""
+    name = type(value).__name__
+    return f"{'an' if name[:1].lower() in 'aeiou' else 'a'} {name}"
+
+
+def suggestion(
+    word: Any, options: Iterable[Any], cutoff: float = 0.6, spell: Callable[[Any], str] = repr
+) -> str:
     """A clause that offers the nearest option, or nothing if none is near."""
     spellings = {str(option).casefold(): option for option in options}
     near = difflib.get_close_matches(str(word).casefold(), spellings, n=1, cutoff=cutoff)
-    return f" (did you mean {spellings[near[0]]!r}?)" if near else ""
+    return f" (did you mean {spell(spellings[near[0]])}?)" if near else ""
 
 
 def unknown(kind: str, name: Any, options: Collection[Any]) -> AspxError:
@@ -59,7 +67,7 @@ def unknown(kind: str, name: Any, options: Collection[Any]) -> AspxError:
 
 def check_choice(kind: str, name: Any, options: Collection[Any]) -> None:
     if not isinstance(name, Hashable):
-        raise AspxError(f"the {kind} must be one of {listing(options)}, not a whole {type(name).__name__}")
+        raise AspxError(f"the {kind} must be one of {listing(options)}, not {a_kind(name)}")
     if name not in list(options):
         raise unknown(kind, name, options)
 

@@ -4,6 +4,7 @@ import itertools
 from pathlib import Path
 
 import oracle
+import pandas as pd
 import pytest
 from random_classifiers import random_naive_bayes, random_table
 
@@ -46,7 +47,7 @@ def test_responsibility_on_a_voting_record_follows_from_its_contrastive_sets(vot
 def test_fairness(case):
     protected, *others = case.observations
     pairs = [
-        {"first": point(case, one), "second": point(case, other)}
+        {"first": point(case, one), "second": point(case, other), "misnamed": []}
         for one, other in itertools.permutations(case.sigma, 2)
         if oracle.agree(one, other, others) and one[case.target] != other[case.target]
     ]
@@ -66,12 +67,26 @@ def test_fairness_finds_a_pair_on_adult(adult):
     )
 
 
+def test_fairness_gives_no_proof_for_a_name_that_is_no_observation(admissions):
+    found = admissions.query([DEFINITIONS / "fairness.lp", 'protected(exam;"sex").'])
+    assert [sorted(answer["misnamed"]) for answer in found] == [[("exam",), ("sex",)]]
+
+
+def test_monotonicity_follows_the_order_of_bins():
+    data = pd.DataFrame({"age": range(18, 78), "old": [age > 30 for age in range(18, 78)]})
+    why = aspx.Explainer(aspx.fit(data, "old", bins={"age": [18, 30, 50, 80]}))
+    assert list(why.query(DEFINITIONS / "monotonicity.lp")) == [{"raises": [("age",)], "lowers": []}]
+
+
 def test_monotonicity(case):
+    def below(x, low, high):
+        return case.clf.domains[x].index(low[x]) < case.clf.domains[x].index(high[x])
+
     expected = {
-        ("raises" if low[case.target] < high[case.target] else "lowers", o)
+        ("raises" if below(case.target, low, high) else "lowers", o)
         for low, high in itertools.permutations(case.sigma, 2)
         for o in case.observations
-        if low[o] < high[o] and low[case.target] != high[case.target]
+        if below(o, low, high) and low[case.target] != high[case.target]
         if oracle.agree(low, high, set(case.observations) - {o})
     }
     assert {

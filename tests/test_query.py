@@ -267,3 +267,34 @@ def test_minimal_takes_a_classically_negated_predicate(admissions):
 def test_a_fault_that_only_a_run_shows_is_an_error_too(admissions, program, cause):
     with pytest.raises(AspxError, match=f"(?i){cause}"):
         admissions.query(program)
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        (":- change(Age,_).", 'Age is an ASP variable.*did you mean "Age"'),
+        (":- change('Age',_).", "'Age' is an ASP variable.*did you mean \"Age\""),
+        (':- change("Age","2").', '"2" is no variable or value .did you mean 2'),
+    ],
+)
+def test_a_label_with_the_wrong_quotes_draws_a_warning(where, message):
+    why = aspx.Explainer(aspx.from_function(lambda rows: rows.Age > 1, {"Age": [1, 2]}, "old"))
+    with pytest.warns(AspxWarning, match=message):
+        why.contrastive({"Age": 1}, where=where)
+    assert len(why.contrastive({"Age": 1}, where=":- change(Age,V), current(Age,V).")) == 1
+
+
+def test_a_box_that_leaves_an_observation_out_draws_a_warning(admissions, applicant):
+    program = 'box(b). allowed(b,O,V) :- current(O,V), O != "gpa". safe :- forces(b,"admit","-").'
+    with pytest.warns(AspxWarning, match='the box b allows "gpa" no value'):
+        admissions.query(program, applicant)
+
+
+def test_a_missing_full_stop_is_named_where_it_belongs(admissions):
+    with pytest.raises(AspxError, match=r"<program>:1:7: .*full stop"):
+        admissions.query("p :- q\n\n")
+
+
+def test_position_follows_the_domain_unless_the_program_defines_its_own(admissions):
+    assert admissions.query('p(V,N) :- position("gpa",V,N).')[0]["p"] == [("+", 1), ("-", 0)]
+    assert admissions.query("position(1,2,3). p(X) :- position(X,_,_).")[0]["p"] == [(1,)]

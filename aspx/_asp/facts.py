@@ -46,6 +46,10 @@ class Facts:
     def binary(self, predicate: str, settings: Iterable[tuple[int, int]]) -> str:
         return lines(f"{predicate}({self.words.pair(x, code)})" for x, code in settings)
 
+    def positions(self) -> str:
+        settings = ((x, code) for x, size in enumerate(self.schema.sizes) for code in range(size))
+        return lines(f"position({self.words.pair(x, code)},{code})" for x, code in settings)
+
     def current(self, evaluation: Codes) -> str:
         return self.binary("current", enumerate(evaluation))
 

@@ -3,24 +3,25 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 import clingo
 from clingo import ast
 from clingo.ast import ASTType
 
+from aspx._asp import slips
+from aspx._asp.atoms import BY_SIGNATURE, OWN, Renamer, Signature, atoms_in, functions_in
 from aspx._asp.solver import Source
 from aspx._asp.syntax import Text, load_texts
-from aspx._asp.terms import Compound, Vocabulary, from_symbol, write
+from aspx._asp.terms import Vocabulary
 from aspx._errors import AspxError, suggestion, warn
-
-Signature: TypeAlias = tuple[str, int]
 
 # Each public predicate, with the positions of its arguments that are labels.
 PUBLIC: dict[Signature, tuple[int, ...]] = {
     ("observation", 1): (0,),
     ("classification", 1): (0,),
     ("domain", 2): (0, 1),
+    ("position", 3): (0, 1),
     ("influence", 2): (0, 1),
     ("holds", 3): (1, 2),
     ("explanandum", 1): (0,),
@@ -37,9 +38,7 @@ PUBLIC: dict[Signature, tuple[int, ...]] = {
 }
 BOXES = {("box", 1), ("allowed", 3)}
 # A program that defines one of these means its own predicate of that name.
-_YIELDING = {("keep", 1), ("change", 2), ("possible", 1)}
-# The prefix of a user's own predicates. No encoding has a name with a prime in it.
-_OWN = "own'"
+_YIELDING = {("keep", 1), ("change", 2), ("possible", 1), ("position", 3)}
 
 _DIRECTIVES = {
     ASTType.Minimize: "#minimize",
@@ -49,12 +48,10 @@ _DIRECTIVES = {
     ASTType.ShowSignature: "#show",
     ASTType.ShowTerm: "#show",
 }
-_BY_SIGNATURE = (ASTType.ShowSignature, ASTType.ProjectSignature, ASTType.Defined)
 
 
 class Program:
     def __init__(self, program: Any, words: Vocabulary, name: str = "<program>") -> None:
-        self._words = words
         self._statements = [(text, node) for text in load_texts(program, name) for node in text.parse()]
         self._messages: list[str] = []
         self._places: dict[Signature | str, tuple[Text, ast.AST]] = {}
@@ -68,7 +65,7 @@ class Program:
         own = unsigned - PUBLIC.keys() | (self.defined & _YIELDING)
         self._own = {(sign + name, arity) for name, arity in own for sign in ("", "-")}
         self._check_predicates()
-        self._check_labels()
+        slips.check_labels(self._statements, {s: at for s, at in PUBLIC.items() if s not in self._own}, words)
 
     def needs(self, *signatures: Signature) -> bool:
         """Whether it reads any of these public predicates."""
@@ -91,16 +88,17 @@ class Program:
 
     def solver_name(self, signature: Signature) -> str:
         name = signature[0]
-        return re.sub("^-?", rf"\g<0>{_OWN}", name) if signature in self._own else name
+        return re.sub("^-?", rf"\g<0>{OWN}", name) if signature in self._own else name
 
     @staticmethod
     def user_name(name: str) -> str:
-        return re.sub(f"^(-?){_OWN}", r"\1", name)
+        return re.sub(f"^(-?){OWN}", r"\1", name)
 
     def source(self, text: str) -> Source:
         """The program together with this text of ours."""
-        renamer = _Renamer(self._own)
-        return Source(text, [renamer(statement) for _, statement in self._statements], self._note)
+        renamer = Renamer(self._own)
+        statements = [renamer(statement) for _, statement in self._statements]
+        return Source(text, statements, self._note, self._inspect)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -118,6 +116,10 @@ class Program:
         if undefined or code == clingo.MessageCode.RuntimeError:
             self._messages.append(" ".join(message.replace("<string>:", "program line ").split()))
 
+    def _inspect(self, atoms: clingo.SymbolicAtoms) -> None:
+        if self.needs(("forces", 3)):
+            self._messages += slips.hollow_boxes(atoms)
+
     def _survey(self, text: Text, statement: ast.AST) -> None:
         kind = statement.ast_type
         if kind == ASTType.Program and (statement.name != "base" or statement.parameters):
@@ -126,7 +128,7 @@ class Program:
             raise text.error_at(statement, "theory atoms have no meaning here; remove #theory")
         if kind in _DIRECTIVES:
             self._places.setdefault(_DIRECTIVES[kind], (text, statement))
-        if kind in _BY_SIGNATURE and statement.name:
+        if kind in BY_SIGNATURE and statement.name:
             signature = ("-" * (not statement.positive) + statement.name, statement.arity)
             if kind == ASTType.Defined:
                 self._declared.add(signature)
@@ -134,13 +136,13 @@ class Program:
                 self._places.setdefault(signature, (text, statement))
             self.shown += [signature[0]] * (kind == ASTType.ShowSignature)
         if kind == ASTType.ShowTerm:
-            self.shown += [name for (name, _), _ in _functions(statement.term)]
-        for signature, function in _atoms(statement):
+            self.shown += [name for (name, _), _ in functions_in(statement.term)]
+        for signature, function in atoms_in(statement):
             self._places.setdefault(signature, (text, function))
         head = (
             statement.head if kind == ASTType.Rule else statement.atom if kind == ASTType.External else None
         )
-        for signature, function in _atoms(head, derived_only=True) if head is not None else ():
+        for signature, function in atoms_in(head, derived_only=True) if head is not None else ():
             if signature in PUBLIC.keys() - BOXES - _YIELDING:
                 raise text.error_at(
                     function, f"{_spell(signature)} is aspx's to define; name yours differently"
@@ -154,60 +156,6 @@ class Program:
                 near = suggestion(_spell(signature), map(_spell, known))
                 self.refuse([signature], f"is never defined{near}; define it, or declare it with #defined")
 
-    def _check_labels(self) -> None:
-        """Warn of a misspelt label, which would make its rule silently idle."""
-        constants = {node.name for _, node in self._statements if node.ast_type == ASTType.Definition}
-        spellings = [term for term in self._words.labels if isinstance(term, str)]
-        for text, statement in self._statements:
-            for signature, function in _atoms(statement):
-                sure = () if signature in self._own else PUBLIC.get(signature, ())
-                for at, argument in enumerate(function.arguments):
-                    for node in argument.arguments if argument.ast_type == ASTType.Pool else [argument]:
-                        if node.ast_type != ASTType.SymbolicTerm:
-                            continue
-                        term = from_symbol(node.symbol)
-                        word = term.name if isinstance(term, Compound) else term
-                        if term in self._words.labels or (isinstance(term, Compound) and word in constants):
-                            continue
-                        near = suggestion(word, spellings, 0.8).replace("'", '"')
-                        if at in sure or (near and isinstance(term, str)):
-                            warn(str(text.error_at(node, f"{write(term)} is no variable or value{near}")))
-
 
 def _spell(signature: Signature) -> str:
     return f"{signature[0]}/{signature[1]}"
-
-
-def _atoms(node: ast.AST, *, derived_only: bool = False) -> Iterator[tuple[Signature, ast.AST]]:
-    """The atoms under a node; or of a head, only those that it can derive."""
-    if node.ast_type == ASTType.SymbolicAtom:
-        yield from _functions(node.symbol)
-    elif not (derived_only and node.ast_type == ASTType.Literal and node.sign != ast.Sign.NoSign):
-        for key in (
-            ["literal"] if derived_only and node.ast_type == ASTType.ConditionalLiteral else node.child_keys
-        ):
-            child = getattr(node, key)
-            for part in [child] if isinstance(child, ast.AST) else child or ():
-                yield from _atoms(part, derived_only=derived_only)
-
-
-def _functions(term: ast.AST, sign: str = "") -> Iterator[tuple[Signature, ast.AST]]:
-    if term.ast_type == ASTType.Function:
-        yield (sign + term.name, len(term.arguments)), term
-    elif term.ast_type == ASTType.UnaryOperation:
-        yield from _functions(term.argument, "" if sign else "-")
-    elif term.ast_type == ASTType.Pool:
-        for alternative in term.arguments:
-            yield from _functions(alternative, sign)
-
-
-class _Renamer(ast.Transformer):
-    def __init__(self, own: Collection[Signature]) -> None:
-        self._own = own
-
-    def visit(self, node: ast.AST, *, in_atom: bool = False) -> ast.AST:
-        kind = node.ast_type
-        if kind in _BY_SIGNATURE or (in_atom and kind == ASTType.Function):
-            arity = node.arity if kind in _BY_SIGNATURE else len(node.arguments)
-            return node.update(name=_OWN + node.name) if (node.name, arity) in self._own else node
-        return node.update(**self.visit_children(node, in_atom=in_atom or kind == ASTType.SymbolicAtom))

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 
 import clingo
@@ -52,9 +52,10 @@ class Source:
     text: str
     statements: Sequence[ast.AST] = ()
     on_message: Callable[[clingo.MessageCode, str], None] = field(default=lambda code, message: None)
+    on_ground: Callable[[clingo.SymbolicAtoms], None] = field(default=lambda atoms: None)
 
     def plus(self, text: str) -> "Source":
-        return Source(self.text + text, self.statements, self.on_message)
+        return replace(self, text=self.text + text)
 
 
 class OneOf(NamedTuple):
@@ -165,6 +166,7 @@ def _ground(source: Source, *options: str, project: bool = True) -> clingo.Contr
         for statement in source.statements:
             builder.add(statement)
     control.ground([("base", [])])
+    source.on_ground(control.symbolic_atoms)
     return control
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import clingo
 from clingo import ast
 
-from aspx._errors import AspxError
+from aspx._errors import AspxError, a_kind
 from aspx._read.files import decode, read_bytes, reading
 
 # clingo cuts a stray character in half when it reports it, and that kills the interpreter. So the text is
@@ -68,6 +68,10 @@ class Text:
         elif "lexer error" in message and (stray := re.match(r"#script|#include|[^\t -~]", rest)):
             hint = f'unexpected character {stray[0]!r}; put labels between plain double quotes, as "label"'
             cause = _REFUSED.get(stray[0], hint)
+        elif "unexpected EOF" in message:
+            lines = self.content.rstrip().split("\n")
+            line, column = len(lines), len(lines[-1]) + 1
+            cause = "syntax error: the program ends in mid-statement; end each with a full stop"
         return self.error(line, column, cause)
 
     def _line(self, number: int) -> str:
@@ -82,7 +86,7 @@ def load_texts(program: Any, name: str) -> list[Text]:
         with reading(program) as path:
             return [Text(str(program), decode(read_bytes(path), "utf-8-sig", "save it as UTF-8"))]
     if not isinstance(program, str):
-        raise AspxError(f"a program is text or a Path, not a {type(program).__name__}")
+        raise AspxError(f"a program is text or a Path, not {a_kind(program)}")
     if re.fullmatch(r"[^\n%]*\.(lp|asp)", program):
         return load_texts(Path(program), name)  # no program ends without a full stop
     data = program.encode(errors="backslashreplace").replace(b"\0", b"\\0")

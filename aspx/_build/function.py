@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aspx._errors import AspxError
+from aspx._errors import AspxError, a_kind
 from aspx._model.arrays import IMPOSSIBLE, slices
 from aspx._model.classifier import Classifier
 from aspx._model.domain import Domain
@@ -33,7 +33,7 @@ def from_function(
     """
     observations = observation_domains(domains, target)
     if not callable(predict):
-        raise AspxError(f"predict must be a function from a DataFrame to labels, not a {type(predict).__name__}")
+        raise AspxError(f"predict must be a function from a DataFrame to labels, not {a_kind(predict)}")
     points = checked_grid([len(domain) for domain in observations])
     batches = (labelled_frame(observations, points[part]) for part in slices(len(points), _BATCH))
     labels = pd.concat([_labels(predict(batch), len(batch)) for batch in batches], ignore_index=True)
@@ -50,7 +50,7 @@ def from_function(
 
 def observation_domains(domains: Mapping[Label, Iterable[Label]], target: Label) -> list[Domain]:
     if not isinstance(target, Hashable):
-        raise AspxError(f"the target must be one name, not a {type(target).__name__}")
+        raise AspxError(f"the target must be one name, not {a_kind(target)}")
     if not isinstance(domains, Mapping) or not domains.keys() - {target}:
         raise AspxError(f"domains must map each observation to a list of its values, not {domains!r}")
     return [Domain(name, labels) for name, labels in domains.items() if name != target]

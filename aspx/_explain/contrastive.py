@@ -35,6 +35,8 @@ def contrastive(
     )
     if to is not None:
         text += f"wanted({facts.words.values[target][to]}).\n"
+    if where is not None and where.needs(("position", 3)):
+        text += facts.positions()
     source = Source(text) if where is None else where.source(text + facts.influences)
 
     def requirements() -> list[Requirement]:
@@ -62,7 +64,8 @@ def contrastive(
 
 def check_where(where: Program) -> None:
     """Constraints may read the instance and the changes. Nothing in them may steer the enumeration."""
-    readable = {"observation", "classification", "domain", "influence", "explanandum", "current", "change"}
+    readable = {"observation", "classification", "domain", "position", "influence", "explanandum"}
+    readable |= {"current", "change"}
     foreign = [s for s in where.signatures() if where.needs(s) and s[0].lstrip("-") not in readable]
     where.refuse(foreign, "is not available in where=; use query for that")
     where.refuse(["#minimize", "#heuristic", "#project", "#show"], "cannot be used in where=; remove it")

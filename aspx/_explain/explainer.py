@@ -12,7 +12,7 @@ import pandas as pd
 from aspx._asp.facts import Facts
 from aspx._asp.program import Program
 from aspx._asp.solver import Budget
-from aspx._errors import AspxError, check_choice, check_count, listing
+from aspx._errors import AspxError, a_kind, check_choice, check_count, listing
 from aspx._explain.batch import explain_rows
 from aspx._explain.contrastive import check_where, contrastive
 from aspx._explain.counterfactual import Counterfactuals
@@ -54,7 +54,7 @@ class Explainer:
     ) -> None:
         if not isinstance(clf, Classifier):
             raise AspxError(
-                f"expected an aspx Classifier, not a {type(clf).__name__}; make one with aspx.fit, "
+                f"expected an aspx Classifier, not {a_kind(clf)}; make one with aspx.fit, "
                 "aspx.from_network, aspx.from_sklearn, aspx.from_table or aspx.from_function"
             )
         variable = clf._target if target is None else clf._schema.find(target, "classification")

@@ -11,7 +11,7 @@ from aspx._model.table import spell_count
 def export(
     facts: Facts, evaluation: Codes | None, positives: Mapping[int, int], excerpt: Callable[[Codes], Array]
 ) -> str:
-    parts = {"Variables and influences.": facts.variables + facts.influences}
+    parts = {"Variables and influences.": facts.variables + facts.positions() + facts.influences}
     if not non_binary(facts.schema, facts.target):
         parts['The "+" values, for minimum cardinality.'] = positive_facts(facts, positives)
     if evaluation is not None:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from aspx._asp.atoms import Signature
 from aspx._asp.facts import Facts, lines
-from aspx._asp.program import Program, Signature
+from aspx._asp.program import Program
 from aspx._asp.solver import Budget, Found, all_answers, minimal_answers, optimal_answers
 from aspx._asp.terms import Compound, Term
 from aspx._errors import unknown
@@ -72,6 +73,8 @@ def _solve(program: Program, text: str, minimised: list[Signature], budget: Budg
 
 def _classifier_facts(facts: Facts, program: Program) -> str:
     text = facts.variables + facts.influences
+    if program.needs(("position", 3)):
+        text += facts.positions()
     if program.needs(("holds", 3)):
         text += facts.table()
     if program.needs(("forces", 3), ("possible", 1)):

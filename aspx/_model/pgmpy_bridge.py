@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from aspx._errors import AspxError, listing
+from aspx._errors import AspxError, a_kind, listing
 from aspx._model.arrays import Array
 from aspx._model.domain import Domain
 from aspx._model.labels import Label, plain
@@ -34,7 +34,7 @@ def from_pgmpy(model: Any) -> Network:
         isinstance(c, TabularCPD) for c in model.cpds
     ):
         raise AspxError(
-            f"expected a discrete Bayesian network or a path to one, not a {type(model).__name__}; "
+            f"expected a discrete Bayesian network or a path to one, not {a_kind(model)}; "
             "for continuous variables, discretise the data with aspx.fit(..., bins=)"
         )
     cpds = {cpd.variable: cpd for cpd in model.cpds}

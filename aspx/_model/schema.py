@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from aspx._errors import AspxError, check_choice, listing, suggestion
+from aspx._errors import AspxError, a_kind, check_choice, listing, suggestion
 from aspx._model.arrays import IMPOSSIBLE, Array, Codes
 from aspx._model.domain import Domain
 from aspx._model.labels import Label, plain, repeated, several
@@ -61,7 +61,7 @@ class Schema:
     def point(self, instance: Instance) -> Codes:
         if not isinstance(instance, Mapping | pd.Series):
             raise AspxError(
-                f"an instance is a mapping or a Series, not a {type(instance).__name__}; "
+                f"an instance is a mapping or a Series, not {a_kind(instance)}; "
                 "take one row of a frame with frame.iloc[i]"
             )
         self._check_names(list(instance.keys()), "value")
@@ -105,7 +105,7 @@ def row_name(frame: pd.DataFrame, position: int) -> str:
 
 def check_frame(frame: Any) -> None:
     if not isinstance(frame, pd.DataFrame):
-        raise AspxError(f"expected a DataFrame, not a {type(frame).__name__}; aspx.read_data reads files")
+        raise AspxError(f"expected a DataFrame, not {a_kind(frame)}; aspx.read_data reads files")
 
 
 def check_columns(frame: pd.DataFrame) -> None:

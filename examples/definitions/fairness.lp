@@ -2,10 +2,13 @@
 % differently. If there is no answer, no such pair exists among all the classifier's inputs.
 %
 % Input:  protected/1, which you supply, as in  protected("Race"). protected("Gender").
-% Output: first/2 and second/2, the two assignments to the observations
+% Output: first/2 and second/2, the two assignments to the observations; or misnamed/1
+
+% A name that is no observation would protect nothing, and must not pass for a proof.
+misnamed(P) :- protected(P), not observation(P).
 
 % Pick two assignments.
-box(1..2).
+box(1..2) :- not misnamed(_).
 { allowed(B,O,V) : domain(O,V) } = 1 :- box(B), observation(O).
 first(O,V) :- allowed(1,O,V).
 second(O,V) :- allowed(2,O,V).
@@ -19,3 +22,4 @@ second(O,V) :- allowed(2,O,V).
 
 #show first/2.
 #show second/2.
+#show misnamed/1.

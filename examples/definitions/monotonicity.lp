@@ -1,5 +1,5 @@
 % Monotonicity: whether raising one observation, with the rest kept, can raise or lower the decision.
-% Values are in clingo's order: numbers by size, and text alphabetically.
+% Values are in the order of their domains: bins and numbers rise, and words are as the classifier lists them.
 %
 % Output: an answer raises(O), and an answer lowers(O), for each that can happen.
 %         The classifier is monotone in O unless both do.
@@ -12,10 +12,11 @@ box(low;high).
 
 % They differ in that observation alone, which is greater in the second.
 :- allowed(low,O,V), not allowed(high,O,V), not subject(O).
-:- subject(O), allowed(low,O,V), allowed(high,O,W), V >= W.
+below(X,V,W) :- position(X,V,I), position(X,W,J), I < J.
+:- subject(O), allowed(low,O,V), allowed(high,O,W), not below(O,V,W).
 
-raises(O) :- subject(O), explanandum(E), forces(low,E,V), forces(high,E,W), V < W.
-lowers(O) :- subject(O), explanandum(E), forces(low,E,V), forces(high,E,W), V > W.
+raises(O) :- subject(O), explanandum(E), forces(low,E,V), forces(high,E,W), below(E,V,W).
+lowers(O) :- subject(O), explanandum(E), forces(low,E,V), forces(high,E,W), below(E,W,V).
 :- not raises(_), not lowers(_).
 
 #show raises/1.
