@@ -151,3 +151,9 @@ def test_the_report_stays_small_at_thirty_thousand_rows(adult, visit):
     page = visit(aspx.audit(aspx.fit(adult, "Income"), adult, protected=["Race", "Gender"], sample=20))
     assert page.locator("#rows output").inner_text() == "1 to 20 of 30,162"
     assert page.locator("*").count() < 3000
+
+
+def test_a_long_data_set_has_its_implicants_counted_on_a_sample(admissions):
+    rows = admissions.classifier.table().sample(2001, replace=True, random_state=0)
+    counted = {s.kind: s.rows for s in aspx.audit(admissions.classifier, rows).statistics}
+    assert (counted["counterfactual"], counted["prime_implicants"]) == (2001, 500)

@@ -179,3 +179,14 @@ def test_names_may_hold_an_equals_sign_or_a_comma(cli, tmp_path):
     words = ["--set", "x<=5==a", "--set", "p, q=u", "--kind", "contrastive", "--frozen", '"p, q"', "--json"]
     done = cli("explain", tmp_path / "odd.csv", "--target", "y", "--threshold", "yes=0.4", *words)
     assert json.loads(done.stdout)["answers"] == [{"x<=5": "b"}]
+
+
+def test_an_audit_records_its_model(run):
+    run("audit pets.csv --target happy --bins 3 --alpha 0.5 --out a.json --out a.html")
+    described = "Model: pets.csv --target happy --bins 3 --alpha 0.5"
+    assert json.loads(Path("a.json").read_text())["description"] == described
+    assert described in Path("a.html").read_text(encoding="utf-8")
+
+
+def test_a_query_may_be_given_as_text(cli):
+    assert "p(admit)" in cli("query", "example:admissions", "p(E) :- explanandum(E).").stdout

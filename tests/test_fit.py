@@ -241,5 +241,13 @@ def test_an_empty_bin_of_a_root_is_named_as_impossible():
 
 def test_a_column_in_the_place_of_the_targets_name_is_an_error():
     data = pd.DataFrame({"x": [0, 1], "y": [0, 1]})
-    with pytest.raises(AspxError, match="the target must be one of 'x', 'y', not a whole Series"):
+    with pytest.raises(AspxError, match="the target must be one of 'x', 'y', not a Series"):
         aspx.fit(data, data["y"])
+
+
+@pytest.mark.parametrize(("edges", "bins"), [([0, 50], "'any'"), ([2, 3, 30], "'<=3', '>3'")])
+def test_cuts_that_are_taken_for_the_ends_draw_a_warning(edges, bins):
+    data = pd.DataFrame({"x": [1, 2, 30, 31], "y": list("aabb")})
+    with pytest.warns(aspx.AspxWarning, match=f"column 'x' gets the bins {bins}, .*-inf and inf"):
+        aspx.fit(data, "y", bins={"x": edges})
+    assert len(aspx.fit(data, "y", bins={"x": [-np.inf, *edges, np.inf]}).domains["x"]) == len(edges) + 1

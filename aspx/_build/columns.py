@@ -1,13 +1,13 @@
 """Gives each column of training data a finite domain, or says why it has none."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aspx._errors import AspxError, check_choice, check_count, warn
+from aspx._errors import AspxError, check_choice, check_count, listing, warn
 from aspx._model.bins import make_bins
 from aspx._model.domain import Domain
 from aspx._model.labels import Label, number, plain, warn_of_lookalikes
@@ -64,6 +64,12 @@ class _Column:
             bins = make_bins(finite, wanted)
         except AspxError as error:
             raise AspxError(f"column {self._name!r}: {error}") from None
+        edges = list(wanted) if isinstance(wanted, Collection) else []
+        if edges and (len(edges) == 2 or finite.min() < float(edges[0]) or finite.max() > float(edges[-1])):
+            warn(
+                f"column {self._name!r} gets the bins {listing(bins.labels)}, since the first and last edges "
+                "are only the ends of the range; to cut there too, add the edges -inf and inf"
+            )
         return Domain(self._name, [*bins.labels, *([None] if None in self._domain.labels else [])], bins)
 
     def discrete(self) -> Domain:

@@ -140,21 +140,25 @@ def explain(
 
 @click.command()
 @instance_options
-@click.argument("programs", nargs=-1, required=True, type=Path, metavar="PROGRAM.lp...")
+@click.argument("programs", nargs=-1, required=True, metavar="PROGRAM.lp...")
 @click.option("--minimal", metavar="NAME", help="Give the subset-minimal sets of this predicate.")
 @answer_options
 def query(
-    programs: tuple[Path, ...],
+    programs: tuple[str, ...],
     minimal: str | None,
     limit: int,
     timeout: float | None,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Run your own ASP program on an instance or the whole classifier."""
+    """Run your own ASP program on an instance or the whole classifier.
+
+    Each PROGRAM is a file, or ASP text that ends with a full stop.
+    """
     inputs = _inputs(options)
     why = aspx.Explainer(inputs.classifier, inputs.target)
-    answers = why.query(programs, inputs.instance(), minimal=minimal, limit=limit, timeout=timeout)
+    parts = [given if given.rstrip().endswith(".") else Path(given) for given in programs]
+    answers = why.query(parts, inputs.instance(), minimal=minimal, limit=limit, timeout=timeout)
     if as_json:
         _print_json(answers.to_dict())
     else:
@@ -218,7 +222,9 @@ def rules(
 @click.option(
     "--out", multiple=True, metavar="FILE", help="A .html report, or .csv or .json rows. Repeatable."
 )
-@click.option("--sample", type=int, metavar="N", help="Count prime implicants on this many rows.")
+@click.option(
+    "--sample", type=int, metavar="N", help="Count prime implicants on this many rows. Fewer are quicker."
+)
 @click.option("--limit", type=int, default=10_000, show_default=True, help="The most to count in a row.")
 @click.option("--jobs", type=int, default=1, show_default=True, help="Worker processes, or -1 for all.")
 def audit(
@@ -242,6 +248,7 @@ def audit(
         sample=sample,
         limit=limit,
         n_jobs=jobs,
+        description=inputs.description,
     )
     for path, content in [(path, report.render(result, kind)) for path, kind in formats.items()]:
         files.write(path, content)

@@ -1,5 +1,6 @@
 """Turns the command line's MODEL and options into a classifier, its cases and an instance."""
 
+import shlex
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,7 @@ from aspx._read.network import NETWORK_SUFFIXES, load_network
 
 _FITTING = ("structure", "alpha", "max_parents")
 _READING = ("encoding", "separator", "decimal", "skip_rows", "sheet")
+_UNSAID = {"encoding": "utf-8-sig", "skip_rows": 0}
 
 
 class Inputs:
@@ -57,6 +59,16 @@ class Inputs:
     def target(self) -> Label | None:
         given = self._options.get("target")
         return given and _match("target", given, self.classifier.domains)
+
+    @property
+    def description(self) -> str:
+        """The model and the options that were given, as a command would give them."""
+        words = [self._model]
+        for key, value in self._options.items():
+            if value != _UNSAID.get(key):
+                for each in value if isinstance(value, list | tuple) else [value]:
+                    words += [f"--{key.replace('_', '-')}", str(each)]
+        return f"Model: {shlex.join(words)}"
 
     @cached_property
     def cases(self) -> pd.DataFrame:

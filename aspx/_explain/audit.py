@@ -17,9 +17,10 @@ from aspx._results.audit import Audit, Flip, Statistic
 from aspx._results.base import Frozen
 from aspx._results.counterfactual import Counterfactual
 
-# Past this many observations a row may have millions of prime implicants, so they are counted on a sample.
-NARROW = 20
-SAMPLE = 50
+# A row may have thousands of prime implicants, and millions if it is wide. Past this many rows or
+# observations, they are counted on a sample of this size.
+MANY_ROWS, LONG_SAMPLE = 2_000, 500
+MANY_OBSERVATIONS, WIDE_SAMPLE = 20, 50
 
 
 def audit(
@@ -31,11 +32,13 @@ def audit(
     sample: int | None = None,
     limit: int | None = 10_000,
     n_jobs: int = 1,
+    description: str = "",
 ) -> Audit:
     """Explain every row, and find those whose decision a `protected` observation alone can flip.
 
     Prime implicants and minimum-cardinality explanations are counted, up to `limit` a row, on `sample`
-    evenly spaced rows: by default all of them, or 50 if there are over 20 observations.
+    evenly spaced rows: by default all of them, or 500 of over 2,000, or 50 if there are over 20
+    observations. The report opens with the `description`, which may say what was audited.
 
     >>> import aspx
     >>> clf = aspx.examples.admissions()
@@ -50,7 +53,8 @@ def audit(
     if not explanations:
         raise AspxError("the data has no rows; give at least one to audit")
     if sample is None:
-        sample = len(frame) if len(clf.observations) <= NARROW else SAMPLE
+        sample = LONG_SAMPLE if len(frame) > MANY_ROWS else len(frame)
+        sample = WIDE_SAMPLE if len(clf.observations) > MANY_OBSERVATIONS else sample
     chosen = frame.iloc[np.linspace(0, len(frame) - 1, min(sample, len(frame))).round().astype(int)]
     index = tuple(map(plain, frame.index))
     flips = [flip for o in guarded for flip in _flips(why, frame, o, index, explanations)]
@@ -63,6 +67,7 @@ def audit(
         explanations,
         tuple(sorted(flips, key=lambda flip: flip.position)),
         (*_counterfactual_statistics(explanations), *_enumeration_statistics(why, chosen, limit, n_jobs)),
+        str(description),
     )
 
 

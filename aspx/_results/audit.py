@@ -56,6 +56,7 @@ class Audit(Result):
     explanations: tuple[Counterfactual, ...]
     flips: tuple[Flip, ...]
     statistics: tuple[Statistic, ...]
+    description: str
 
     def influence(self) -> pd.DataFrame:
         """For each predicted class and observation: the class's `rows`, and in how many of them the
@@ -89,6 +90,7 @@ class Audit(Result):
         """The findings and a record for each row, without the witnesses."""
         influence = self.influence().to_dict("records")
         parts = {
+            "description": self.description,
             "target": self.target,
             "protected": self.protected,
             "influence": influence,

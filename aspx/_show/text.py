@@ -82,7 +82,7 @@ def verdict(explanation: Counterfactual) -> Iterator[str]:
     if critical:
         yield f"Any change to {either(critical)} alone would flip the decision now."
     elif potential:
-        yield "None of its influencers alone is sure to flip the decision now."
+        yield "There is no influencer whose every change would flip the decision now."
     else:
         yield "Nothing has a critical or a potential influence on the decision."
     if potential:
@@ -150,7 +150,10 @@ def _rule_set(rules: RuleSet, style: Style) -> Iterator[str]:
             yield f"- {shown(name)}"
             yield from (f"    {text(prior)}" for prior in rules.priors if prior.variable == name)
         yield ""
-    yield from map(text, rules) if rules else ["No rules."]
+    yield from map(text, rules)
+    if not rules:
+        hint = ' A variable has them only if it has parents, as the structure "brl" gives the target.'
+        yield "No rules." + hint * bool(rules.priors)
 
 
 @_lines.register
@@ -161,6 +164,9 @@ def _flip(flip: Flip, style: Style) -> Iterator[str]:
 
 @_lines.register
 def _statistic(statistic: Statistic, style: Style) -> Iterator[str]:
+    if statistic.kind in ("critical", "potential"):
+        yield f"{statistic.kind} influences: {statistic.mean_length:.1f} a row"
+        return
     bound = f"at least {statistic.mean_count:,.1f}" if statistic.cut_short else f"{statistic.mean_count:,.1f}"
     yield (
         f"{statistic.kind.replace('_', ' ')}: {bound} a row, of mean length {statistic.mean_length:.1f}, "
@@ -178,10 +184,9 @@ def _audit(audit: Audit, style: Style) -> Iterator[str]:
         yield f"{shown(name)} alone flips {counted(len(flips), 'row')}, and is critical in {critical:,}."
     totals = audit.influence().groupby("observation", sort=False)[["critical", "potential"]].sum()
     yield "Rows in which each observation is an influence:"
-    for name, critical, potential in list(
-        totals.sort_values("critical", ascending=False, kind="stable").itertuples()
-    )[: style.most]:
-        yield f"  {shown(name)}: {critical:,} critical, {potential:,} potential"
-    yield from _rest(len(totals), style)
+    ranked = list(totals.sort_values("critical", ascending=False, kind="stable").itertuples())
+    listed = [row for row in ranked if row in ranked[: style.most] or row[0] in audit.protected]
+    yield from (f"  {shown(name)}: {c:,} critical, {p:,} potential" for name, c, p in listed)
+    yield from _rest(len(ranked), Style(len(listed)))
     yield "Explanations:"
     yield from (f"  {text(s)}" for s in audit.statistics if s.kind not in ("critical", "potential"))
