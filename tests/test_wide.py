@@ -96,16 +96,17 @@ def test_the_smallest_implicant_of_three_classes_is_as_small_as_integer_programm
         assert len(why.prime_implicants(x, smallest=True, limit=1)[0]) == round(best.fun)
 
 
+def voters(strengths):
+    """Naive Bayes with an even prior, in which each feature agrees with the class `c` this often."""
+    tables = {x: {(c,): {c: p, 1 - c: 1 - p} for c in (0, 1)} for x, p in strengths.items()}
+    parents = {"c": []} | {x: ["c"] for x in strengths}
+    return pgmpy_network(dict.fromkeys(parents, (0, 1)), parents, tables | {"c": {(): {0: 0.5, 1: 0.5}}})
+
+
 def test_the_tolerance_of_weights_is_small_and_ties_go_to_the_first_class():
     """Each feature is a vote of 2 to 1 or 3 to 1, so that equal numbers for and against tie exactly."""
     names = [f"o{i}" for i in range(60)]
-    odds = {x: 2 + at // 30 for at, x in enumerate(names)}
-    tables = {
-        x: {(c,): {v: (k if v == c else 1) / (k + 1) for v in (0, 1)} for c in (0, 1)}
-        for x, k in odds.items()
-    }
-    parents = {"c": []} | {x: ["c"] for x in names}
-    network = pgmpy_network(dict.fromkeys(parents, (0, 1)), parents, tables | {"c": {(): {0: 0.5, 1: 0.5}}})
+    network = voters(dict.fromkeys(names[:30], 2 / 3) | dict.fromkeys(names[30:], 3 / 4))
     tie = dict(zip(names, [0, 1] * 30, strict=True))
     assert aspx.from_network(network).evaluate(tie)["c"] == 0
     assert aspx.from_network(network, threshold=(1, 0.5)).evaluate(tie)["c"] == 1
@@ -182,9 +183,7 @@ def test_alarm_agrees_with_variable_elimination(data):
 
 def test_a_weak_vote_among_an_odd_number_of_equal_ones_is_no_influence():
     strengths = {f"o{i}": 0.8 for i in range(41)} | {"weak": 0.6}
-    tables = {x: {(c,): {c: p, 1 - c: 1 - p} for c in (0, 1)} for x, p in strengths.items()}
-    parents = {"c": []} | {x: ["c"] for x in strengths}
-    network = pgmpy_network(dict.fromkeys(parents, (0, 1)), parents, tables | {"c": {(): {0: 0.5, 1: 0.5}}})
+    network = voters(strengths)
     found = aspx.Explainer(aspx.from_network(network)).counterfactual(dict.fromkeys(strengths, 0))
     assert {edge.source for edge in found.potential} == strengths.keys() - {"weak"}
 

@@ -31,11 +31,12 @@ class Facts:
         self.classifier, self.schema, self.target = classifier, classifier._schema, target
         self.words = Vocabulary(self.schema.domains)
         self._diagrams: dict[int, str] = {}
-        names, variables = self.words.names, range(len(self.schema.names))
+        self._settings = [(x, code) for x, size in enumerate(self.schema.sizes) for code in range(size)]
+        names = self.words.names
         self.variables = (
             self.unary("observation", self.schema.observations)
             + self.unary("classification", self.schema.classifications)
-            + self.binary("domain", ((x, u) for x in variables for u in range(self.schema.sizes[x])))
+            + self.binary("domain", self._settings)
             + self.unary("explanandum", [target])
         )
         self.influences = lines(f"influence({names[a]},{names[b]})" for a, b in classifier._edges)
@@ -47,8 +48,7 @@ class Facts:
         return lines(f"{predicate}({self.words.pair(x, code)})" for x, code in settings)
 
     def positions(self) -> str:
-        settings = ((x, code) for x, size in enumerate(self.schema.sizes) for code in range(size))
-        return lines(f"position({self.words.pair(x, code)},{code})" for x, code in settings)
+        return lines(f"position({self.words.pair(x, code)},{code})" for x, code in self._settings)
 
     def current(self, evaluation: Codes) -> str:
         return self.binary("current", enumerate(evaluation))

@@ -11,9 +11,9 @@ from clingo.ast import ASTType
 
 from aspx._asp import slips
 from aspx._asp.atoms import BY_SIGNATURE, OWN, Renamer, Signature, atoms_in, functions_in
+from aspx._asp.facts import Facts
 from aspx._asp.solver import Source
 from aspx._asp.syntax import Text, load_texts
-from aspx._asp.terms import Vocabulary
 from aspx._errors import AspxError, suggestion, warn
 
 # Each public predicate, with the positions of its arguments that are labels.
@@ -51,7 +51,8 @@ _DIRECTIVES = {
 
 
 class Program:
-    def __init__(self, program: Any, words: Vocabulary, name: str = "<program>") -> None:
+    def __init__(self, program: Any, facts: Facts, name: str = "<program>") -> None:
+        self._facts = facts
         self._statements = [(text, node) for text in load_texts(program, name) for node in text.parse()]
         self._messages: list[str] = []
         self._places: dict[Signature | str, tuple[Text, ast.AST]] = {}
@@ -65,7 +66,8 @@ class Program:
         own = unsigned - PUBLIC.keys() | (self.defined & _YIELDING)
         self._own = {(sign + name, arity) for name, arity in own for sign in ("", "-")}
         self._check_predicates()
-        slips.check_labels(self._statements, {s: at for s, at in PUBLIC.items() if s not in self._own}, words)
+        labelled = {signature: at for signature, at in PUBLIC.items() if signature not in self._own}
+        slips.check_labels(self._statements, labelled, facts.words)
 
     def needs(self, *signatures: Signature) -> bool:
         """Whether it reads any of these public predicates."""
@@ -95,7 +97,10 @@ class Program:
         return re.sub(f"^(-?){OWN}", r"\1", name)
 
     def source(self, text: str) -> Source:
-        """The program together with this text of ours."""
+        """The program with this text of ours, and the facts that only a user's program reads."""
+        text += self._facts.influences
+        if self.needs(("position", 3)):
+            text += self._facts.positions()
         renamer = Renamer(self._own)
         statements = [renamer(statement) for _, statement in self._statements]
         return Source(text, statements, self._note, self._inspect)

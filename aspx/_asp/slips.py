@@ -44,11 +44,11 @@ def _unquoted(name: str, statement: ast.AST, spellings: Mapping[str, str]) -> st
 
 
 def _misspelt(term: int | str | Compound, sure: bool, spellings: Mapping[str, str]) -> str | None:
+    if not (sure or isinstance(term, str)):
+        return None
     word = term.name if isinstance(term, Compound) else term
     near = suggestion(word, spellings, 0.8, spell=spellings.__getitem__)
-    if sure or (near and isinstance(term, str)):
-        return f"{write(term)} is no variable or value{near}"
-    return None
+    return f"{write(term)} is no variable or value{near}" if sure or near else None
 
 
 def hollow_boxes(atoms: clingo.SymbolicAtoms) -> Iterator[str]:

@@ -120,11 +120,11 @@ def _known_domains(step: Any, names: list[Label]) -> dict[Label, Any]:
 
 def _missing_as_nan(first: Any, observations: list[Domain]) -> list[Label]:
     """The features whose missing value is NaN to the estimator. To scikit-learn, None is another value."""
-    known = _known_domains(first, [domain.name for domain in observations])
-    settings = first.get_params() if hasattr(first, "get_params") else {}
-    if any(key.endswith("missing_values") and value is None for key, value in settings.items()):
-        return []
     gapped = [domain.name for domain in observations if None in domain.labels]
+    settings = first.get_params() if hasattr(first, "get_params") else {}
+    if not gapped or any(key.endswith("missing_values") and value is None for key, value in settings.items()):
+        return []
+    known = _known_domains(first, [domain.name for domain in observations])
     return [name for name in gapped if not any(value is None for value in known.get(name, ()))]
 
 

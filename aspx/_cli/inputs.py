@@ -22,7 +22,6 @@ from aspx._read.network import NETWORK_SUFFIXES, load_network
 
 _FITTING = ("structure", "alpha", "max_parents")
 _READING = ("encoding", "separator", "decimal", "skip_rows", "sheet")
-_UNSAID = {"encoding": "utf-8-sig", "skip_rows": 0}
 
 
 class Inputs:
@@ -44,7 +43,7 @@ class Inputs:
     def network(self) -> Network | None:
         """The network in a network file."""
         is_file = not self._is_data and self._example is None
-        return load_network(self._model, self._options["encoding"]) if is_file else None
+        return load_network(self._model, **self._given(["encoding"])) if is_file else None
 
     @cached_property
     def classifier(self) -> Classifier:
@@ -65,9 +64,8 @@ class Inputs:
         """The model and the options that were given, as a command would give them."""
         words = [self._model]
         for key, value in self._options.items():
-            if value != _UNSAID.get(key):
-                for each in value if isinstance(value, list | tuple) else [value]:
-                    words += [f"--{key.replace('_', '-')}", str(each)]
+            for each in value if isinstance(value, list | tuple) else [value]:
+                words += [_flag(key), str(each)]
         return f"Model: {shlex.join(words)}"
 
     @cached_property
@@ -117,7 +115,7 @@ class Inputs:
         return frame.drop(columns=[_match("column", name, frame) for name in self._options.get("ignore", ())])
 
     def _read(self, path: str) -> pd.DataFrame:
-        reading = {key: self._options[key] for key in _READING if key in self._options}
+        reading = self._given(_READING)
         if reading.get("separator") == "\\t":
             reading["separator"] = "\t"
         return read_data(path, names=self._options.get("names"), **reading)
@@ -129,7 +127,7 @@ class Inputs:
         declared = [_match("column", name, frame) for name in self._options.get("categorical", ())]
         frame = frame.astype(dict.fromkeys(declared, "category"))
         target = _match("target", self._options["target"], frame)
-        fitting = {key: self._options[key] for key in _FITTING if key in self._options}
+        fitting = self._given(_FITTING)
         return fit(frame, target, bins=self._bins(frame, target), threshold=self._threshold(), **fitting)
 
     def _of_network(self, network: Network) -> Classifier:
@@ -176,10 +174,16 @@ class Inputs:
             raise AspxError(f"--threshold takes VALUE=PROBABILITY, not {self._options['threshold']!r}")
         return value, probability
 
+    def _given(self, keys: Iterable[str]) -> dict[str, Any]:
+        return {key: self._options[key] for key in keys if key in self._options}
+
     def _refuse(self, keys: Iterable[str], kind: str) -> None:
-        for key in keys:
-            if key in self._options:
-                raise AspxError(f"--{key.replace('_', '-')} applies only when MODEL is {kind}; leave it out")
+        for key in self._given(keys):
+            raise AspxError(f"{_flag(key)} applies only when MODEL is {kind}; leave it out")
+
+
+def _flag(key: str) -> str:
+    return f"--{key.replace('_', '-')}"
 
 
 def split_pair(flag: str, given: str, names: Collection[Label]) -> tuple[str, str]:

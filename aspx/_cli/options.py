@@ -47,10 +47,10 @@ model_options = _together(
     names_option("--categorical", "Columns of categories, never to be binned or refused."),
     names_option("--ignore", "Columns to leave out."),
     names_option("--names", "The column names of a file that has no header."),
-    click.option("--encoding", default="utf-8-sig", help="The files' encoding.  [default: UTF-8]"),
+    click.option("--encoding", help="The files' encoding.  [default: UTF-8]"),
     click.option("--separator", metavar="CHAR", help="The separator of cells, if it is not found."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is in doubt."),
-    click.option("--skip-rows", type=int, default=0, metavar="N", help="Lines above the header."),
+    click.option("--skip-rows", type=int, metavar="N", help="Lines above the header."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the first]"),
 )
 

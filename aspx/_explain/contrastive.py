@@ -14,6 +14,17 @@ from aspx._explain.size_bounds import Requirement
 from aspx._model.arrays import Codes
 from aspx._results.enumerations import Contrastive
 
+_READABLE = {
+    "observation",
+    "classification",
+    "domain",
+    "position",
+    "influence",
+    "explanandum",
+    "current",
+    "change",
+}
+
 
 def contrastive(
     facts: Facts,
@@ -35,9 +46,7 @@ def contrastive(
     )
     if to is not None:
         text += f"wanted({facts.words.values[target][to]}).\n"
-    if where is not None and where.needs(("position", 3)):
-        text += facts.positions()
-    source = Source(text) if where is None else where.source(text + facts.influences)
+    source = Source(text) if where is None else where.source(text)
 
     def requirements() -> list[Requirement]:
         now = searches.marks(facts, evaluation)
@@ -64,9 +73,7 @@ def contrastive(
 
 def check_where(where: Program) -> None:
     """Constraints may read the instance and the changes. Nothing in them may steer the enumeration."""
-    readable = {"observation", "classification", "domain", "position", "influence", "explanandum"}
-    readable |= {"current", "change"}
-    foreign = [s for s in where.signatures() if where.needs(s) and s[0].lstrip("-") not in readable]
+    foreign = [s for s in where.signatures() if where.needs(s) and s[0].lstrip("-") not in _READABLE]
     where.refuse(foreign, "is not available in where=; use query for that")
     where.refuse(["#minimize", "#heuristic", "#project", "#show"], "cannot be used in where=; remove it")
     where.refuse(where.defined & {("change", 2)}, "cannot be defined in where=; constrain it with `:- ...`")

@@ -142,7 +142,7 @@ class Explainer:
         [{'first_time': '+', 'exam': '+'}]
         """
         budget, evaluation = Budget.starting_now(limit, timeout), self.classifier._evaluation(x)
-        program = None if where is None else Program(where, self._facts.words, "<where>")
+        program = None if where is None else Program(where, self._facts, "<where>")
         if program is not None:
             check_where(program)
         with contextlib.nullcontext() if program is None else program.running():
@@ -223,7 +223,7 @@ class Explainer:
         >>> list(why.query("decisive(A) :- critical(A,_).", x))
         [{'decisive': [('gpa',)]}]
         """
-        budget, parsed = Budget.starting_now(limit, timeout), Program(program, self._facts.words)
+        budget, parsed = Budget.starting_now(limit, timeout), Program(program, self._facts)
         evaluation = None if x is None else self.classifier._evaluation(x)
         explanation = None
         if evaluation is not None and parsed.needs(*COUNTERFACTUAL):

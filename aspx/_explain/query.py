@@ -72,9 +72,7 @@ def _solve(program: Program, text: str, minimised: list[Signature], budget: Budg
 
 
 def _classifier_facts(facts: Facts, program: Program) -> str:
-    text = facts.variables + facts.influences
-    if program.needs(("position", 3)):
-        text += facts.positions()
+    text = facts.variables
     if program.needs(("holds", 3)):
         text += facts.table()
     if program.needs(("forces", 3), ("possible", 1)):

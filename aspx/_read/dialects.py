@@ -62,14 +62,15 @@ def read_bif(text: str) -> Parsed:
     )
     _check_once(re.findall(r"\bprobability\s*\(\s*([^\s|)]+)", text))
     parsed = parse_bif("".join(" ".join(block.split()) + "\n" for block in blocks))
-    named = dict(zip(parsed.variables, quotes.restore(parsed).variables, strict=True))
+    restored = quotes.restore(parsed)
+    named = dict(zip(parsed.variables, restored.variables, strict=True))
     for name, count in re.findall(r"\bvariable\s+([^\s{]+)\s*\{\s*type\s+\w+\s*\[\s*(\d+)", text):
         if len(parsed.states[name]) != int(count):
             raise AspxError(f"{named[name]!r} declares {count} states but lists another number; correct it")
     for name, table in re.findall(r"\bprobability\s*\(\s*([^\s|)]+)[^{}]*\{([^{}]*)", text):
         if repeated("".join(row.split()) for row in re.findall(r"(?:^|;)\s*(\([^;]*\))", table)):
             raise AspxError(f"the table of {named[name]!r} has two rows for the same parent states; keep one")
-    return quotes.restore(parsed)
+    return restored
 
 
 def read_net(text: str) -> Parsed:

@@ -26,7 +26,7 @@ def file_format(path: FilePath, formats: Collection[str]) -> str:
 
 def write(path: FilePath, content: str | bytes) -> None:
     """Replace the file in one step, so that a failure leaves what was there."""
-    file = Path(path).expanduser().resolve()
+    file = as_path(path).resolve()
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
         with tempfile.TemporaryDirectory(dir=file.parent) as folder:

@@ -185,7 +185,8 @@ def _audit(audit: Audit, style: Style) -> Iterator[str]:
     totals = audit.influence().groupby("observation", sort=False)[["critical", "potential"]].sum()
     yield "Rows in which each observation is an influence:"
     ranked = list(totals.sort_values("critical", ascending=False, kind="stable").itertuples())
-    listed = [row for row in ranked if row in ranked[: style.most] or row[0] in audit.protected]
+    listed = ranked[: style.most]
+    listed += [row for row in ranked[len(listed) :] if row[0] in audit.protected]
     yield from (f"  {shown(name)}: {c:,} critical, {p:,} potential" for name, c, p in listed)
     yield from _rest(len(ranked), Style(len(listed)))
     yield "Explanations:"
