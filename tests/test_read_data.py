@@ -99,6 +99,11 @@ def test_decimal_commas_read_as_points_do_beside_unusual_cells(read):
     assert read(text.replace(".", ","), decimal=",").equals(read(text))
 
 
+def test_a_repeated_header_is_refused_when_the_names_are_given_too(read):
+    with pytest.raises(AspxError, match="line 5 repeats the header"):
+        read(CLEAN + CLEAN, names=["town", "height", "code", "open"])
+
+
 def test_a_named_column_may_be_empty(read):
     assert read("1,,x\n3,,z\n", names=["a", "b", "c"]).isna().sum().tolist() == [0, 2, 0]
 

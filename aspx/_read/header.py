@@ -23,7 +23,9 @@ def named_columns(rows: list[Line], names: Sequence[Label] | None) -> dict[Label
     else:
         check_names(names, len(columns))
         has_header = [str(name).casefold() for name in names] == [column[0].casefold() for column in columns]
-        if not has_header and _looks_like_a_header(columns):
+        if has_header:
+            _check_single_header(rows, columns)
+        elif _looks_like_a_header(columns):
             warn(f"line {rows[0].number} looks like a header, but is read as data; skip it with {_SKIP}")
     if has_header and len(rows) == 1:
         raise AspxError("the file has a header but no rows of data; add some")
