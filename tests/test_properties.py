@@ -48,8 +48,11 @@ def test_inference_in_slices_gives_the_same_table(seed, monkeypatch):
 
 @pytest.mark.parametrize("representation", ["weights"], indirect=True)
 @pytest.mark.parametrize("seed", range(40))
-def test_the_exhaustive_search_settles_what_local_search_misses(seed, representation, monkeypatch):
+@pytest.mark.parametrize("list_sums", [True, False])
+def test_the_exhaustive_search_settles_what_local_search_misses(seed, list_sums, representation, monkeypatch):
     monkeypatch.setattr("aspx._explain.local_search.Goal.pursue", lambda *_: None)
+    if not list_sums:
+        monkeypatch.setattr("aspx._explain.local_search.Goal.out_of_reach", lambda *_: False)
     case = random_naive_bayes(seed)
     why = explainer(case)
     for e in case.instances(5):
