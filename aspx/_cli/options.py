@@ -44,7 +44,7 @@ model_options = _together(
         metavar="N|NAME=N|NAME=E,E,..",
         help="Equal-width bins for every numeric column; or a count or edges for one. Repeatable.",
     ),
-    names_option("--categorical", "Columns of categories, never to be binned or refused."),
+    names_option("--categorical", "Columns of categories, though many or numeric."),
     names_option("--ignore", "Columns to leave out."),
     names_option("--names", "The column names of a file that has no header."),
     click.option("--encoding", help="The files' encoding.  [default: UTF-8]"),
