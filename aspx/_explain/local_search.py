@@ -92,9 +92,11 @@ class Goal:
         contest, weights = self.contest, self.contest.weights
         sums = np.zeros(1)
         for rows in (weights.rows(o) for o in weights.schema.observations if o != self.observation):
-            sums = np.unique(np.add.outer(sums, contest.gains[rows, contest.r][contest.usable[rows]]))
-            if len(sums) > _MOST_SUMS:
-                return False
+            before, sums = sums, np.empty(0)
+            for gain in contest.gains[rows, contest.r][contest.usable[rows]]:
+                sums = np.union1d(sums, before + gain)
+                if len(sums) > _MOST_SUMS:
+                    return False
         low, high = self.start[[contest.r, contest.v]] + weights.tolerance * weights.scale + 1
         return not ((-low <= sums) & (sums <= high)).any()
 
