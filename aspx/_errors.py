@@ -5,6 +5,7 @@ import inspect
 import numbers
 import warnings
 from collections.abc import Callable, Collection, Hashable, Iterable
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,10 @@ def warn(message: str) -> None:
 def listing(items: Collection[Any], most: int = 20) -> str:
     shown = ", ".join(repr(item) for item in list(items)[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def spell_count(count: int) -> str:
+    return f"{count:,}" if count < 10**21 else f"{Decimal(count):.1e}"
 
 
 def a_kind(value: Any) -> str:

@@ -1,12 +1,14 @@
 """The classifiers of Albini et al. 2020, ready to explain. None needs a download."""
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
 
+from aspx._arrays import grid
 from aspx._build.network import from_network
 from aspx._build.table import from_table
-from aspx._model.arrays import grid
-from aspx._model.classifier import Classifier
+from aspx._model.classifier import Classifier, model_of
 from aspx._model.domain import Domain
 from aspx._model.network import Network
 from aspx._model.pgmpy_bridge import example_path
@@ -55,8 +57,8 @@ def play_outside() -> Classifier:
     influences = [(x, "raining") for x in ("temperature", "humidity", "pressure")]
     influences += [(x, "play_outside") for x in ("windy", "temperature", "raining")]
     classifier = from_table(pd.DataFrame(signs), ["raining", "play_outside"], influences=influences)
-    classifier._target = classifier._schema.find("play_outside")
-    return classifier
+    model = model_of(classifier)
+    return Classifier(dataclasses.replace(model, target=model.schema.find("play_outside")))
 
 
 def child() -> Classifier:

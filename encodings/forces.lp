@@ -12,5 +12,6 @@
 #include "forces/table.lp".
 #include "forces/diagram.lp".
 #include "forces/weights.lp".
+#include "forces/network.lp".
 
 forces(Box,C,V) :- box(Box), classification(C), domain(C,V), not _escapes(Box,C,V).

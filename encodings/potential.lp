@@ -8,7 +8,8 @@
 
 % A=V is a pivot for B=W when two evaluations agree on B's other influencers,
 % one has these two values, and the other differs in both.
-_pivot(A,V,B,W) :- _case(A,V,B,W,K), _case(A,V2,B,W2,K), V2 != V, W2 != W.
+_opposed(A,V,B,W,K,V2,W2) :- _case(A,V,B,W,K), _case(A,V2,B,W2,K), V2 != V, W2 != W.
+_pivot(A,V,B,W) :- _opposed(A,V,B,W,_,_,_).
 
 % An influence is potential when the current values are such a pivot, and it is not critical.
 _potential(A,B) :- _pivot(A,V,B,W), current(A,V), current(B,W), not _critical(A,B).

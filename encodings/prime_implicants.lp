@@ -10,7 +10,7 @@ _kept(O,V) :- keep(O), current(O,V).
 
 % They describe a box of evaluations: kept observations have their values, and the rest are free.
 box(implicant).
-allowed(implicant,O,V) :- _kept(O,V).
+allowed(implicant,O,V) :- observation(O), current(O,V).
 allowed(implicant,O,V) :- observation(O), domain(O,V), not keep(O).
 
 % No evaluation in that box may give the explanandum another value.

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 import aspx
+from aspx._backends import BACKENDS, named
 from aspx._cli.main import main
 from benchmarks import datasets
 
@@ -87,15 +88,11 @@ def applicant():
     return {"work": "+", "first_time": "-", "exam": "-", "gpa": "-"}
 
 
-@pytest.fixture(params=["table", "diagram", "weights"])
-def representation(request, monkeypatch):
-    """Makes small classifiers take each of the routes that large ones do."""
-    monkeypatch.setattr("aspx._asp.facts.LITERAL_UP_TO", 10_000 if request.param == "table" else 0)
-    if request.param == "diagram":
-        monkeypatch.setattr("aspx._explain.families.WHOLE_UP_TO", 0)
-    if request.param == "weights":
-        monkeypatch.setattr("aspx._model.weights.TABLE_UP_TO", 0)
-    return request.param
+@pytest.fixture(params=list(BACKENDS))
+def representation(request):
+    """Explainers that the test makes use this backend. One that cannot represent a classifier refuses it."""
+    with named(request.param):
+        yield request.param
 
 
 @pytest.fixture

@@ -1,8 +1,19 @@
-"""Finds and loads the shipped encodings."""
+"""Finds and loads the encodings: those that are shipped, or a user's copy."""
 
 import functools
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from clingo.ast import ASTType
+
+from aspx._asp.syntax import Text, load_texts
+from aspx._errors import AspxError, listing, suggestion, warn
+from aspx._read.files import FilePath, as_path
+
+# An #include is dropped, since clingo would look in the working directory first. Callers name each file.
+_INCLUDE = re.compile(r'^[ \t]*#include\s*"([^"\n]*)\.lp"\s*\.', re.MULTILINE)
 
 
 def encodings_path() -> Path:
@@ -17,11 +28,55 @@ def encodings_path() -> Path:
     return installed if installed.is_dir() else package.parent / "encodings"
 
 
-@functools.cache
-def encoding(*names: str) -> str:
-    """The rules of these files. The caller names each file it needs, and what to show.
+@dataclass(frozen=True)
+class Library:
+    """`own` has the rules of a user's files, by name. With any, no accelerator can know the definitions."""
 
-    `#include` is dropped because clingo would look in the working directory first.
-    """
-    texts = [(encodings_path() / f"{name}.lp").read_text(encoding="utf-8") for name in names]
-    return re.sub(r"^#(include|show)\b.*$", "", "\n".join(texts), flags=re.MULTILINE) + "\n"
+    own: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, folder: FilePath | None) -> "Library":
+        if folder is None:
+            return cls()
+        if not as_path(folder).is_dir():
+            raise AspxError(f"there is no folder {folder}; copy {encodings_path()} there, and edit the copy")
+        files, known = _files(as_path(folder)), _files(encodings_path()).keys()
+        if known.isdisjoint(files):
+            names = [f"{name}.lp" for name in known if "/" not in name]
+            raise AspxError(f"{folder} holds no encoding; expected one or more of {listing(names)}")
+        for name in sorted(files.keys() - known):
+            if near := suggestion(name, known - files.keys(), 0.8):
+                warn(f"{files[name]} is not run, since no encoding has its name{near}")
+        return cls({name: _checked(path, set(known)) for name, path in files.items() if name in known})
+
+    @property
+    def accelerated(self) -> bool:
+        return not self.own
+
+    def rules(self, *names: str) -> str:
+        """The rules of these files. The caller says what to show."""
+        return "".join(self.own[name] if name in self.own else _shipped(name) for name in names)
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    paths = sorted([*folder.glob("*.lp"), *folder.glob("*/*.lp")])
+    return {path.relative_to(folder).with_suffix("").as_posix(): path for path in paths}
+
+
+@functools.cache
+def _shipped(name: str) -> str:
+    text = (encodings_path() / f"{name}.lp").read_text(encoding="utf-8")
+    return re.sub(r"^(#show\b|%).*$", "", _INCLUDE.sub("", text), flags=re.MULTILINE) + "\n"
+
+
+def _checked(path: Path, known: set[str]) -> str:
+    (text,) = load_texts(path, "")
+    content = _INCLUDE.sub(lambda include: "" if include[1] in known else include[0], text.content)
+    hidden = (ASTType.ShowSignature, ASTType.ShowTerm, ASTType.Comment)
+    kept = [node for node in Text(text.name, content).parse() if node.ast_type not in hidden]
+    if any(node.ast_type == ASTType.Heuristic for node in kept):
+        for node in (node for node in kept if node.ast_type == ASTType.Minimize):
+            raise text.error_at(
+                node, "#minimize would make the #heuristic's answers wrong; use one or the other"
+            )
+    return "".join(f"{node}\n" for node in kept) + "#program base.\n"

@@ -1,9 +1,10 @@
 """A user's program: what it mentions, whether that makes sense, and its names kept apart from ours."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from os import PathLike
+from typing import Any, TypeAlias
 
 import clingo
 from clingo import ast
@@ -15,6 +16,8 @@ from aspx._asp.facts import Facts
 from aspx._asp.solver import Source
 from aspx._asp.syntax import Text, load_texts
 from aspx._errors import AspxError, suggestion, warn
+
+ProgramText: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 # Each public predicate, with the positions of its arguments that are labels.
 PUBLIC: dict[Signature, tuple[int, ...]] = {
@@ -96,14 +99,14 @@ class Program:
     def user_name(name: str) -> str:
         return re.sub(f"^(-?){OWN}", r"\1", name)
 
-    def source(self, text: str) -> Source:
-        """The program with this text of ours, and the facts that only a user's program reads."""
-        text += self._facts.influences
+    def joined(self, source: Source) -> Source:
+        """The program with this of ours, and the facts that only a user's program reads."""
+        text = source.text + self._facts.influences
         if self.needs(("position", 3)):
             text += self._facts.positions()
         renamer = Renamer(self._own)
         statements = [renamer(statement) for _, statement in self._statements]
-        return Source(text, statements, self._note, self._inspect)
+        return Source(text, statements, source.on_demand, self._note, self._inspect)
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -43,11 +43,11 @@ class Vocabulary:
     `missing`. Any other label is its text, quoted; or `label(Text,N)`, if that text is taken.
     """
 
-    def __init__(self, domains: Iterable[Domain]) -> None:
+    def __init__(self, domains: Iterable[Domain], extending: "Vocabulary | None" = None) -> None:
         domains = list(domains)
         labels = [label for domain in domains for label in (domain.name, *domain.labels)]
-        self.labels: dict[Term, Label] = {}
-        terms: dict[tuple[type, Label], Term] = {}  # by type too, since 1 == True == 1.0
+        self.labels: dict[Term, Label] = {} if extending is None else dict(extending.labels)
+        terms = {(type(label), label): term for term, label in self.labels.items()}  # since 1 == True == 1.0
         for label in sorted(labels, key=lambda label: type(label) is not str):
             if (type(label), label) not in terms:
                 term = next(term for term in _spellings(label) if term not in self.labels)
@@ -67,6 +67,7 @@ class Vocabulary:
         return self._variables[name]
 
     def setting(self, name: Term, value: Term) -> tuple[int, int]:
+        """Raises a KeyError if it is no variable and value."""
         variable = self._variables[name]
         return variable, self._codes[variable][value]
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from aspx._model.arrays import Array, Codes, group_ids
+from aspx._arrays import Array, Codes, group_ids
 
 BEAM_WIDTH = 1000
 Score: TypeAlias = Callable[[Codes], float]

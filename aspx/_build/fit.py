@@ -9,14 +9,13 @@ import pandas as pd
 from aspx._build.columns import column_domains
 from aspx._build.network import network_classifier
 from aspx._build.structure import choose_parents
-from aspx._errors import AspxError, check_amount, check_choice, warn
-from aspx._model.arrays import Array
+from aspx._errors import AspxError, check_amount, check_choice, spell_count, warn
+from aspx._arrays import Array
 from aspx._model.classifier import Classifier
 from aspx._model.influences import Pairs
 from aspx._model.labels import Label
 from aspx._model.network import Network
 from aspx._model.schema import check_columns
-from aspx._model.table import spell_count
 
 MAX_TABLE_CELLS = 10_000_000
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from aspx._errors import AspxError, a_kind
-from aspx._model.arrays import IMPOSSIBLE, slices
+from aspx._arrays import IMPOSSIBLE, slices
 from aspx._model.classifier import Classifier
 from aspx._model.domain import Domain
-from aspx._model.influences import number_influences
 from aspx._model.labels import Label
+from aspx._model.model import table_model
 from aspx._model.schema import Schema, labelled_frame
 from aspx._model.table import Table, checked_grid
 
@@ -45,7 +45,7 @@ def from_function(
     codes = output.codes(labels)
     if (codes == IMPOSSIBLE).any():
         schema.code(schema.width, labels.iloc[codes.argmin()])  # raises, naming the label
-    return Classifier(schema, Table(schema, points, codes[:, None]), number_influences(schema, None))
+    return Classifier(table_model(Table(schema, points, codes[:, None])))
 
 
 def observation_domains(domains: Mapping[Label, Iterable[Label]], target: Label) -> list[Domain]:

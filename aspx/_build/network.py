@@ -6,12 +6,11 @@ from typing import Any
 from aspx._errors import AspxError, check_choice
 from aspx._model.classifier import Classifier
 from aspx._model.decision import make_threshold
-from aspx._model.inference import network_decider
 from aspx._model.influences import Pairs, number_influences
 from aspx._model.labels import Label, several
 from aspx._model.network import Network
+from aspx._model.network_model import network_model
 from aspx._model.schema import Schema
-from aspx._model.weights import Weights
 from aspx._read.network import as_network
 
 
@@ -38,10 +37,7 @@ def from_network(
         check_choice("target", target, checked.domains)
     if observations is None:
         observations = [name for name in checked.leaves() if name != target]
-    classifier = network_classifier(checked, target, several(observations), influences, threshold)
-    if not isinstance(classifier._decider, Weights):
-        _ = classifier._table  # refuses a network that is too wide now, and not at the first explanation
-    return classifier
+    return network_classifier(checked, target, several(observations), influences, threshold)
 
 
 def network_classifier(
@@ -52,8 +48,7 @@ def network_classifier(
     if target is not None and target in observed:
         raise AspxError(f"the target {target!r} cannot be an observation too; leave it out of them")
     hidden = [domain for name, domain in network.domains.items() if name not in observed]
-    schema = Schema([network.domains[name] for name in dict.fromkeys(observed)], hidden)
+    schema = Schema([network.domains[name] for name in dict.fromkeys(observed)], hidden).checked()
     c = schema.default_target(target)
     edges = number_influences(schema, network.influences(observed) if influences is None else influences)
-    decider = network_decider(network, schema, {a for a, _ in edges}, make_threshold(schema, c, threshold))
-    return Classifier(schema, decider, edges, c, network)
+    return Classifier(network_model(network, schema, edges, c, make_threshold(schema, c, threshold)))

@@ -8,9 +8,12 @@ import pandas as pd
 
 from aspx._build.function import from_function, observation_domains
 from aspx._errors import AspxError, listing
-from aspx._model.arrays import Array
+from aspx._arrays import Array
 from aspx._model.classifier import Classifier
-from aspx._model.decision import log
+from aspx._infer.inference import Inference
+from aspx._infer.tensors import Tensor, log
+from aspx._model.model import Model
+from aspx._model.posteriors import Posteriors
 from aspx._model.domain import Domain
 from aspx._model.influences import number_influences
 from aspx._model.labels import Label, number
@@ -59,7 +62,9 @@ def from_sklearn(
 
     if needs_weights(schema) and _is(model, "CategoricalNB", "BernoulliNB") and all(map(_by_column, encoders)):
         logs = call(lambda inputs: _column_logs(encoders, model, inputs), _probes(observations))
-        return Classifier(schema, _weights(schema, model, logs), number_influences(schema, None))
+        posteriors, c = _posteriors(schema, model, logs), schema.width
+        weights = Weights(schema, posteriors.rule(c))
+        return Classifier(Model(schema, weights, number_influences(schema, None), c, posteriors))
     every_domain = {domain.name: domain.labels for domain in schema.domains}
     return from_function(lambda frame: call(estimator.predict, frame), every_domain, target)
 
@@ -163,7 +168,7 @@ def _column_logs(encoders: list[Any], model: Any, inputs: Any) -> tuple[Array, l
     return seen.astype(np.int32), tables
 
 
-def _weights(schema: Schema, model: Any, logs: tuple[Array, list[Array]]) -> Weights:
+def _posteriors(schema: Schema, model: Any, logs: tuple[Array, list[Array]]) -> Posteriors:
     """Credit each of the model's columns to the one observation that moves it, or else to the prior."""
     seen, columns = logs
     prior = np.array(model.class_log_prior_, dtype=float)
@@ -177,4 +182,6 @@ def _weights(schema: Schema, model: Any, logs: tuple[Array, list[Array]]) -> Wei
             tables[o] += table[categories[ends[o] - sizes[o] : ends[o]]]
         else:
             prior += table[categories[0]]
-    return Weights(schema, prior, tables)
+    c = schema.width
+    tensors = [Tensor((c, o), table.T, None) for o, table in enumerate(tables)]
+    return Posteriors(schema, Inference([*tensors, Tensor((c,), prior, None)], c), [c], c, None)

@@ -8,7 +8,7 @@ import numpy as np
 
 from aspx._build.brl import best_parents, k2_score
 from aspx._errors import AspxError, check_choice, check_count
-from aspx._model.arrays import Array, group_ids
+from aspx._arrays import Array, group_ids
 from aspx._model.domain import Domain
 from aspx._model.influences import checked_pairs
 from aspx._model.labels import Label

@@ -7,14 +7,15 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from aspx._errors import AspxError, check_choice
-from aspx._model.arrays import Array, code_type, firsts, group_ids
+from aspx._errors import AspxError, check_choice, spell_count
+from aspx._arrays import Array, code_type, firsts, group_ids
 from aspx._model.classifier import Classifier
 from aspx._model.domain import Domain
 from aspx._model.influences import Pairs, number_influences
 from aspx._model.labels import Label, several, warn_of_lookalikes
+from aspx._model.model import table_model
 from aspx._model.schema import Schema, check_columns, row_name
-from aspx._model.table import Table, check_size, spell_count
+from aspx._model.table import Table, check_size
 
 
 def from_table(
@@ -41,7 +42,7 @@ def from_table(
     domains = {name: Domain.of_column(name, frame[name]) for name in frame.columns}
     for name, domain in domains.items():
         warn_of_lookalikes(name, domain.labels)
-    schema = Schema([d for name, d in domains.items() if name not in outputs], [domains[x] for x in outputs])
+    schema = Schema([d for name, d in domains.items() if name not in outputs], [domains[x] for x in outputs]).checked()
     edges = number_influences(schema, influences)
     columns = [d.codes(frame[d.name]).astype(code_type(schema.sizes)) for d in schema.domains]
     distinct = firsts(group_ids(columns, len(frame)))
@@ -57,7 +58,7 @@ def from_table(
         )
     if not partial:
         _check_complete(schema, points)
-    return Classifier(schema, Table(schema, points, rows[:, schema.width :]), edges)
+    return Classifier(table_model(Table(schema, points, rows[:, schema.width :]), edges))
 
 
 def _check_complete(schema: Schema, points: Array) -> None:

@@ -12,6 +12,7 @@ from aspx import examples
 from aspx._build.columns import needs_bins
 from aspx._build.fit import fit
 from aspx._build.network import from_network
+from aspx._cli.options import spelt
 from aspx._errors import AspxError, check_choice, listing, unknown
 from aspx._model.classifier import Classifier
 from aspx._model.labels import Label, number
@@ -65,7 +66,7 @@ class Inputs:
         words = [self._model]
         for key, value in self._options.items():
             for each in value if isinstance(value, list | tuple) else [value]:
-                words += [_flag(key), str(each)]
+                words += [spelt(key), str(each)]
         return f"Model: {shlex.join(words)}"
 
     @cached_property
@@ -179,11 +180,7 @@ class Inputs:
 
     def _refuse(self, keys: Iterable[str], kind: str) -> None:
         for key in self._given(keys):
-            raise AspxError(f"{_flag(key)} applies only when MODEL is {kind}; leave it out")
-
-
-def _flag(key: str) -> str:
-    return f"--{key.replace('_', '-')}"
+            raise AspxError(f"{spelt(key)} applies only when MODEL is {kind}; leave it out")
 
 
 def split_pair(flag: str, given: str, names: Collection[Label]) -> tuple[str, str]:

@@ -2,20 +2,34 @@
 
 import csv
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
+
+if TYPE_CHECKING:
+    from aspx._cli.inputs import Inputs
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def _together(*decorators: Decorator) -> Decorator:
+def together(*decorators: Decorator) -> Decorator:
     def apply(command: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command
 
     return apply
+
+
+def spelt(name: str) -> str:
+    """An argument's name as a flag."""
+    return f"--{name.replace('_', '-')}"
+
+
+def load_inputs(options: dict[str, Any]) -> "Inputs":
+    from aspx._cli.inputs import Inputs
+
+    return Inputs(**options)
 
 
 def names_option(flag: str, description: str) -> Decorator:
@@ -28,7 +42,7 @@ def names_option(flag: str, description: str) -> Decorator:
     return click.option(flag, multiple=True, metavar="A,B", callback=split, help=description)
 
 
-model_options = _together(
+model_options = together(
     click.argument("model"),
     click.option("--target", metavar="NAME", help="The classification to predict and explain."),
     click.option(
@@ -54,7 +68,7 @@ model_options = _together(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the first]"),
 )
 
-classifier_options = _together(
+classifier_options = together(
     model_options,
     click.option("--threshold", metavar="VALUE=P", help="Decide VALUE when its probability is at least P."),
     names_option(
@@ -63,7 +77,7 @@ classifier_options = _together(
     click.option("--data", metavar="FILE", help="Cases to explain.  [default: the MODEL's own rows]"),
 )
 
-instance_options = _together(
+instance_options = together(
     classifier_options,
     click.option("--row", type=int, metavar="N", help="Take the instance from this row, counting from 0."),
     click.option(
@@ -71,8 +85,15 @@ instance_options = _together(
     ),
 )
 
-answer_options = _together(
+answer_options = together(
     click.option("--limit", type=int, default=10_000, show_default=True, help="The most answers to find."),
     click.option("--timeout", type=float, metavar="SECONDS", help="The longest to search."),
     click.option("--json", "as_json", is_flag=True, help="Print JSON, with every answer."),
+)
+
+encodings_option = click.option(
+    "--encodings", metavar="FOLDER", help="Run your own copies of the encodings, with no accelerator."
+)
+jobs_option = click.option(
+    "--jobs", type=int, default=1, show_default=True, help="Worker processes, or -1 for all."
 )

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aspx._arrays import IMPOSSIBLE
 from aspx._errors import AspxError, check_count
-from aspx._explain.explainer import Explainer
-from aspx._explain.minimum_cardinality import non_binary
-from aspx._model.arrays import IMPOSSIBLE
+from aspx._explain.explainer import Explainer, locate
+from aspx._kinds.counterfactual import CounterfactualQuestion
+from aspx._kinds.minimum_cardinality import non_binary
+from aspx._kinds.subject import Subject
 from aspx._model.classifier import Classifier
 from aspx._model.labels import Label, plain
 from aspx._results.audit import Audit, Flip, Statistic
@@ -31,7 +33,7 @@ def audit(
     protected: Iterable[Label] = (),
     sample: int | None = None,
     limit: int | None = 10_000,
-    n_jobs: int = 1,
+    n_jobs: int | None = None,
     description: str = "",
 ) -> Audit:
     """Explain every row, and find those whose decision a `protected` observation alone can flip.
@@ -46,7 +48,8 @@ def audit(
     [5, 7, 12, 14]
     """
     why = Explainer(clf, target)
-    guarded = clf._schema.find_observations(protected)
+    subject, _ = locate(why, None)
+    guarded, view = subject.observations(protected), CounterfactualQuestion(subject).view
     if sample is not None:
         check_count("sample", sample, least=0)
     explanations = tuple(why.explain_all(frame, limit=limit, n_jobs=n_jobs)["counterfactual"])
@@ -57,7 +60,7 @@ def audit(
         sample = WIDE_SAMPLE if len(clf.observations) > MANY_OBSERVATIONS else sample
     chosen = frame.iloc[np.linspace(0, len(frame) - 1, min(sample, len(frame))).round().astype(int)]
     index = tuple(map(plain, frame.index))
-    flips = [flip for o in guarded for flip in _flips(why, frame, o, index, explanations)]
+    flips = [flip for o in guarded for flip in _flips(view, frame, o, index, explanations)]
     return Audit(
         why.target,
         clf.domains[why.target],
@@ -72,22 +75,22 @@ def audit(
 
 
 def _flips(
-    why: Explainer,
+    subject: Subject,
     frame: pd.DataFrame,
     o: int,
     index: Sequence[Label],
     explanations: Sequence[Counterfactual],
 ) -> Iterator[Flip]:
     """The rows that another value of `o` flips, each with the twin of the first such value."""
-    schema, target = why.classifier._schema, why._facts.target
-    evaluations, _ = why.classifier._evaluations(frame)
+    schema, target = subject.schema, subject.target
+    evaluations, _ = subject.model.evaluations(frame)
     points, twins = evaluations[:, : schema.width].copy(), evaluations.copy()
     for code in reversed(range(schema.sizes[o])):
         points[:, o] = code
-        changed = why.classifier._complete(points)
+        changed = subject.model.complete(points)
         flipped = (changed[:, target] != IMPOSSIBLE) & (changed[:, target] != evaluations[:, target])
         twins[flipped] = changed[flipped]
-    edge = (schema.names[o], why.target)
+    edge = (schema.names[o], subject.name)
     for at in np.flatnonzero(twins[:, target] != evaluations[:, target]).tolist():
         critical = any(
             (influence.source, influence.target) == edge for influence in explanations[at].critical
@@ -106,9 +109,9 @@ def _counterfactual_statistics(explanations: Sequence[Counterfactual]) -> Iterat
 
 
 def _enumeration_statistics(
-    why: Explainer, frame: pd.DataFrame, limit: int | None, n_jobs: int
+    why: Explainer, frame: pd.DataFrame, limit: int | None, n_jobs: int | None
 ) -> Iterator[Statistic]:
-    binary = not non_binary(why.classifier._schema, why._facts.target)
+    binary = not non_binary(locate(why, None)[0])
     for kind in ["prime_implicants", *["minimum_cardinality"] * binary] if len(frame) else ():
         results: list[Any] = why.explain_all(frame, kind, limit=limit, n_jobs=n_jobs)[kind].tolist()
         counts = [len(result) for result in results]

@@ -1,85 +1,168 @@
 """Explains every row of a frame: each distinct row once, in chunks that may run in parallel."""
 
+import numbers
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aspx._asp.facts import Facts
-from aspx._errors import AspxError
-from aspx._model.arrays import Codes, slices
+from aspx._arrays import slices
+from aspx._cached import Cached
+from aspx._clock import OutOfTime, within
+from aspx._errors import AspxError, a_kind, check_choice
+from aspx._kinds import KINDS
+from aspx._kinds.question import Question
+from aspx._kinds.subject import Case, Settings, Subject
+from aspx._model.labels import several
+from aspx._model.model import Model
 from aspx._model.schema import row_name
 
-# For each evaluation, a result or an error for each kind.
-Solve: TypeAlias = Callable[[Sequence[Codes]], Iterable[list[Any]]]
+Requests = Mapping[str, Mapping[str, Any]]
 
 # Rows that share one enumeration. It is fixed, so that results do not depend on the number of workers.
 CHUNK = 256
 _QUIET_SECONDS = 2
 
 
+@dataclass(frozen=True, eq=False)
+class Setup(Cached):
+    """All that an Explainer is, apart from its work so far. This is what travels to a worker."""
+
+    model: Model
+    target: int
+    settings: Settings
+    token: uuid.UUID = field(default_factory=uuid.uuid4)
+
+    @cached_property
+    def subject(self) -> Subject:
+        return Subject(self.model, self.target, self.settings)
+
+
+def make_requests(kinds: Any, shared: Mapping[str, Any]) -> Requests:
+    """Each kind's options: its own, and those of the `shared` ones that it takes."""
+    requests = {}
+    for kind in dict.fromkeys(several(kinds)):
+        check_choice("kind", kind, KINDS)
+        question, given = KINDS[kind].load(), kinds[kind] if isinstance(kinds, Mapping) else None
+        if not isinstance(given, Mapping | None):
+            raise AspxError(f"the options of {kind!r} must be a mapping, such as {{}}, not {a_kind(given)}")
+        for name in given or ():
+            check_choice(f"option of {kind}", name, question.options())
+        options = {name: value for name, value in shared.items() if name in question.options()}
+        options |= {**question.in_batches, **(given or {})}
+        requests[kind] = {name: list(v) if isinstance(v, Iterator) else v for name, v in options.items()}
+    return requests
+
+
 def explain_rows(
-    facts: Facts, solve: Solve, frame: pd.DataFrame, kinds: Sequence[str], n_jobs: int, report: bool
+    setup: Setup, frame: pd.DataFrame, requests: Requests, n_jobs: Any, report: bool
 ) -> pd.DataFrame:
-    codes, faults = facts.classifier._evaluations(frame)
+    if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
+        raise AspxError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}")
+    subject = setup.subject
+    _questions(subject, requests)  # so that a bad option is refused once, and not for each row
+    codes, faults = subject.flat.model.evaluations(frame)
     if faults and not report:
         raise AspxError(faults[min(faults)])
-    rows = {row: tuple(evaluation) for row, evaluation in enumerate(codes.tolist()) if row not in faults}
-    solved = _solve_distinct(solve, rows.values(), facts.target, n_jobs, report)
-    columns = np.full((len(kinds), len(frame)), None, object)
-    for row, evaluation in rows.items():
-        for at, result in enumerate(solved.get(evaluation, ())):
+    rows = {
+        row: Case(tuple(own[:-1]), own[-1]) for row, own in enumerate(codes.tolist()) if row not in faults
+    }
+    solved = _solve_distinct(setup, requests, rows.values(), n_jobs, report)
+    columns = np.full((len(requests), len(frame)), None, object)
+    for row, case in rows.items():
+        for at, result in enumerate(solved.get(case, ())):
             if isinstance(result, AspxError):
                 faults.setdefault(row, f"{row_name(frame, row)}: {result}")
             else:
                 columns[at, row] = result
     if faults and not report:
         raise AspxError(faults[min(faults)])
-    prediction = facts.schema.domains[facts.target].column(codes[:, facts.target])
+    prediction = subject.schema.domains[subject.target].column(codes[:, -1])
     if len(rows) < len(frame):
         prediction = prediction.astype(object).where(prediction.index.isin(rows), None)
-    result = pd.DataFrame({"prediction": prediction} | dict(zip(kinds, columns, strict=True)))
+    result = pd.DataFrame({"prediction": prediction} | dict(zip(requests, columns, strict=True)))
     if report:
         result["error"] = pd.Series([faults.get(row) for row in range(len(frame))], dtype=object)
     return result.set_axis(frame.index)
 
 
 def _solve_distinct(
-    solve: Solve, evaluations: Iterable[Codes], target: int, n_jobs: int, report: bool
-) -> dict[Codes, list[Any]]:
+    setup: Setup, requests: Requests, cases: Iterable[Case], n_jobs: int | None, report: bool
+) -> dict[Case, list[Any]]:
     from tqdm import tqdm
 
-    by_decision: dict[int, list[Codes]] = {}
-    for evaluation in sorted(set(evaluations)):  # sorted rows are alike, and share the most
-        by_decision.setdefault(evaluation[target], []).append(evaluation)
+    by_decision: dict[int, list[Case]] = {}
+    for case in sorted(set(cases)):  # sorted rows are alike, and share the most
+        by_decision.setdefault(case.value, []).append(case)
     chunks = [alike[part] for alike in by_decision.values() for part in slices(len(alike), CHUNK)]
-    distinct = [evaluation for chunk in chunks for evaluation in chunk]
-    results = (row for done in _run(solve, chunks, n_jobs) for row in done)
+    distinct = [case for chunk in chunks for case in chunk]
+    results = (row for done in _run(setup, requests, chunks, n_jobs) for row in done)
     in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
     watched = in_notebook or (sys.stderr is not None and sys.stderr.isatty())
     solved = {}
     with tqdm(
         results, "explaining", len(distinct), leave=False, delay=_QUIET_SECONDS, disable=not watched
     ) as bar:
-        for evaluation, row in zip(distinct, bar, strict=True):
-            solved[evaluation] = row
+        for case, row in zip(distinct, bar, strict=True):
+            solved[case] = row
             if not report and any(isinstance(result, AspxError) for result in row):
                 break
     return solved
 
 
-def _run(solve: Solve, chunks: list[list[Codes]], n_jobs: int) -> Iterable[Iterable[list[Any]]]:
-    if n_jobs == 1:
-        return map(solve, chunks)
-    import joblib
+def _run(
+    setup: Setup, requests: Requests, chunks: list[list[Case]], n_jobs: int | None
+) -> Iterable[Iterable[list[Any]]]:
+    if n_jobs != 1 and (n_jobs is not None or "joblib" in sys.modules):  # else nothing can have configured it
+        import joblib
 
-    done: Iterable[list[list[Any]]] = joblib.Parallel(n_jobs, return_as="generator")(
-        joblib.delayed(_finish)(solve, chunk) for chunk in chunks
-    )
-    return done
+        if (workers := joblib.Parallel(n_jobs, return_as="generator")).n_jobs != 1:
+            done: Iterable[list[list[Any]]] = workers(
+                joblib.delayed(_work)(setup, requests, c) for c in chunks
+            )
+            return done
+    return (_solve(setup.subject, requests, chunk) for chunk in chunks)
 
 
-def _finish(solve: Solve, chunk: list[Codes]) -> list[list[Any]]:
-    return list(solve(chunk))
+_last_setup: dict[uuid.UUID, Setup] = {}
+
+
+def _work(setup: Setup, requests: Requests, chunk: list[Case]) -> list[list[Any]]:
+    """A worker keeps its work from one chunk to the next."""
+    if setup.token not in _last_setup:
+        _last_setup.clear()
+    return list(_solve(_last_setup.setdefault(setup.token, setup).subject, requests, chunk))
+
+
+def _questions(subject: Subject, requests: Requests) -> list[Question]:
+    return [KINDS[kind].load()(subject, **options) for kind, options in requests.items()]
+
+
+def _solve(subject: Subject, requests: Requests, cases: Sequence[Case]) -> Iterator[list[Any]]:
+    """Each case's results, with an error in the place of any that could not be settled."""
+    questions = _questions(subject, requests)
+    shared = [_together(question, cases) if len(cases) > 1 else {} for question in questions]
+    for case in cases:
+        yield [
+            own[case] if case in own else _attempt(q, case) for q, own in zip(questions, shared, strict=True)
+        ]
+
+
+def _together(question: Question, cases: Sequence[Case]) -> Mapping[Case, Any]:
+    try:
+        with within(question.timeout):
+            return question.answer_together(cases)
+    except OutOfTime:
+        return {}
+
+
+def _attempt(question: Question, case: Case) -> Any:
+    try:
+        return question.ask(case)
+    except AspxError as error:
+        return error

@@ -1,46 +1,39 @@
-"""The Explainer: checks each request, and hands it to the module that runs that definition."""
+"""The Explainer: a typed and documented method for each kind of explanation."""
 
-import contextlib
-import functools
-import numbers
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from os import PathLike
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Any, cast
 
 import pandas as pd
 
-from aspx._asp.facts import Facts
-from aspx._asp.program import Program
-from aspx._asp.solver import Budget
-from aspx._errors import AspxError, a_kind, check_choice, check_count, listing
-from aspx._explain.batch import explain_rows
-from aspx._explain.contrastive import check_where, contrastive
-from aspx._explain.counterfactual import Counterfactuals
+from aspx._asp.library import Library
+from aspx._asp.program import ProgramText
+from aspx._backends import NAMED
+from aspx._errors import AspxError, check_choice, listing
+from aspx._explain.batch import Setup, explain_rows, make_requests
 from aspx._explain.export import export
-from aspx._explain.minimum_cardinality import check_binary, minimum_cardinality, positive_codes
-from aspx._explain.prime_implicants import prime_implicants, shared_prime_implicants
-from aspx._explain.query import COUNTERFACTUAL, query
-from aspx._explain.walk import walk
-from aspx._model.arrays import Codes
-from aspx._model.classifier import Classifier
-from aspx._model.labels import Label, several
+from aspx._explain.query import query
+from aspx._kinds import KINDS
+from aspx._kinds.contrastive import Contrastive
+from aspx._kinds.counterfactual import SECONDS
+from aspx._kinds.minimum_cardinality import MinimumCardinality, positive_codes
+from aspx._kinds.prime_implicants import PrimeImplicants
+from aspx._kinds.question import LIMIT, checked_limit
+from aspx._kinds.subject import Case, Settings, Subject
+from aspx._model.classifier import Classifier, model_of
+from aspx._model.labels import Label
 from aspx._model.schema import Instance
+from aspx._read.files import FilePath
 from aspx._results.counterfactual import Counterfactual
-from aspx._results.enumerations import Contrastive, Enumeration, MinimumCardinality, PrimeImplicants
+from aspx._results.enumerations import Enumeration
 from aspx._results.walk import Walk
-
-ProgramText: TypeAlias = str | PathLike[str] | Sequence[str | PathLike[str]]
-
-KINDS = ("counterfactual", "prime_implicants", "minimum_cardinality", "contrastive", "walk")
-# How long a counterfactual may search exhaustively before it gives up, unless a timeout says otherwise.
-PIVOT_SECONDS = 60.0
 
 
 class Explainer:
     """Explains one classification of a classifier: `target`, or else the classifier's own.
 
-    `positive` maps binary variables to their "+" values, for `minimum_cardinality`. In every method,
-    `limit` caps the number of answers and `timeout` the seconds of search; None lifts either.
+    `positive` maps binary variables to their "+" values, for `minimum_cardinality`. `encodings` names a folder
+    of your own copies of the encodings, which then run with no accelerator. In every method, `limit` caps the
+    number of answers and `timeout` the seconds; None lifts either.
 
     >>> import aspx
     >>> why = aspx.Explainer(aspx.examples.admissions())
@@ -50,40 +43,46 @@ class Explainer:
     """
 
     def __init__(
-        self, clf: Classifier, target: Label | None = None, *, positive: Mapping[Label, Label] | None = None
+        self,
+        clf: Classifier,
+        target: Label | None = None,
+        *,
+        positive: Mapping[Label, Label] | None = None,
+        encodings: FilePath | None = None,
     ) -> None:
-        if not isinstance(clf, Classifier):
-            raise AspxError(
-                f"expected an aspx Classifier, not {a_kind(clf)}; make one with aspx.fit, "
-                "aspx.from_network, aspx.from_sklearn, aspx.from_table or aspx.from_function"
-            )
-        variable = clf._target if target is None else clf._schema.find(target, "classification")
+        model = model_of(clf)
+        variable = model.target if target is None else model.schema.find(target, "classification")
         if variable is None:
             raise AspxError(f"name the target to explain, one of {listing(clf.classifications)}")
-        self._facts, self._schema = Facts(clf, variable), clf._schema
-        self._positives = positive_codes(self._schema, variable, positive)
+        settings = Settings(
+            Library.of(encodings), NAMED.get(), positive_codes(model.schema, variable, positive)
+        )
+        self._classifier, self._setup = clf, Setup(model, variable, settings)
 
     @property
     def classifier(self) -> Classifier:
-        return self._facts.classifier
+        return self._classifier
 
     @property
     def target(self) -> Label:
-        return self._schema.names[self._facts.target]
+        return self._setup.subject.name
 
     def __repr__(self) -> str:
         return f"<Explainer of {self.target!r}>"
 
-    def counterfactual(self, x: Instance, *, timeout: float | None = PIVOT_SECONDS) -> Counterfactual:
+    def counterfactual(
+        self, x: Instance, *, layered: bool | None = None, timeout: float | None = SECONDS
+    ) -> Counterfactual:
         """The critical and potential influences that lead to the target.
 
-        It is exact or it raises, which a wide naive Bayes classifier can make it do after `timeout` seconds.
+        `layered` asks for the paper's graph, or if false for the flat explanation; by default it is the graph
+        wherever that can be had. On a network with no table, influences that `timeout` leaves open are
+        `undecided`. On any other classifier, it raises then.
 
         >>> [influence.source for influence in why.counterfactual(x).potential]
         ['first_time', 'exam']
         """
-        Budget.starting_now(None, timeout)
-        return self._counterfactual(self.classifier._evaluation(x), timeout)
+        return cast(Counterfactual, ask(self, "counterfactual", x, layered=layered, timeout=timeout))
 
     def prime_implicants(
         self,
@@ -91,7 +90,7 @@ class Explainer:
         *,
         smallest: bool = False,
         exclude: Iterable[Label] = (),
-        limit: int | None = 10_000,
+        limit: int | None = LIMIT,
         timeout: float | None = None,
     ) -> PrimeImplicants:
         """The minimal sets of the instance's observations that force the decision, and avoid `exclude`.
@@ -99,16 +98,17 @@ class Explainer:
         >>> list(why.prime_implicants(x))
         [{'first_time': '-', 'gpa': '-'}, {'exam': '-', 'gpa': '-'}]
         """
-        budget, excluded = Budget.starting_now(limit, timeout), self._schema.find_observations(exclude)
-        evaluation = self.classifier._evaluation(x)
-        return prime_implicants(self._facts, evaluation, budget, smallest=bool(smallest), excluded=excluded)
+        found = ask(
+            self, "prime_implicants", x, smallest=smallest, exclude=exclude, limit=limit, timeout=timeout
+        )
+        return cast(PrimeImplicants, found)
 
     def minimum_cardinality(
         self,
         x: Instance,
         *,
         scope: str = "instance",
-        limit: int | None = 10_000,
+        limit: int | None = LIMIT,
         timeout: float | None = None,
     ) -> MinimumCardinality:
         """The evaluations with the same decision and the fewest observations that side with it.
@@ -118,9 +118,8 @@ class Explainer:
         >>> why.minimum_cardinality(x)[0]
         {'work': '+', 'first_time': '-', 'exam': '+', 'gpa': '-'}
         """
-        budget = Budget.starting_now(limit, timeout)
-        return minimum_cardinality(
-            self._facts, self.classifier._evaluation(x), budget, self._positives, scope
+        return cast(
+            MinimumCardinality, ask(self, "minimum_cardinality", x, scope=scope, limit=limit, timeout=timeout)
         )
 
     def contrastive(
@@ -131,7 +130,7 @@ class Explainer:
         frozen: Iterable[Label] = (),
         where: ProgramText | None = None,
         smallest: bool = False,
-        limit: int | None = 10_000,
+        limit: int | None = LIMIT,
         timeout: float | None = None,
     ) -> Contrastive:
         """The minimal sets of observations whose change flips the decision, each with new values that do it.
@@ -141,20 +140,8 @@ class Explainer:
         >>> list(why.contrastive(x, where=':- change("gpa",_).'))
         [{'first_time': '+', 'exam': '+'}]
         """
-        budget, evaluation = Budget.starting_now(limit, timeout), self.classifier._evaluation(x)
-        program = None if where is None else Program(where, self._facts, "<where>")
-        if program is not None:
-            check_where(program)
-        with contextlib.nullcontext() if program is None else program.running():
-            return contrastive(
-                self._facts,
-                evaluation,
-                budget,
-                to=None if to is None else self._schema.code(self._facts.target, to),
-                frozen=self._schema.find_observations(frozen),
-                where=program,
-                smallest=bool(smallest),
-            )
+        options = {"to": to, "frozen": frozen, "where": where, "smallest": smallest}
+        return cast(Contrastive, ask(self, "contrastive", x, limit=limit, timeout=timeout, **options))
 
     def walk(
         self, x: Instance, *, guided: bool = True, seed: int | None = None, max_steps: int = 1000
@@ -167,44 +154,32 @@ class Explainer:
         >>> [(step.observation, step.new) for step in why.walk(x, seed=0).steps]
         [('gpa', '+')]
         """
-        check_count("max_steps", max_steps, least=0)
-        if seed is not None:
-            check_count("seed", seed, least=0)
-        return self._walk(
-            self.classifier._evaluation(x), guided, None if seed is None else int(seed), max_steps
-        )
+        return cast(Walk, ask(self, "walk", x, guided=guided, seed=seed, max_steps=max_steps))
 
     def explain_all(
         self,
         frame: pd.DataFrame,
-        kinds: str | Iterable[str] = ("counterfactual",),
+        kinds: str | Iterable[str] | Mapping[str, Mapping[str, Any]] = ("counterfactual",),
         *,
-        limit: int | None = 10_000,
+        limit: int | None = LIMIT,
         timeout: float | None = None,
-        n_jobs: int = 1,
+        n_jobs: int | None = None,
         errors: str = "raise",
     ) -> pd.DataFrame:
         """A frame with the same index: "prediction", and a column of results for each kind.
 
-        The kinds are the names of the methods above; `limit` and `timeout` apply to each result, and walks
-        have the seed 0. With `errors="report"`, a bad row gets its message in a column "error".
+        The kinds are the names of the methods above, alone or mapped to their options. Unless those say
+        otherwise, `limit` and `timeout` apply to each result, and walks have the seed 0. With
+        `errors="report"`, a bad row gets its message in a column "error". `n_jobs` is joblib's.
 
         >>> rows = why.classifier.table().head(3)
-        >>> why.explain_all(rows, ["prime_implicants"])["prime_implicants"].map(len).tolist()
-        [5, 2, 3]
+        >>> why.explain_all(rows, {"contrastive": {"frozen": ["gpa"]}})["contrastive"].map(len).tolist()
+        [1, 1, 1]
         """
-        asked = list(dict.fromkeys(several(kinds)))
-        for kind in asked:
-            check_choice("kind", kind, KINDS)
         check_choice("value for errors", errors, ("raise", "report"))
-        if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
-            raise AspxError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}")
-        if "minimum_cardinality" in asked:
-            check_binary(self._schema, self._facts.target)
-        Budget.starting_now(limit, timeout)
-        self._facts.representation()  # builds or refuses the table once, and not for each row or worker
-        solve = functools.partial(self._explain_chunk, asked, limit, timeout)
-        return explain_rows(self._facts, solve, frame, asked, n_jobs, errors == "report")
+        checked_limit(limit, timeout)
+        requests = make_requests(kinds, {"limit": limit} | ({} if timeout is None else {"timeout": timeout}))
+        return explain_rows(self._setup, frame, requests, n_jobs, errors == "report")
 
     def query(
         self,
@@ -212,7 +187,7 @@ class Explainer:
         x: Instance | None = None,
         *,
         minimal: str | None = None,
-        limit: int | None = 10_000,
+        limit: int | None = LIMIT,
         timeout: float | None = None,
     ) -> Enumeration:
         """Run an ASP program (text, a Path, or a list of them) on the instance or the whole classifier.
@@ -223,12 +198,8 @@ class Explainer:
         >>> list(why.query("decisive(A) :- critical(A,_).", x))
         [{'decisive': [('gpa',)]}]
         """
-        budget, parsed = Budget.starting_now(limit, timeout), Program(program, self._facts)
-        evaluation = None if x is None else self.classifier._evaluation(x)
-        explanation = None
-        if evaluation is not None and parsed.needs(*COUNTERFACTUAL):
-            explanation = self._counterfactual(evaluation, PIVOT_SECONDS if timeout is None else timeout)
-        return query(self._facts, parsed, evaluation, explanation, minimal, budget)
+        subject, case = locate(self, x)
+        return query(subject, program, case, minimal, limit, timeout)
 
     def facts(self, x: Instance | None = None) -> str:
         """The classifier, and the instance if one is given, as facts for stock clingo.
@@ -236,47 +207,15 @@ class Explainer:
         >>> 'current("gpa","-").' in why.facts(x)
         True
         """
-        evaluation = None if x is None else self.classifier._evaluation(x)
-        return export(
-            self._facts,
-            evaluation,
-            self._positives,
-            lambda e: self._counterfactuals.excerpt(e, PIVOT_SECONDS),
-        )
-
-    @functools.cached_property
-    def _counterfactuals(self) -> Counterfactuals:
-        return Counterfactuals(self._facts)
-
-    def _counterfactual(self, evaluation: Codes, timeout: float | None = PIVOT_SECONDS) -> Counterfactual:
-        return self._counterfactuals.explain(evaluation, timeout)
-
-    def _walk(self, evaluation: Codes, guided: bool, seed: int | None, max_steps: int) -> Walk:
-        explain = functools.cache(self._counterfactual)
-        return walk(self._facts, explain, evaluation, guided=bool(guided), seed=seed, max_steps=max_steps)
-
-    def _explain_chunk(
-        self, kinds: Sequence[str], limit: int | None, timeout: float | None, evaluations: Sequence[Codes]
-    ) -> Iterator[list[Any]]:
-        """Each evaluation's results, with an error in the place of any that could not be settled."""
-        facts, budget = self._facts, functools.partial(Budget.starting_now, limit, timeout)
-        sharing = "prime_implicants" in kinds and len(evaluations) > 1
-        shared = shared_prime_implicants(facts, evaluations, budget()) if sharing else {}
-        methods: dict[str, Callable[[Codes], Any]] = {
-            "counterfactual": lambda e: self._counterfactual(
-                e, PIVOT_SECONDS if timeout is None else timeout
-            ),
-            "prime_implicants": lambda e: shared[e] if e in shared else prime_implicants(facts, e, budget()),
-            "minimum_cardinality": lambda e: minimum_cardinality(facts, e, budget(), self._positives),
-            "contrastive": lambda e: contrastive(facts, e, budget()),
-            "walk": lambda e: self._walk(e, True, 0, 1000),
-        }
-        for evaluation in evaluations:
-            yield [_attempt(methods[kind], evaluation) for kind in kinds]
+        return export(*locate(self, x))
 
 
-def _attempt(method: Callable[[Codes], Any], evaluation: Codes) -> Any:
-    try:
-        return method(evaluation)
-    except AspxError as error:
-        return error
+def locate(why: Explainer, x: Instance | None) -> tuple[Subject, Case | None]:
+    """The way from the public face to what is behind it."""
+    subject = why._setup.subject
+    return subject, None if x is None else subject.case(x)
+
+
+def ask(why: Explainer, kind: str, x: Instance, **options: Any) -> Any:
+    subject = why._setup.subject
+    return KINDS[kind].load()(subject, **options).ask(subject.case(x))

@@ -1,30 +1,54 @@
 """Facts for stock clingo, with comments that say what they are."""
 
-from collections.abc import Callable, Mapping
+from aspx._backends import plain_facts
+from aspx._clock import OutOfTime, within
+from aspx._errors import AspxError, spell_count
+from aspx._kinds.counterfactual import SECONDS, CounterfactualQuestion
+from aspx._kinds.minimum_cardinality import non_binary, positive_facts
+from aspx._kinds.subject import Case, Subject
+from aspx._kinds.witnessing import Families
 
-from aspx._asp.facts import Facts
-from aspx._explain.minimum_cardinality import non_binary, positive_facts
-from aspx._model.arrays import Array, Codes
-from aspx._model.table import spell_count
 
-
-def export(
-    facts: Facts, evaluation: Codes | None, positives: Mapping[int, int], excerpt: Callable[[Codes], Array]
-) -> str:
-    parts = {"Variables and influences.": facts.variables + facts.positions() + facts.influences}
-    if not non_binary(facts.schema, facts.target):
-        parts['The "+" values, for minimum cardinality.'] = positive_facts(facts, positives)
-    if evaluation is not None:
-        parts["The instance."] = facts.current(evaluation)
+def export(subject: Subject, case: Case | None) -> str:
+    facts, parts = subject.facts, basics(subject, case)
     if facts.table_fits():
         parts["Every evaluation."] = facts.table()
+    elif (plain := plain_facts(facts, subject.library)) is None:
+        raise AspxError(
+            f"plain facts cannot hold this classifier, whose table has {spell_count(facts.size)} evaluations; "
+            "run clingo with it loaded, as `aspx clingo MODEL ... -- FILE.lp`, or use query"
+        )
     else:
-        parts[f"The whole classifier, for forces/{facts.representation()}.lp."] = facts.compressed()
-        note = f"holds/3 is NOT the whole table: {spell_count(facts.classifier._size)} rows are too many."
-        if evaluation is None:
-            parts[note] = ""
-        else:
-            parts[f"{note}\n% These serve this instance's counterfactual alone."] = facts.rows(
-                excerpt(evaluation)
-            )
+        parts[f"The whole classifier, for forces/{plain[0]}.lp."] = plain[1]
+        parts |= excerpt(subject, case)
+    return commented(parts)
+
+
+def basics(subject: Subject, case: Case | None) -> dict[str, str]:
+    facts = subject.facts
+    parts = {"Variables and influences.": facts.variables + facts.positions() + facts.influences}
+    if not non_binary(subject):
+        parts['The "+" values, for minimum cardinality.'] = positive_facts(subject)
+    if case is not None:
+        parts["The instance."] = facts.current(subject.evaluation(case))
+    return parts
+
+
+def excerpt(subject: Subject, case: Case | None) -> dict[str, str]:
+    """In the place of a table that is too long, the rows that the instance's counterfactual needs."""
+    note = f"holds/3 is NOT the whole table: {spell_count(subject.facts.size)} rows are too many."
+    if case is None:
+        return {note: ""}
+    view = CounterfactualQuestion(subject, layered=True).view
+    try:
+        with within(SECONDS):
+            rows = view.kept(Families).excerpt(view.evaluation(case))
+    except OutOfTime:
+        raise AspxError(
+            "could not find in time the rows that this counterfactual needs; leave the instance out"
+        ) from None
+    return {f"{note}\n% These serve this instance's counterfactual alone.": subject.facts.rows(rows)}
+
+
+def commented(parts: dict[str, str]) -> str:
     return "\n".join(f"% {comment}\n{text}" for comment, text in parts.items())

@@ -5,48 +5,53 @@ from typing import Any
 
 from aspx._asp.atoms import Signature
 from aspx._asp.facts import Facts, lines
-from aspx._asp.program import Program
-from aspx._asp.solver import Budget, Found, all_answers, minimal_answers, optimal_answers
+from aspx._asp.program import Program, ProgramText
+from aspx._asp.solver import Found, Source, all_answers, minimal_answers, optimal_answers
 from aspx._asp.terms import Compound, Term
+from aspx._clock import OutOfTime, within
 from aspx._errors import unknown
-from aspx._explain.contrastive import contrastive
-from aspx._explain.prime_implicants import prime_implicants
-from aspx._model.arrays import Codes
+from aspx._kinds.contrastive import ContrastiveQuestion
+from aspx._kinds.counterfactual import SECONDS, CounterfactualQuestion
+from aspx._kinds.prime_implicants import ImplicantQuestion
+from aspx._kinds.question import LIMIT, checked_limit
+from aspx._kinds.subject import Case, Subject
 from aspx._model.labels import Label
 from aspx._results.base import Frozen, FrozenList
-from aspx._results.counterfactual import Counterfactual
 from aspx._results.enumerations import Enumeration
 
 COUNTERFACTUAL = (("critical", 2), ("potential", 2), ("relevant", 1))
 ABOUT_AN_INSTANCE = (("current", 2), ("keep", 1), ("change", 2), *COUNTERFACTUAL)
 
-# The most built-in answers that a program may range over, if its own limit is lower.
-_MOST_CHOICES = 10_000
-
 
 def query(
-    facts: Facts,
-    program: Program,
-    evaluation: Codes | None,
-    counterfactual: Counterfactual | None,
+    subject: Subject,
+    text: ProgramText,
+    case: Case | None,
     minimal: str | None,
-    budget: Budget,
+    limit: int | None,
+    timeout: float | None,
 ) -> Enumeration:
     """The built-in explanations are solved apart and given as facts, so that no program can bend them."""
+    most, program = checked_limit(limit, timeout), Program(text, subject.facts)
     minimised = _minimised(program, minimal)
-    text, whole = _classifier_facts(facts, program), True
-    if evaluation is None:
-        program.refuse([s for s in ABOUT_AN_INSTANCE if program.needs(s)], "is about an instance; give one")
-    else:
-        choices, whole = _choices(facts, program, evaluation, budget)
-        text += facts.current(evaluation) + choices + _counterfactual_facts(facts, counterfactual)
     added = minimised + ([] if program.has("#show") else sorted(program.defined))
-    text += "#show.\n" + lines(f"#show {program.solver_name(s)}/{s[1]}" for s in added)
-    with program.running():
-        found = _solve(program, text, minimised, budget)
+    shows = "#show.\n" + lines(f"#show {program.solver_name(s)}/{s[1]}" for s in added)
+    if case is None:
+        program.refuse([s for s in ABOUT_AN_INSTANCE if program.needs(s)], "is about an instance; give one")
+    try:
+        with within(timeout), program.running():
+            source, whole = _classifier(subject, program), True
+            if case is not None:
+                facts, whole = _instance(subject, program, case, limit and max(limit, LIMIT), timeout)
+                source = source.plus(facts).near(case.point)
+            found = _solve(program, source.plus(shows), minimised, most)
+    except OutOfTime:
+        return Enumeration((), False)
     names = dict.fromkeys([*program.shown, *(name for name, _ in added)])
     answers = sorted({tuple(sorted(set(atoms), key=_rank)) for atoms in found.answers}, key=_answer_rank)
-    return Enumeration(tuple(_labelled(facts, names, atoms) for atoms in answers), found.complete and whole)
+    return Enumeration(
+        tuple(_labelled(subject.facts, names, atoms) for atoms in answers), found.complete and whole
+    )
 
 
 def _minimised(program: Program, minimal: str | None) -> list[Signature]:
@@ -60,46 +65,49 @@ def _minimised(program: Program, minimal: str | None) -> list[Signature]:
     return chosen
 
 
-def _solve(program: Program, text: str, minimised: list[Signature], budget: Budget) -> Found[Compound]:
+def _solve(program: Program, source: Source, minimised: list[Signature], limit: float) -> Found[Compound]:
     def read(atom: Compound) -> Compound:
         return Compound(program.user_name(atom.name), atom.arguments) if atom.name else atom
 
     if minimised:
         signatures = [(program.solver_name(s), s[1]) for s in minimised]
-        text += lines(f"#project {name}/{arity}" for name, arity in signatures)
-        return minimal_answers(program.source(text), read, budget, of=signatures)
-    return (optimal_answers if program.has("#minimize") else all_answers)(program.source(text), read, budget)
+        source = source.plus(lines(f"#project {name}/{arity}" for name, arity in signatures))
+        return minimal_answers(program.joined(source), read, limit, of=signatures)
+    return (optimal_answers if program.has("#minimize") else all_answers)(program.joined(source), read, limit)
 
 
-def _classifier_facts(facts: Facts, program: Program) -> str:
-    text = facts.variables
-    if program.needs(("holds", 3)):
-        text += facts.table()
-    if program.needs(("forces", 3), ("possible", 1)):
-        for needed in sorted({("box", 1), ("allowed", 3)} - program.defined):
-            program.refuse(
-                [("forces", 3), ("possible", 1)], f"is about boxes; define {needed[0]}/{needed[1]}"
-            )
-        text += facts.forces()
-    return text
+def _classifier(subject: Subject, program: Program) -> Source:
+    text = subject.facts.variables + (subject.facts.table() if program.needs(("holds", 3)) else "")
+    if not program.needs(("forces", 3), ("possible", 1)):
+        return Source(text)
+    for name, arity in sorted({("box", 1), ("allowed", 3)} - program.defined):
+        program.refuse([("forces", 3), ("possible", 1)], f"is about boxes; define {name}/{arity}")
+    return subject.backend.forces().plus(text)
 
 
-def _counterfactual_facts(facts: Facts, explanation: Counterfactual | None) -> str:
-    if explanation is None:
-        return ""
-    names = {name: facts.words.names[x] for name, x in facts.schema.index.items()}
-    edges = (("critical", explanation.critical), ("potential", explanation.potential))
-    atoms = [f"{kind}({names[edge.source]},{names[edge.target]})" for kind, own in edges for edge in own]
-    return lines([*atoms, *(f"relevant({names[name]})" for name in explanation.relevant)])
+def _instance(
+    subject: Subject, program: Program, case: Case, limit: int | None, timeout: float | None
+) -> tuple[str, bool]:
+    """Facts, with rules that pick one prime implicant for keep/1 and one contrastive explanation for change/2.
 
-
-def _choices(facts: Facts, program: Program, evaluation: Codes, budget: Budget) -> tuple[str, bool]:
-    """Rules that pick one prime implicant for keep/1, and one contrastive explanation for change/2."""
-    text, whole = "", True
-    budget = Budget(max(budget.limit, _MOST_CHOICES), budget.deadline)
-    for name, arity, explain in (("keep", 1, prime_implicants), ("change", 2, contrastive)):
+    Also, whether those are complete.
+    """
+    facts, whole = subject.facts, True
+    text = facts.current(subject.evaluation(case)) if program.needs(("current", 2)) else ""
+    if program.needs(*COUNTERFACTUAL):
+        found = CounterfactualQuestion(subject, timeout=SECONDS if timeout is None else 0.9 * timeout).ask(
+            case
+        )
+        names = dict(zip(facts.schema.names, facts.words.names, strict=True))
+        edges = (("critical", found.critical), ("potential", found.potential))
+        text += lines(
+            f"{kind}({names[edge.source]},{names[edge.target]})" for kind, own in edges for edge in own
+        )
+        text += lines(f"relevant({names[name]})" for name in found.relevant)
+        whole = found.complete or not program.needs(("potential", 2), ("relevant", 1))
+    for name, arity, question in (("keep", 1, ImplicantQuestion), ("change", 2, ContrastiveQuestion)):
         if program.needs((name, arity)):
-            answers = explain(facts, evaluation, budget)
+            answers = question(subject, limit=limit).ask(case)
             whole &= answers.complete
             text += f"{{ _pick({name},1..{len(answers)}) }} = 1.\n"
             text += lines(

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from aspx._arrays import Array
 from aspx._errors import AspxError, check_amount, check_choice
-from aspx._model.arrays import Array
-from aspx._model.classifier import Classifier
-from aspx._model.decision import log, near_top
+from aspx._infer.tensors import log
+from aspx._model.classifier import Classifier, model_of
+from aspx._model.decision import near_top
 from aspx._model.labels import Label
 from aspx._model.network import Network
 from aspx._read.network import as_network
@@ -31,7 +32,7 @@ def extract_rules(classifier_or_network: Any, *, select: str = "odds", min_cf: f
     check_choice("selection", select, ("odds", "best"))
     check_amount("min_cf", min_cf)
     source = classifier_or_network
-    network = source._network if isinstance(source, Classifier) else as_network(source)
+    network = model_of(source).network if isinstance(source, Classifier) else as_network(source)
     if network is None:
         raise AspxError("this classifier has no network, and so no rules; use one from fit or from_network")
     rules: list[Rule] = []

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from aspx._arrays import Array
 from aspx._errors import AspxError, check_count
-from aspx._model.arrays import Array
 from aspx._model.labels import number
 
 MAX_BINS = 1000

@@ -1,13 +1,15 @@
 """How probabilities become a decision."""
 
+import functools
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from aspx._arrays import IMPOSSIBLE, Array
 from aspx._errors import AspxError
-from aspx._model.arrays import IMPOSSIBLE, Array
+from aspx._infer.joint import Grid, Joint
 from aspx._model.labels import number
 from aspx._model.schema import Schema
 
@@ -17,11 +19,15 @@ TOLERANCE = 1e-9
 
 @dataclass(frozen=True)
 class Threshold:
-    """A binary variable takes the value `code` when its log-odds reach `log_odds`."""
+    """The target takes the value `code` when its probability reaches `level`."""
 
-    variable: int
     code: int
-    log_odds: float
+    level: float
+
+    @property
+    def log_odds(self) -> float:
+        level = self.level
+        return math.log(level / (1 - level)) if 0 < level < 1 else math.copysign(math.inf, level - 0.5)
 
 
 def make_threshold(schema: Schema, target: int | None, threshold: Any) -> Threshold | None:
@@ -37,13 +43,7 @@ def make_threshold(schema: Schema, target: int | None, threshold: Any) -> Thresh
     level = number(threshold[1]) if isinstance(threshold, tuple | list) and len(threshold) == 2 else None
     if level is None or not 0 <= level <= 1:
         raise AspxError(f"threshold must be (value, probability from 0 to 1), not {threshold!r}")
-    log_odds = math.log(level / (1 - level)) if 0 < level < 1 else math.copysign(math.inf, level - 0.5)
-    return Threshold(target, schema.code(target, threshold[0]), log_odds)
-
-
-def log(probabilities: Array) -> Array:
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.log(probabilities))
+    return Threshold(schema.code(target, threshold[0]), level)
 
 
 def near_top(scores: Array) -> Array:
@@ -52,11 +52,31 @@ def near_top(scores: Array) -> Array:
 
 
 def choose(scores: Array, threshold: Threshold | None) -> Array:
-    """The decision for each row of joint log-probabilities, which has a column for each value."""
-    if threshold is None:
-        codes = near_top(scores).argmax(axis=1)
-    else:
+    """The decisions for joint log-probabilities, which have a last axis for the values."""
+    columns = dict(enumerate(np.moveaxis(scores, -1, 0)))  # numpy is slow to reduce a short last axis
+    favoured = None if threshold is None else columns.pop(threshold.code)
+    top = functools.reduce(np.maximum, columns.values())
+    codes = np.full(top.shape, IMPOSSIBLE, np.int32)
+    for code, column in reversed(columns.items()):
+        codes[(column >= top - TOLERANCE) & (top > -np.inf)] = code
+    if threshold is not None and favoured is not None:
         with np.errstate(invalid="ignore"):
-            log_odds = scores[:, threshold.code] - scores[:, 1 - threshold.code]
-        codes = np.where(log_odds >= threshold.log_odds - TOLERANCE, threshold.code, 1 - threshold.code)
-    return np.where(scores.max(axis=1) == -np.inf, IMPOSSIBLE, codes)
+            log_odds = favoured - functools.reduce(np.logaddexp, columns.values())
+        codes[log_odds >= threshold.log_odds - TOLERANCE] = threshold.code
+    return codes
+
+
+class DecisionRule(NamedTuple):
+    """How one classification is decided from probabilities."""
+
+    joint: Joint
+    threshold: Threshold | None
+
+    def decide(self, points: Array) -> Array:
+        return choose(self.joint.logs(points), self.threshold)
+
+    def decide_grid(self, grid: Grid) -> Array:
+        codes = np.empty(grid.shape, np.min_scalar_type(-self.joint.classes - 1))
+        for place, logs in grid.pieces():
+            codes[place] = choose(logs, self.threshold)
+        return codes

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from aspx._arrays import IMPOSSIBLE, Array
 from aspx._errors import AspxError, listing, unknown
-from aspx._model.arrays import IMPOSSIBLE, Array
 from aspx._model.bins import Bins
-from aspx._model.labels import Label, number, ordered, plain, repeated
+from aspx._model.labels import Label, number, ordered, plain, repeated, unescaped
 
 # A Series. The type stubs take `frame[label]` for a frame, since a label may be of any type.
 Column: TypeAlias = Any
@@ -57,7 +57,7 @@ class Domain:
                 raise AspxError(f"{value!r} is not a number; give one, or one of {listing(self.labels)}")
             return self.bins.code(amount)
         present = [label for label in self.labels if label is not None]
-        matches = [label for label in present if str(label) == str(value).strip()]
+        matches = [label for label in present if str(label) == unescaped(str(value).strip())]
         matches = matches or [label for label in present if _same_thing(label, value)]
         if len(matches) > 1:
             raise AspxError(f"{value!r} is ambiguous: it could be {listing(matches)}; give one of those")

@@ -16,6 +16,7 @@ from aspx._errors import warn
 Label: TypeAlias = Any
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_WEKA_INTERVAL = re.compile(r"'(?:\\')?(\([^']+-[^']+[)\]]|All)(?:\\')?'")
 
 
 def plain(value: Any) -> Label:
@@ -33,6 +34,12 @@ def number(label: Label) -> float | None:
         return float(label) if _NUMBER.fullmatch(label.strip()) else None
     is_number = isinstance(label, numbers.Number) and not isinstance(label, bool | complex)
     return float(label) if is_number else None
+
+
+def unescaped(label: str) -> str:
+    """Without the quotes that Weka puts around an interval, once or twice."""
+    interval = _WEKA_INTERVAL.fullmatch(label)
+    return interval[1] if interval else label
 
 
 def ordered(labels: Iterable[Label]) -> list[Label]:

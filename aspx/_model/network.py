@@ -1,13 +1,15 @@
 """A discrete Bayesian network, checked, in a form that needs no pgmpy."""
 
 import graphlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from aspx._arrays import Array
 from aspx._errors import AspxError, listing
-from aspx._model.arrays import Array
+from aspx._infer.inference import Inference
+from aspx._infer.tensors import Tensor
 from aspx._model.domain import Domain
 from aspx._model.labels import Label, repeated
 
@@ -48,6 +50,14 @@ class Network:
             family = {child, *parents}
             found |= {(a, b) for a in family & observed for b in family - observed}
         return found
+
+    def inference(self, observed: Sequence[Label]) -> tuple[Inference, dict[Label, int]]:
+        """Inference from these variables, and its number for each variable."""
+        numbers = {name: x for x, name in enumerate(dict.fromkeys([*observed, *self.domains]))}
+        axes = {name: [numbers[x] for x in (*self.parents[name], name)] for name in numbers}
+        return Inference(
+            [Tensor.of(axes[name], self.tables[name]) for name in numbers], len(observed)
+        ), numbers
 
     def _check_table(self, name: Label) -> None:
         table, parents = self.tables[name], self.parents[name]

@@ -1,29 +1,21 @@
 """Every call into pgmpy. It takes seconds to import, so each function imports it when called."""
 
 import functools
-import importlib.resources
+import importlib.util
+from importlib.machinery import ModuleSpec
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from aspx._arrays import Array
 from aspx._errors import AspxError, a_kind, listing
-from aspx._model.arrays import Array
 from aspx._model.domain import Domain
 from aspx._model.labels import Label, plain
 from aspx._model.network import Network
-
-
-class Parsed(NamedTuple):
-    """What a pgmpy reader found, unchecked. A table has a row for each state of its variable."""
-
-    variables: Sequence[str]
-    states: Mapping[str, Sequence[str]]
-    parents: Mapping[str, Sequence[str]]
-    tables: Mapping[str, Any]
 
 
 def from_pgmpy(model: Any) -> Network:
@@ -79,41 +71,10 @@ def to_pgmpy(network: Network) -> Any:
     return model
 
 
-def parse_bif(text: str) -> Parsed:
-    reader = _bif_reader()(string=text)
-    return Parsed(
-        reader.variable_names, reader.variable_states, reader.variable_parents, reader.variable_cpds
-    )
-
-
-@functools.cache
-def _bif_reader() -> Any:
-    """pgmpy's reader, made to build its grammar once: that takes two seconds, and parsing almost none."""
-    from pgmpy.readwrite import BIFReader
-
-    methods = ("get_variable_grammar", "get_probability_grammar")
-    grammars = {name: getattr(BIFReader, name)(None) for name in methods}
-    return type("Reader", (BIFReader,), {name: lambda _, g=g: g for name, g in grammars.items()})
-
-
-def parse_net(text: str) -> Parsed:
-    from pgmpy.readwrite import NETReader
-
-    reader = NETReader(string=text)
-    return Parsed(
-        reader.variable_names, reader.variable_states, reader.variable_parents, reader.variable_cpds
-    )
-
-
-def parse_xml(document: bytes, *, xdsl: bool) -> Parsed:
-    from pgmpy.readwrite import XDSLReader, XMLBIFReader
-
-    reader = (XDSLReader if xdsl else XMLBIFReader)(path=io.BytesIO(document))
-    return Parsed(reader.variables, reader.variable_states, reader.variable_parents, reader.variable_CPD)
-
-
 def example_path(name: str) -> Path:
-    return Path(str(importlib.resources.files("pgmpy") / "utils" / "example_models" / f"{name}.bif.gz"))
+    """Found without importing pgmpy."""
+    package = cast(ModuleSpec, importlib.util.find_spec("pgmpy"))
+    return Path(str(package.origin)).parent / "utils" / "example_models" / f"{name}.bif.gz"
 
 
 def hill_climb(codes: Array, forbidden: Iterable[tuple[int, int]], max_parents: int) -> list[tuple[int, int]]:

@@ -1,28 +1,28 @@
 """A classifier's variables, and the translation between users' labels and codes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from aspx._arrays import IMPOSSIBLE, Array, Codes
+from aspx._cached import Cached
 from aspx._errors import AspxError, a_kind, check_choice, listing, suggestion
-from aspx._model.arrays import IMPOSSIBLE, Array, Codes
 from aspx._model.domain import Domain
 from aspx._model.labels import Label, plain, repeated, several
 
 Instance: TypeAlias = Mapping[Any, Any] | pd.Series
 
 
-class Schema:
+class Schema(Cached):
     """Variables are numbered, observations first.
 
     A *point* has a code for each observation, and an *evaluation* one for each variable.
     """
 
     def __init__(self, observations: Sequence[Domain], classifications: Sequence[Domain]) -> None:
-        if not observations or not classifications:
-            raise AspxError("a classifier needs at least one observation and one classification")
         self.domains = (*observations, *classifications)
         self.names = tuple(domain.name for domain in self.domains)
         self.sizes = tuple(len(domain) for domain in self.domains)
@@ -30,6 +30,22 @@ class Schema:
         self.observations = range(self.width)
         self.classifications = range(self.width, len(self.domains))
         self.index = {name: variable for variable, name in enumerate(self.names)}
+
+    @cached_property
+    def values(self) -> Array:
+        """Each value of each observation, as a row of observations above a row of codes."""
+        pairs = [(o, u) for o in self.observations for u in range(self.sizes[o])]
+        return np.array(pairs, int).reshape(-1, 2).T
+
+    @cached_property
+    def starts(self) -> Array:
+        """Where each observation's values begin among those."""
+        return np.flatnonzero(self.values[1] == 0)
+
+    def checked(self) -> Self:
+        if not self.observations or not self.classifications:
+            raise AspxError("a classifier needs at least one observation and one classification")
+        return self
 
     def find(self, name: Label, kind: str = "variable") -> int:
         """The number of the variable with this name, which must be of this kind."""

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from decimal import Decimal
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
-from aspx._errors import AspxError
-from aspx._model.arrays import IMPOSSIBLE, Array, code_type, grid, slices
-from aspx._model.decision import TOLERANCE
+from aspx._arrays import IMPOSSIBLE, Array, code_type, grid, slices
+from aspx._cached import Cached
+from aspx._clock import tick
+from aspx._errors import AspxError, spell_count
+from aspx._model.decision import TOLERANCE, DecisionRule
 from aspx._model.schema import Schema
 
 MAX_EVALUATIONS = 5_000_000
@@ -22,13 +23,27 @@ class Decider(Protocol):
 
     tolerance: float
 
+    @property
+    def count(self) -> int:
+        """How many rows its table has at most."""
+
+    @property
+    def work(self) -> float:
+        """Roughly what its table would take to build, in the units of `WORK_PER_SECOND`."""
+
     def decide(self, points: Array) -> Array:
         """Each point's codes for the classifications, all `IMPOSSIBLE` if it is not in Σ."""
 
     def tabulate(self) -> "Table": ...
 
+    def only(self, schema: Schema, c: int) -> "Decider":
+        """The same decisions on `c`, under a schema in which it is the only classification."""
 
-class Table:
+    def rule(self, c: int) -> DecisionRule | None:
+        """The probabilities that decide `c`, if any do."""
+
+
+class Table(Cached):
     """Σ, with rows in lexicographic order.
 
     An *inert* observation affects neither a classification nor what else is possible. It has no column,
@@ -36,6 +51,7 @@ class Table:
     """
 
     tolerance = TOLERANCE
+    work = 0.0
 
     def __init__(
         self, schema: Schema, points: Array, outcomes: Array, inert: Mapping[int, Array] | None = None
@@ -47,7 +63,8 @@ class Table:
         possible = outcomes[:, 0] != IMPOSSIBLE
         self.rows = np.empty((int(possible.sum()), len(self.stored)), code_type(schema.sizes), order="F")
         for at, column in enumerate([*points.T, *outcomes.T]):
-            self.rows[:, at] = column[possible]
+            tick()
+            self.rows[:, at] = column if len(self.rows) == len(column) else column[possible]
 
     @classmethod
     def of(
@@ -65,8 +82,20 @@ class Table:
         """The number of evaluations in Σ."""
         return len(self.rows) * math.prod(len(codes) for codes in self.inert.values())
 
+    @property
+    def count(self) -> int:
+        return len(self.rows)
+
     def tabulate(self) -> "Table":
         return self
+
+    def only(self, schema: Schema, c: int) -> "Table":
+        if len(self.schema.classifications) == 1:
+            return self
+        return Table(schema, self.rows[:, : len(self.active)], self.column(c)[:, None], self.inert)
+
+    def rule(self, c: int) -> None:
+        return None
 
     def decide(self, points: Array) -> Array:
         keys = self._pack(points[:, self.active])
@@ -109,16 +138,12 @@ def _widen(rows: Array, variables: Sequence[int], inert: Mapping[int, Array]) ->
     return wide
 
 
-def spell_count(count: int) -> str:
-    return f"{count:,}" if count < 10**21 else f"{Decimal(count):.1e}"
-
-
 def check_size(evaluations: int) -> None:
     if evaluations > MAX_EVALUATIONS:
         raise AspxError(
             f"the table would have {spell_count(evaluations)} evaluations, over the limit of "
-            f"{MAX_EVALUATIONS:,}; use fewer observations or fewer values, or naive Bayes, "
-            "which is explained without a table at any width"
+            f"{MAX_EVALUATIONS:,}; use fewer observations or fewer values, or a Bayesian network, "
+            "which is explained without a table"
         )
 
 

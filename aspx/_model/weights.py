@@ -1,13 +1,17 @@
 """Naive Bayes as sums of integers, which is all that clingo can add."""
 
 import math
-from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
+from aspx._arrays import IMPOSSIBLE, Array, slices
+from aspx._cached import Cached
+from aspx._clock import tick
 from aspx._errors import AspxError
-from aspx._model.arrays import IMPOSSIBLE, Array, slices
-from aspx._model.decision import TOLERANCE, Threshold
+from aspx._infer.joint import Joint
+from aspx._infer.tensors import Tensor
+from aspx._model.decision import TOLERANCE, DecisionRule, Threshold
 from aspx._model.schema import Schema
 from aspx._model.table import Table
 
@@ -19,26 +23,30 @@ ZERO = -(1 << 40)
 _ROOM = 1 << 29
 
 
+def fits_weights(rule: DecisionRule) -> bool:
+    """Whether the decision is the greatest of some sums, with a term for each observation."""
+    return rule.joint.naive and rule.joint.width > 0 and (rule.threshold is None or rule.joint.classes == 2)
+
+
 def needs_weights(schema: Schema) -> bool:
     return math.prod(schema.sizes[: schema.width]) > TABLE_UP_TO
 
 
-class Weights:
+class Weights(Cached):
     """The class with the greatest `prior + sum of weights` wins, and the first wins a tie.
 
     `weights` has a column for each class and a row for each value of each observation. The rows of
     observation `o` begin at `starts[o]`, and `owner` leads back. `logs` is `weights` before rounding.
     """
 
-    def __init__(
-        self,
-        schema: Schema,
-        log_prior: Array,
-        log_tables: Sequence[Array],
-        threshold: Threshold | None = None,
-    ) -> None:
-        self.schema = schema
-        self.starts = np.cumsum([0, *schema.sizes[: schema.width - 1]])
+    def __init__(self, schema: Schema, rule: DecisionRule) -> None:
+        self.schema, threshold = schema, rule.threshold
+        log_prior = np.zeros(rule.joint.classes)
+        log_tables = [np.zeros((size, len(log_prior))) for size in rule.joint.sizes]
+        for tensor in rule.joint.small:
+            total = log_tables[tensor.axes[0]] if tensor.axes[1:] else log_prior
+            total += tensor.logs()
+        self.starts = schema.starts
         self.owner = np.repeat(schema.observations, schema.sizes[: schema.width])
         self.logs = _centred(np.concatenate(log_tables))
         classes = range(len(log_prior))
@@ -55,15 +63,38 @@ class Weights:
 
     def scores(self, points: Array) -> Array:
         scores = np.empty((len(points), len(self.prior)), np.int64)
-        for part in slices(len(points), (1 << 20) // self.schema.width):
+        for part in slices(len(points), (1 << 21) // (self.schema.width * len(self.prior))):
+            tick()
             scores[part] = self.prior + self.weights[self.starts + points[part]].sum(axis=1)
         return scores
 
     def decide(self, points: Array) -> Array:
         return winners(self.scores(points))[:, None]
 
+    @property
+    def count(self) -> int:
+        return math.prod(self.schema.sizes[: self.schema.width])
+
+    @property
+    def work(self) -> float:
+        return 100.0 * self.count * self.schema.width * len(self.prior)
+
     def tabulate(self) -> Table:
         return Table.of(self.schema, self.decide)
+
+    def only(self, schema: Schema, c: int) -> "Weights":
+        return self
+
+    def rule(self, c: int) -> DecisionRule:
+        return self._rule
+
+    @cached_property
+    def _rule(self) -> DecisionRule:
+        """The integers pass for logarithms. The prior holds the threshold already."""
+        c = self.schema.width
+        prior, weights = (np.where(own == ZERO, -np.inf, own) for own in (self.prior, self.weights))
+        tensors = [Tensor((c, o), weights[self.rows(o)].T, None) for o in self.schema.observations]
+        return DecisionRule(Joint([*tensors, Tensor((c,), prior, None)], self.schema.sizes[:c], c), None)
 
     def _span(self, margins: Array) -> tuple[Array, Array]:
         """Each observation's least and greatest margin, leaving out those of zero probabilities."""

@@ -37,9 +37,12 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_bytes(path: Path) -> bytes:
-    data = path.read_bytes()
-    return gzip.decompress(data) if path.suffix.lower() == ".gz" else data
+def read_bytes(path: Path, most: int | None = None) -> bytes:
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        data = file.read(-1 if most is None else most + 1)
+    if most is not None and len(data) > most:
+        raise AspxError(f"it holds over {most // 10**6:,} MB, which is the limit")
+    return data
 
 
 def decode(data: bytes, encoding: str, remedy: str) -> str:

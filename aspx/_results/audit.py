@@ -66,7 +66,7 @@ class Audit(Result):
         counts = Counter(
             (explanation.value, kind, name)
             for explanation in self.explanations
-            for kind, names in self._sources(explanation).items()
+            for kind, names in sources(self, explanation).items()
             for name in names
         )
         table = [
@@ -84,7 +84,7 @@ class Audit(Result):
         """For each row: its `prediction`, its `critical` and `potential` observations, and those of the
         protected ones that `flips` it.
         """
-        return pd.DataFrame(self._records(), index=pd.Index(self.index)).drop(columns="row")
+        return pd.DataFrame(records(self), index=pd.Index(self.index)).drop(columns="row")
 
     def to_dict(self) -> dict[str, Any]:
         """The findings and a record for each row, without the witnesses."""
@@ -96,7 +96,7 @@ class Audit(Result):
             "influence": influence,
             "flips": self.flips,
         }
-        return dict(as_data(parts | {"statistics": self.statistics, "rows": self._records()}))
+        return dict(as_data(parts | {"statistics": self.statistics, "rows": records(self)}))
 
     def to_html(self) -> str:
         """The report, as one page that needs no other file."""
@@ -106,22 +106,24 @@ class Audit(Result):
         """Write the report to a .html file, the rows to a .csv file, or both to a .json file."""
         presenter("report").save(self, path)
 
-    def _sources(self, explanation: Counterfactual) -> dict[str, list[Label]]:
-        critical = {influence.source for influence in explanation.critical}
-        potential = {influence.source for influence in explanation.potential} - critical
-        kinds = {"critical": critical, "potential": potential}
-        return {kind: [name for name in self.observations if name in names] for kind, names in kinds.items()}
 
-    def _records(self) -> list[dict[str, Any]]:
-        flips: dict[int, list[Label]] = {}
-        for flip in self.flips:
-            flips.setdefault(flip.position, []).append(flip.observation)
-        return [
-            {
-                "row": row,
-                "prediction": explanation.value,
-                **self._sources(explanation),
-                "flips": flips.get(at, []),
-            }
-            for at, (row, explanation) in enumerate(zip(self.index, self.explanations, strict=True))
-        ]
+def sources(audit: Audit, explanation: Counterfactual) -> dict[str, list[Label]]:
+    critical = {influence.source for influence in explanation.critical}
+    potential = {influence.source for influence in explanation.potential} - critical
+    kinds = {"critical": critical, "potential": potential}
+    return {kind: [name for name in audit.observations if name in names] for kind, names in kinds.items()}
+
+
+def records(audit: Audit) -> list[dict[str, Any]]:
+    flips: dict[int, list[Label]] = {}
+    for flip in audit.flips:
+        flips.setdefault(flip.position, []).append(flip.observation)
+    return [
+        {
+            "row": row,
+            "prediction": explanation.value,
+            **sources(audit, explanation),
+            "flips": flips.get(at, []),
+        }
+        for at, (row, explanation) in enumerate(zip(audit.index, audit.explanations, strict=True))
+    ]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
+from typing import Any, cast
 
 from aspx._errors import AspxError
 from aspx._model.labels import Label
@@ -11,6 +12,23 @@ from aspx._presentable import presenter
 from aspx._results.base import Result
 
 MAX_PATHS = 1_000_000
+
+
+class _Deferred:
+    """A field that may be given as a function, which is called when the field is first read.
+
+    Witnesses are as wide as the classifier and as many, so labelling them all at once would be quadratic.
+    """
+
+    def __get__(self, result: Any, owner: Any = None) -> tuple[Mapping[Label, Label], ...]:
+        if result is None:
+            raise AttributeError  # so that the field has no default
+        if callable(value := vars(result)["witness"]):
+            value = vars(result)["witness"] = value()
+        return cast(tuple[Mapping[Label, Label], ...], value)
+
+    def __set__(self, result: Any, value: Any) -> None:
+        vars(result)["witness"] = value
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,12 +41,16 @@ class Influence(Result):
 
     source: Label
     target: Label
-    witness: tuple[Mapping[Label, Label], Mapping[Label, Label]]
+    witness: _Deferred = _Deferred()
 
 
 @dataclass(frozen=True, repr=False)
 class Counterfactual(Result):
-    """Why `target` has `value` in `evaluation`: the influences that have a path to it."""
+    """Why `target` has `value` in `evaluation`: the influences that have a path to it.
+
+    Unless it is `layered`, the target is its only classification. An `undecided` influence, as a source
+    and a target, is not critical, and could be neither witnessed as potential nor ruled out in time.
+    """
 
     target: Label
     value: Label
@@ -36,6 +58,15 @@ class Counterfactual(Result):
     relevant: tuple[Label, ...]
     critical: tuple[Influence, ...]
     potential: tuple[Influence, ...]
+    layered: bool = True
+    undecided: tuple[tuple[Label, Label], ...] = ()
+
+    @property
+    def complete(self) -> bool:
+        return not self.undecided
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"complete": self.complete}
 
     def paths(self) -> tuple[tuple[Label, ...], ...]:
         """Every path of distinct variables from another relevant one to the target, shortest first.

@@ -17,38 +17,3 @@ class Enumeration(Result, Listing[Mapping[Label, Any]]):
 
     def _items(self) -> tuple[Mapping[Label, Any], ...]:
         return self.answers
-
-
-@dataclass(frozen=True, repr=False)
-class PrimeImplicants(Enumeration):
-    """Each answer maps the kept observations to their values. None holds an `excluded` observation."""
-
-    target: Label
-    value: Label
-    smallest: bool
-    excluded: tuple[Label, ...]
-
-
-@dataclass(frozen=True, repr=False)
-class MinimumCardinality(Enumeration):
-    """Each answer maps every observation to a value. `counted` has the values that side with the decision."""
-
-    target: Label
-    value: Label
-    scope: str
-    counted: Mapping[Label, Label]
-
-
-@dataclass(frozen=True, repr=False)
-class Contrastive(Enumeration):
-    """Each answer maps the changed observations to new values.
-
-    `outcomes` has the target's value after each. They are `restricted` if anything was frozen or constrained.
-    """
-
-    target: Label
-    value: Label
-    smallest: bool
-    to: Label | None
-    restricted: bool
-    outcomes: tuple[Label, ...]

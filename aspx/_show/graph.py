@@ -6,7 +6,7 @@ from aspx._errors import AspxError
 from aspx._read.files import FilePath
 from aspx._results.counterfactual import Counterfactual
 from aspx._show.files import file_format, write
-from aspx._show.words import shown
+from aspx._words import shown
 
 FORMATS = ("svg", "png", "pdf", "dot")
 

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
+from aspx._kinds.counterfactual import verdict
 from aspx._model.classifier import Classifier
 from aspx._results.counterfactual import Counterfactual
 from aspx._results.enumerations import Enumeration
 from aspx._results.rules import RuleSet
-from aspx._show import graph
-from aspx._show.answers import describe, summary
+from aspx._show import answers, graph
 from aspx._show.tables import rule_rows
-from aspx._show.text import text, verdict
-from aspx._show.words import counted, shown
+from aspx._show.text import question_of, text
+from aspx._words import counted, shown
 
 _MOST_ANSWERS = 10
 _MOST_ROWS = 30
@@ -30,8 +30,9 @@ def _html(result: Any) -> str | None:
     if isinstance(result, Counterfactual) and graph.can_draw():
         return graph.svg(result) + _paragraphs(verdict(result))
     if isinstance(result, Enumeration):
-        rows = [[describe(result, at)] for at in range(len(result))[:_MOST_ANSWERS]]
-        return _paragraphs(summary(result)) + _table([], rows, len(result))
+        words: Any = question_of(result) or answers
+        rows = [[words.describe(result, at)] for at in range(len(result))[:_MOST_ANSWERS]]
+        return _paragraphs(words.heading(result)) + _table([], rows, len(result))
     if isinstance(result, RuleSet):
         header, *rules = rule_rows(result)
         cells = [

@@ -5,14 +5,15 @@ from typing import Any
 
 import jinja2
 
+from aspx._kinds.counterfactual import verdict
 from aspx._read.files import FilePath
-from aspx._results.audit import Audit
+from aspx._results.audit import Audit, sources
 from aspx._results.counterfactual import Counterfactual
 from aspx._show import graph
 from aspx._show.files import csv_text, file_format, json_text, write
 from aspx._show.tables import audit_rows
-from aspx._show.text import text, verdict
-from aspx._show.words import counted, shown
+from aspx._show.text import text
+from aspx._words import counted, shown
 
 FORMATS = ("html", "csv", "json")
 _COMMON_GRAPHS = 4
@@ -92,8 +93,8 @@ def _browser_data(audit: Audit) -> dict[str, Any]:
 
     for explanation in audit.explanations:
         if cases.setdefault(id(explanation), len(table)) == len(table):
-            sources = audit._sources(explanation)
-            marks = dict.fromkeys(sources["critical"], "c") | dict.fromkeys(sources["potential"], "p")
+            found = sources(audit, explanation)
+            marks = dict.fromkeys(found["critical"], "c") | dict.fromkeys(found["potential"], "p")
             values = [number(explanation.evaluation[name]) for name in (audit.target, *audit.observations)]
             table.append([values, "".join(marks.get(name, "-") for name in audit.observations)])
     flips = [

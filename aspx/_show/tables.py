@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from aspx._results.audit import Audit
+from aspx._results.audit import Audit, records
 from aspx._results.rules import RuleSet
-from aspx._show.words import settings, shown
+from aspx._words import settings, shown
 
 
 def rule_rows(rules: RuleSet) -> list[list[Any]]:
@@ -22,5 +22,5 @@ def audit_rows(audit: Audit) -> list[list[Any]]:
     return [["row", "prediction", *lists]] + [
         [shown(record["row"]), shown(record["prediction"])]
         + ["; ".join(map(shown, record[key])) for key in lists]
-        for record in audit._records()
+        for record in records(audit)
     ]

@@ -1,17 +1,19 @@
 """Results as short plain text."""
 
 import functools
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
+from aspx._kinds import KINDS
+from aspx._kinds.question import Question
 from aspx._model.classifier import Classifier
 from aspx._results.audit import Audit, Flip, Statistic
-from aspx._results.counterfactual import Counterfactual, Influence
+from aspx._results.counterfactual import Influence
 from aspx._results.enumerations import Enumeration
 from aspx._results.rules import Rule, RuleSet
-from aspx._results.walk import Step, Walk
-from aspx._show.answers import describe, summary
-from aspx._show.words import counted, either, setting, settings, shown
+from aspx._results.walk import Step
+from aspx._show import answers
+from aspx._words import Style, counted, setting, settings, shown
 
 _REASONS = {
     "critical": "a critical influence",
@@ -20,15 +22,15 @@ _REASONS = {
 }
 
 
-class Style(NamedTuple):
-    """How many answers to list, or None for all; and how to mark the words "critical" and "potential"."""
-
-    most: int | None = 10
-    paint: Callable[[str], str] = str
-
-
 def text(result: Any, style: Style | None = None) -> str:
-    return "\n".join(_lines(result, style or Style()))
+    question = question_of(result)
+    return "\n".join((_lines if question is None else question.lines)(result, style or Style()))
+
+
+def question_of(result: Any) -> "type[Question] | None":
+    """The kind that gives such results, which knows their words."""
+    questions = (kind.load() for kind in KINDS.values())
+    return next((question for question in questions if question.gives is type(result)), None)
 
 
 @functools.singledispatch
@@ -47,50 +49,14 @@ def _classifier(clf: Classifier, style: Style) -> Iterator[str]:
         yield f"{title}:"
         domains = clf.domains
         yield from (f"  {shown(x)}: {', '.join(map(shown, domains[x]))}" for x in names[: style.most])
-        yield from _rest(len(names), style)
-
-
-@_lines.register
-def _counterfactual(explanation: Counterfactual, style: Style) -> Iterator[str]:
-    edges = [("critical", edge) for edge in explanation.critical]
-    edges += [("potential", edge) for edge in explanation.potential]
-    seen = {explanation.target}
-
-    def branches(name: Any, indent: str) -> Iterator[str]:
-        own = [(kind, edge.source) for kind, edge in edges if edge.target == name]
-        fresh = {source for _, source in own} - seen
-        seen.update(fresh)
-        for at, (kind, source) in enumerate(own, start=1):
-            twig, stem = ("└── ", "    ") if at == len(own) else ("├── ", "│   ")
-            elsewhere = source not in fresh and any(edge.target == source for _, edge in edges)
-            line = f"{setting(source, explanation.evaluation[source])} ({style.paint(kind)})"
-            yield indent + twig + line + (", explained elsewhere" if elsewhere else "")
-            if source in fresh:
-                yield from branches(source, indent + stem)
-
-    yield setting(explanation.target, explanation.value)
-    yield from branches(explanation.target, "")
-    yield from verdict(explanation)
-
-
-def verdict(explanation: Counterfactual) -> Iterator[str]:
-    """What would flip the decision now, and what could."""
-    critical, potential = (
-        [edge.source for edge in edges if edge.target == explanation.target]
-        for edges in (explanation.critical, explanation.potential)
-    )
-    if critical:
-        yield f"Any change to {either(critical)} alone would flip the decision now."
-    elif potential:
-        yield "There is no influencer whose every change would flip the decision now."
-    else:
-        yield "Nothing has a critical or a potential influence on the decision."
-    if potential:
-        yield f"A change to {either(potential)} could flip it in some cases."
+        yield from style.rest(len(names))
 
 
 @_lines.register
 def _influence(edge: Influence, style: Style) -> Iterator[str]:
+    if not edge.witness:
+        yield f"<Influence of {shown(edge.source)} on {shown(edge.target)}>"
+        return
     before, after = edge.witness
     source, target = (
         f"{shown(x)} from {shown(before[x])} to {shown(after[x])}" for x in (edge.source, edge.target)
@@ -100,33 +66,15 @@ def _influence(edge: Influence, style: Style) -> Iterator[str]:
 
 @_lines.register
 def _enumeration(result: Enumeration, style: Style) -> Iterator[str]:
-    yield from summary(result)
-    yield from (f"  {describe(result, at)}" for at in range(len(result))[: style.most])
-    yield from _rest(len(result), style)
-
-
-def _rest(count: int, style: Style) -> Iterator[str]:
-    if style.most is not None and count > style.most:
-        yield f"  ... and {count - style.most:,} more"
+    yield from answers.heading(result)
+    yield from (f"  {answers.describe(result, at)}" for at in range(len(result))[: style.most])
+    yield from style.rest(len(result))
 
 
 @_lines.register
 def _step(step: Step, style: Style) -> Iterator[str]:
     change = f"{shown(step.observation)} from {shown(step.old)} to {shown(step.new)}"
     yield f"Change {change}, {_REASONS[step.reason]}."
-
-
-@_lines.register
-def _walk(walk: Walk, style: Style) -> Iterator[str]:
-    yield f"A {'guided' if walk.guided else 'random'} walk from {setting(walk.target, walk.value)}:"
-    most = None if style.most is None else 3 * style.most
-    yield from (f"  {at}. {text(step)}" for at, step in enumerate(walk.steps[:most], start=1))
-    yield from _rest(len(walk.steps), Style(most))
-    taken = counted(len(walk.steps), "step")
-    if walk.flipped:
-        yield f"After {taken}, the decision flips to {shown(walk.steps[-1].evaluation[walk.target])}."
-    else:
-        yield f"After {taken}, the walk stops and the decision has not flipped."
 
 
 @_lines.register
@@ -188,6 +136,6 @@ def _audit(audit: Audit, style: Style) -> Iterator[str]:
     listed = ranked[: style.most]
     listed += [row for row in ranked[len(listed) :] if row[0] in audit.protected]
     yield from (f"  {shown(name)}: {c:,} critical, {p:,} potential" for name, c, p in listed)
-    yield from _rest(len(ranked), Style(len(listed)))
+    yield from Style(len(listed)).rest(len(ranked))
     yield "Explanations:"
     yield from (f"  {text(s)}" for s in audit.statistics if s.kind not in ("critical", "potential"))

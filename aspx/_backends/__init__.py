@@ -1,0 +1,52 @@
+"""The ways in which clingo can learn what a classifier decides, and the one place that chooses among them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from aspx._asp.facts import Facts
+from aspx._asp.library import Library
+from aspx._backends.base import Backend
+from aspx._backends.network.backend import NetworkBackend
+from aspx._backends.tables.backends import DiagramBackend, ScanBackend, TableBackend
+from aspx._backends.weights.backend import WeightsBackend
+from aspx._errors import AspxError
+
+# The first that suits a model is used.
+BACKENDS: dict[str, type[Backend]] = {
+    "weights": WeightsBackend,
+    "table": TableBackend,
+    "diagram": DiagramBackend,
+    "network": NetworkBackend,
+    "scan": ScanBackend,
+}
+
+NAMED: ContextVar[str | None] = ContextVar("backend", default=None)
+
+
+@contextmanager
+def named(name: str) -> Iterator[None]:
+    """For tests: Explainers that are made in this block use this backend, or refuse."""
+    token = NAMED.set(name)
+    try:
+        yield
+    finally:
+        NAMED.reset(token)
+
+
+def choose_backend(facts: Facts, library: Library, name: str | None = None) -> Backend:
+    if name is None:
+        return next(backend for backend in _serving(facts, library) if backend.suits())
+    if not (backend := BACKENDS[name](facts, library)).serves():
+        raise AspxError(f"the {name} backend cannot represent this classifier")
+    return backend
+
+
+def plain_facts(facts: Facts, library: Library) -> tuple[str, str] | None:
+    """The name of a file in `encodings/forces`, and the whole classifier as it reads it, if any can."""
+    return next(filter(None, (backend.compressed() for backend in _serving(facts, library))), None)
+
+
+def _serving(facts: Facts, library: Library) -> Iterator[Backend]:
+    backends = (kind(facts, library) for kind in BACKENDS.values())
+    return (backend for backend in backends if backend.serves())

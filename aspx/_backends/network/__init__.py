@@ -1,0 +1,1 @@
+"""The backend for any Bayesian network, which needs no table."""

@@ -1,0 +1,63 @@
+"""Settles whether some choice of messages wins a duel: by trying them all at once, or by branch and bound."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from aspx._backends.network.branching import Branching, GaveUp
+from aspx._backends.network.duels import log_odds
+from aspx._backends.network.messages import SIDE, Messages
+from aspx._infer.contraction import plan_for, sweep
+from aspx._infer.plans import WORK_PER_SECOND, Plan
+from aspx._infer.tensors import Tensor
+
+# First, only those sets are multiplied whose hulls can be had. For branching, all are, up to a size.
+_SHORT = 8
+_SET_CELLS = 200_000
+# Below this much work, every choice is tried. Above the second, there is no falling back on that.
+_LITTLE_WORK = WORK_PER_SECOND / 20
+_MUCH_WORK = WORK_PER_SECOND * 20
+
+
+def winning_choice(messages: Messages, bound: float) -> dict[int, int] | None:
+    """Codes for the observations under which the odds reach the bound. None is a proof that there are none."""
+    messages = messages.merged(_SHORT, _SET_CELLS)
+    count = math.prod(len(choices.codes) for choices in messages.choices.values())
+    plan = plan_for(messages.tensors, [*messages.choices, SIDE]) if count < _MUCH_WORK / 200 else None
+    work = math.inf if plan is None else plan.work
+    if work > _LITTLE_WORK:
+        sets = messages.merged(math.inf, _SET_CELLS)
+        uses = Counter(x for tensor in sets.tensors for x in tensor.axes if x in sets.choices)
+        shared = [x for x, count in uses.most_common(1) if count > 1]
+        if not shared:
+            try:
+                places = Branching(sets.tensors, list(sets.choices), bound).search(work / 4)
+                return None if places is None else sets.decoded(places)
+            except GaveUp:
+                pass
+        elif work > _MUCH_WORK:
+            branches = (sets.given({shared[0]: place}) for place in range(len(sets.choices[shared[0]].codes)))
+            return next(
+                (c for c in (winning_choice(branch, bound) for branch in branches) if c is not None), None
+            )
+    places = _try_all(messages.tensors, list(messages.choices), bound, plan)
+    return None if places is None else messages.decoded(places)
+
+
+def _try_all(
+    tensors: Sequence[Tensor], axes: list[int], bound: float, plan: Plan | None
+) -> Mapping[int, int] | None:
+    for place, piece in sweep(tensors, axes, SIDE, plan or plan_for(tensors, [*axes, SIDE])):
+        holders, rivals = np.moveaxis(piece.values, -1, 0)
+        if piece.floor is None or abs(bound) > 50:
+            wins = log_odds(*np.moveaxis(piece.logs(), -1, 0)[::-1]) >= bound
+        else:
+            wins = (rivals >= math.exp(bound) * holders) & (rivals > 0)
+        if wins.any():
+            within = np.unravel_index(wins.argmax(), wins.shape)
+            return {
+                axis: (part.start or 0) + int(at) for axis, part, at in zip(axes, place, within, strict=True)
+            }
+    return None

@@ -1,0 +1,1 @@
+"""Backends for a classifier whose evaluations can be listed."""

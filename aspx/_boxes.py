@@ -1,0 +1,114 @@
+"""Boxes of points as bitmasks, and the questions that a classifier answers about them."""
+
+import functools
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from aspx._arrays import Array, Codes
+
+# A bit for each value of each observation: whether the box allows it.
+Box: TypeAlias = int
+
+
+class Space:
+    """All the points of some observations."""
+
+    def __init__(self, sizes: Sequence[int]) -> None:
+        self.sizes = tuple(sizes)
+        *self.starts, self.length = [0, *itertools.accumulate(sizes)]
+        self.fields = [((1 << size) - 1) << start for size, start in zip(sizes, self.starts, strict=True)]
+        self.full = (1 << self.length) - 1
+        self.owners = np.repeat(np.arange(len(sizes)), sizes)
+        self.codes = np.arange(self.length) - np.array(self.starts, int)[self.owners]
+
+    def bit(self, o: int, code: int) -> Box:
+        return 1 << self.starts[o] + code
+
+    def box_of(self, point: Iterable[int]) -> Box:
+        return sum(1 << start + code for start, code in zip(self.starts, point, strict=True))
+
+    def fixed(self, box: Box, o: int, code: int) -> Box:
+        return box & ~self.fields[o] | self.bit(o, code)
+
+    def allowed(self, box: Box, o: int) -> Array:
+        """The codes that the box allows this observation."""
+        return _ones((box & self.fields[o]) >> self.starts[o])
+
+    def places(self, box: Box) -> Array:
+        """The position, among all values, of each value that the box allows."""
+        return np.flatnonzero(self.flags(box))
+
+    def flags(self, box: Box) -> Array:
+        packed = np.frombuffer(box.to_bytes(self.length // 8 + 1, "little"), np.uint8)
+        return np.unpackbits(packed, count=self.length, bitorder="little").view(bool)
+
+    def inhabited(self, box: Box) -> bool:
+        return all(map(box.__and__, self.fields))
+
+    def volume(self, box: Box, among: Iterable[int]) -> int:
+        return math.prod((box & self.fields[o]).bit_count() for o in among)
+
+    def inside(self, box: Box, point: Sequence[int] | Array) -> Array:
+        """The point, with the box's first value in the place of each that it does not allow."""
+        moved = np.array(point, int)
+        for o in np.flatnonzero(~self.flags(box)[moved + self.starts] if self.sizes else ()).tolist():
+            moved[o] = self.allowed(box, o)[0]
+        return moved
+
+    def changes(self, point: Array, places: Array) -> Array:
+        """A copy of the point for each of these values, with that value put in."""
+        points = np.repeat(point[None], len(places), axis=0)
+        points[np.arange(len(places)), self.owners[places]] = self.codes[places]
+        return points
+
+    def accumulated(self, point: Array, places: Array) -> Array:
+        """Likewise, with all the earlier values put in too. They must be of different observations."""
+        points, observations = np.repeat(point[None], len(places), axis=0), self.owners[places]
+        points[:, observations] = np.where(np.tri(len(places)), self.codes[places], point[observations])
+        return points
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _ones(bits: int) -> Array:
+    return np.array([at for at in range(bits.bit_length()) if bits >> at & 1], int)
+
+
+class Search(ABC):
+    """Looks for an evaluation of some sort in boxes that allow each observation a value."""
+
+    @abstractmethod
+    def margins(self, points: Array) -> Array:
+        """At least 0 for just the points that are sought, and the greater the more clearly."""
+
+    @abstractmethod
+    def find(self, box: Box) -> Codes | None:
+        """None is a proof that there is no such point."""
+
+    def quick(self, box: Box) -> bool:
+        """Whether `find` takes no longer than a guess would."""
+        return True
+
+    def guess(self, box: Box) -> Codes | None:
+        """None proves nothing."""
+        return self.find(box)
+
+
+class Oracle(ABC):
+    """What a backend must answer for forces/3 to be grounded on demand. Each call gives a fresh search."""
+
+    @abstractmethod
+    def evaluations(self) -> Search:
+        """For any evaluation."""
+
+    @abstractmethod
+    def escapes(self, c: int, code: int) -> Search:
+        """For an evaluation that gives `c` a value other than this."""
+
+    @abstractmethod
+    def conditions(self, c: int, code: int) -> Sequence[Search]:
+        """For things that an evaluation needs in order to give `c` this value. There may be more."""

@@ -1,0 +1,1 @@
+"""Exact inference on numbered variables. Nothing here knows of labels, classifiers or clingo."""

@@ -1,0 +1,136 @@
+"""Chooses the order in which to multiply tensors."""
+
+import heapq
+import math
+import random
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from aspx._clock import tick
+from aspx._infer.elimination import elimination_order
+from aspx._infer.tensors import Axes
+
+# Work is counted in multiplications, of which a core does about this many in a second.
+WORK_PER_SECOND = 1e10
+# A cell that is written, rearranged and read again takes as long as this many.
+_WORK_PER_CELL = 100
+_WORK_PER_MOVE = 15_000
+_MOST_SWEEPS = 1500
+
+
+class Step(NamedTuple):
+    """Tensors are numbered as given, and then as the steps make them."""
+
+    first: int
+    second: int
+    keep: frozenset[int]
+
+
+class Plan(NamedTuple):
+    steps: tuple[Step, ...]
+    work: float
+    largest: int
+
+
+def make_plan(scopes: Sequence[Axes], sizes: Mapping[int, int], keep: Collection[int], runs: int = 1) -> Plan:
+    """An elimination order gives a first tree, which is improved for as long as that pays over the runs."""
+    shared = [[x for x in scope if x not in keep] for scope in scopes]
+    pairs = _pairs(scopes, sizes, elimination_order(shared, sizes))
+    plan = _plan(scopes, sizes, keep, pairs)
+    for seed, share in enumerate((0.02, 0.1, 0.2)):
+        sweeps = min(
+            int(share * runs * plan.work / _WORK_PER_MOVE / len(scopes)), _MOST_SWEEPS // (3 - seed) ** 2
+        )
+        if sweeps >= 4 and len(scopes) > 2:
+            annealed = _Tree(scopes, sizes, plan.steps).annealed(sweeps, random.Random(seed))
+            plan = min(plan, _plan(scopes, sizes, keep, annealed), key=lambda plan: plan.work)
+    return plan
+
+
+def _pairs(scopes: Sequence[Axes], sizes: Mapping[int, int], order: list[int]) -> list[tuple[int, int]]:
+    """Bucket elimination, in which the smallest two of a bucket are multiplied first."""
+    place = {x: at for at, x in enumerate(order)}
+    buckets: list[list[tuple[int, int, set[int]]]] = [[] for _ in range(len(order) + 1)]
+    pairs: list[tuple[int, int]] = []
+
+    def put(number: int, scope: set[int]) -> None:
+        bucket = buckets[min((place[x] for x in scope if x in place), default=len(order))]
+        heapq.heappush(bucket, (math.prod(sizes[x] for x in scope), number, scope))
+
+    for number, scope in enumerate(scopes):
+        put(number, set(scope))
+    for at, bucket in enumerate(buckets):
+        while len(bucket) > 1:
+            (_, first, one), (_, second, other) = heapq.heappop(bucket), heapq.heappop(bucket)
+            pairs.append((first, second))
+            joint = one | other
+            heapq.heappush(bucket, (math.prod(sizes[x] for x in joint), len(scopes) + len(pairs) - 1, joint))
+        if at < len(order):
+            put(bucket[0][1], bucket[0][2] - {order[at]})
+    return pairs
+
+
+def _plan(
+    scopes: Sequence[Axes], sizes: Mapping[int, int], keep: Collection[int], pairs: Iterable[tuple[int, int]]
+) -> Plan:
+    axes, uses = list(map(frozenset, scopes)), Counter(x for scope in (*scopes, keep) for x in scope)
+    steps, work, largest = [], 0, 1
+    for first, second in pairs:
+        joint = axes[first] | axes[second]
+        uses.subtract(axes[first] & axes[second])
+        axes.append(frozenset(x for x in joint if uses[x] > 1))
+        steps.append(Step(first, second, axes[-1]))
+        cells = math.prod(sizes[x] for x in axes[-1])
+        work += math.prod(sizes[x] for x in joint) + _WORK_PER_CELL * cells
+        largest = max(largest, cells)
+    return Plan(tuple(steps), float(min(work, 1 << 1000)), largest)
+
+
+class _Tree:
+    """A tree of products, improved by simulated annealing over its rotations.
+
+    A set of axes is a bitmask in which each axis has two bits for each doubling of its length.
+    """
+
+    def __init__(self, scopes: Sequence[Axes], sizes: Mapping[int, int], steps: Sequence[Step]) -> None:
+        masks, bits = {}, 0
+        for x in dict.fromkeys(x for scope in scopes for x in scope):
+            width = round(2 * math.log2(sizes[x]))
+            masks[x], bits = ((1 << width) - 1) << bits, bits + width
+        self._leaves = len(scopes)
+        self._legs = [sum(masks[x] for x in axes) for axes in (*scopes, *(step.keep for step in steps))]
+        self._children = [(-1, -1)] * len(scopes) + [(step.first, step.second) for step in steps]
+        self._cells = [2 ** min(count / 2, 900) for count in range(bits + 1)]
+
+    def annealed(self, sweeps: int, dice: random.Random) -> list[tuple[int, int]]:
+        legs, children, cells, leaves = self._legs, self._children, self._cells, self._leaves
+        for sweep in range(sweeps):
+            tick()
+            heat = 0.6 * (1 - sweep / sweeps) ** 2 + 0.02
+            for node in range(leaves, len(legs)):
+                coins, (child, other) = dice.getrandbits(2), children[node]
+                if child < leaves or (coins & 1 and other >= leaves):
+                    child, other = other, child
+                    if child < leaves:
+                        continue
+                stays, moves = children[child][:: 1 if coins & 2 else -1]
+                a, b, c, old = legs[stays], legs[moves], legs[other], legs[child]
+                new = (a | c) & (b | legs[node])
+                before = cells[(a | b).bit_count()] + cells[(old | c).bit_count()]
+                after = cells[(a | c).bit_count()] + cells[(new | b).bit_count()]
+                before += _WORK_PER_CELL * cells[old.bit_count()]
+                after += _WORK_PER_CELL * cells[new.bit_count()]
+                if after * dice.random() ** heat <= before:
+                    children[child], children[node], legs[child] = (stays, other), (child, moves), new
+        return self._in_order()
+
+    def _in_order(self) -> list[tuple[int, int]]:
+        nodes, waiting = [], [len(self._legs) - 1]
+        while waiting:
+            if (node := waiting.pop()) >= self._leaves:
+                nodes.append(node)
+                waiting += self._children[node]
+        numbers = {node: number for number, node in enumerate(reversed(nodes), start=self._leaves)}
+        ordered = (self._children[node] for node in reversed(nodes))
+        return [(numbers.get(first, first), numbers.get(second, second)) for first, second in ordered]

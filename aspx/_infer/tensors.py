@@ -1,0 +1,144 @@
+"""Tables of non-negative numbers with named axes, whose products cannot underflow."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from aspx._arrays import Array
+
+Axes: TypeAlias = tuple[int, ...]
+
+# The logarithm of the least positive number that is held as such. Below it, a tensor holds logarithms.
+_LEAST = -650.0
+# Up to this many multiplications apiece, a stack of matrix products is quicker without BLAS.
+_TINY = 128
+
+
+def log(values: Array) -> Array:
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(values))
+
+
+class Tensor:
+    """`floor` is at most the logarithm of the least positive entry. If it is None, `values` are logarithms.
+
+    So a zero is always a true zero, and a rare case never passes for an impossible one.
+    """
+
+    __slots__ = ("axes", "floor", "values")
+
+    def __init__(self, axes: Axes, values: Array, floor: float | None) -> None:
+        self.axes, self.values, self.floor = axes, values, floor
+
+    @classmethod
+    def of(cls, axes: Sequence[int], values: Array) -> "Tensor":
+        return cls(tuple(axes), values, _floor(values))
+
+    @classmethod
+    def of_logs(cls, axes: Sequence[int], logs: Array) -> "Tensor":
+        floor = float(logs.min(where=logs > -np.inf, initial=0))
+        return cls(tuple(axes), logs, None) if floor < _LEAST else cls(tuple(axes), np.exp(logs), floor)
+
+    @property
+    def sizes(self) -> dict[int, int]:
+        return dict(zip(self.axes, self.values.shape, strict=True))
+
+    def logs(self) -> Array:
+        return self.values if self.floor is None else log(self.values)
+
+    def arranged(self, axes: Sequence[int]) -> "Tensor":
+        """With these axes, in this order. Those that it lacks get the length 1."""
+        sizes = self.sizes
+        values = self.values.transpose([self.axes.index(axis) for axis in axes if axis in sizes])
+        return Tensor(tuple(axes), values.reshape([sizes.get(axis, 1) for axis in axes]), self.floor)
+
+    def narrowed(self, choices: Mapping[int, Any]) -> "Tensor":
+        """Cut down to a code, which removes its axis, or to a slice or an array of codes."""
+        if choices.keys().isdisjoint(self.axes):
+            return self
+        axes, values = list(self.axes), self.values
+        for at in reversed(range(len(axes))):
+            if (choice := choices.get(axes[at])) is not None:
+                values = np.asarray(values[(*[slice(None)] * at, choice)])
+                del axes[at : at + isinstance(choice, int)]
+        return Tensor(tuple(axes), values, self.floor)
+
+
+ONE = Tensor((), np.ones(()), 0.0)
+
+
+def _floor(values: Array) -> float:
+    least = values.min()
+    return math.log(least if least > 0 else values.min(where=values > 0, initial=1))
+
+
+def multiply(a: Tensor, b: Tensor, keep: frozenset[int]) -> Tensor:
+    """Their product, summed over every axis that is not to be kept."""
+    if a.values.size > b.values.size:
+        a, b = b, a
+    recipe = _recipe(a.axes, a.values.shape, b.axes, b.values.shape, keep)
+    if a.floor is not None and b.floor is not None and a.floor + b.floor < _LEAST:
+        a.floor, b.floor = _floor(a.values), _floor(b.values)
+    if a.floor is None or b.floor is None or a.floor + b.floor < _LEAST:
+        x, y = recipe.left.apply(a.logs(), np.logaddexp), recipe.right.apply(b.logs(), np.logaddexp)
+        return Tensor(recipe.axes, _log_product(x, y, recipe.stack_last).reshape(recipe.shape), None)
+    x, y = recipe.left.apply(a.values, np.add), recipe.right.apply(b.values, np.add)
+    if recipe.stack_last:
+        product = x * y if x.shape[1] == 1 else np.einsum("mks,kns->mns", x, y)
+    else:
+        product = x * y if x.shape[2] == 1 else x @ y
+    return Tensor(recipe.axes, product.reshape(recipe.shape), a.floor + b.floor)
+
+
+def _log_product(x: Array, y: Array, stack_last: bool) -> Array:
+    if stack_last:
+        terms = (x[:, k, None] + y[k] for k in range(len(y)))
+    else:
+        terms = (x[:, :, k, None] + y[:, None, k] for k in range(y.shape[1]))
+    return functools.reduce(np.logaddexp, terms)
+
+
+class _Layout(NamedTuple):
+    """How to make a stack of matrices of a tensor."""
+
+    summed: Axes
+    order: Axes
+    shape: tuple[int, ...]
+
+    def apply(self, values: Array, add: np.ufunc) -> Array:
+        values = add.reduce(values, axis=self.summed) if self.summed else values
+        return values.transpose(self.order).reshape(self.shape)
+
+
+class _Recipe(NamedTuple):
+    left: _Layout
+    right: _Layout
+    stack_last: bool
+    axes: Axes
+    shape: tuple[int, ...]
+
+
+@functools.lru_cache(maxsize=1 << 13)
+def _recipe(a: Axes, a_shape: Axes, b: Axes, b_shape: Axes, keep: frozenset[int]) -> _Recipe:
+    sizes = dict(zip(a + b, a_shape + b_shape, strict=True))
+    stack, inner = [x for x in b if x in a and x in keep], [x for x in b if x in a and x not in keep]
+    left, right = [x for x in a if x not in b and x in keep], [x for x in b if x not in a and x in keep]
+
+    def size(axes: list[int]) -> int:
+        return math.prod(sizes[x] for x in axes)
+
+    def layout(axes: Axes, *groups: list[int]) -> _Layout:
+        wanted = [x for group in groups for x in group]
+        remaining = [x for x in axes if x in wanted]
+        summed = tuple(at for at, x in enumerate(axes) if x not in wanted)
+        return _Layout(summed, tuple(map(remaining.index, wanted)), tuple(map(size, groups)))
+
+    stack_last = size(left + inner + right) <= _TINY and size(stack) >= 16
+    if stack_last:
+        axes, layouts = left + right + stack, (layout(a, left, inner, stack), layout(b, inner, right, stack))
+    else:
+        axes, layouts = stack + left + right, (layout(a, stack, left, inner), layout(b, stack, inner, right))
+    return _Recipe(*layouts, stack_last, tuple(axes), tuple(sizes[x] for x in axes))

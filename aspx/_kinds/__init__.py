@@ -1,0 +1,63 @@
+"""The kinds of explanation, listed once. The command line, `explain_all` and the printers read this list.
+
+A kind's module loads when it is first asked for, so that `aspx --help` waits for nothing.
+"""
+
+import pkgutil
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from aspx._kinds.question import Question
+
+
+class Flag(NamedTuple):
+    """An option of a kind, on the command line. Its `form` is a type of value, or the words that it takes.
+
+    A "choice" is a switch whose opposite is named by the `metavar`.
+    """
+
+    name: str
+    form: Literal["switch", "choice", "observations", "text", "number"] | tuple[str, ...]
+    help: str
+    metavar: str | None = None
+
+
+class Kind(NamedTuple):
+    """`where` is "module:Class", a Question."""
+
+    where: str
+    flags: tuple[Flag, ...] = ()
+
+    def load(self) -> "type[Question]":
+        question: type[Question] = pkgutil.resolve_name(self.where)
+        return question
+
+
+_SMALLEST = Flag("smallest", "switch", "Only the answers of the least size.")
+_TO = Flag("to", "text", "The class that a change must reach.", "VALUE")
+_FROZEN = Flag("frozen", "observations", "Observations that a change must leave alone.")
+_WHERE = Flag("where", "text", "Constraints over change/2, or a .lp file of them.", "ASP")
+
+KINDS = {
+    "counterfactual": Kind(
+        "aspx._kinds.counterfactual:CounterfactualQuestion",
+        (
+            Flag(
+                "layered",
+                "choice",
+                "The graph, or the flat explanation.  [default: the graph if it can be had]",
+                "flat",
+            ),
+        ),
+    ),
+    "prime_implicants": Kind(
+        "aspx._kinds.prime_implicants:ImplicantQuestion",
+        (_SMALLEST, Flag("exclude", "observations", "Observations that no prime implicant may hold.")),
+    ),
+    "minimum_cardinality": Kind(
+        "aspx._kinds.minimum_cardinality:CardinalityQuestion",
+        (Flag("scope", ("instance", "class"), "The scope of minimum cardinality."),),
+    ),
+    "contrastive": Kind("aspx._kinds.contrastive:ContrastiveQuestion", (_SMALLEST, _TO, _FROZEN, _WHERE)),
+    "walk": Kind("aspx._kinds.walk:WalkQuestion", (Flag("seed", "number", "The seed of a walk."),)),
+}

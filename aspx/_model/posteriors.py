@@ -1,0 +1,118 @@
+"""A network's decision function: each classification takes its own most probable value."""
+
+import math
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from aspx._arrays import IMPOSSIBLE, Array, code_type
+from aspx._cached import Cached
+from aspx._infer.inference import Inference
+from aspx._infer.plans import WORK_PER_SECOND
+from aspx._model.decision import TOLERANCE, DecisionRule, Threshold, choose
+from aspx._model.schema import Schema
+from aspx._model.table import Decider, Table, checked_grid
+from aspx._model.weights import Weights
+
+# Planning a contraction takes about as long as this much work, for each tensor.
+_WORK_TO_PLAN = WORK_PER_SECOND / 4000
+
+
+class Posteriors(Cached):
+    """`variables` has the inference's number for each classification.
+
+    The `target` alone may have a `threshold`, and may be decided by `weights` in the place of floating point.
+    A table keeps a column for each of the `influencers`, though it affects nothing.
+    """
+
+    def __init__(
+        self,
+        schema: Schema,
+        inference: Inference,
+        variables: Sequence[int],
+        target: int | None,
+        threshold: Threshold | None,
+        *,
+        influencers: Collection[int] = (),
+        weights: Weights | None = None,
+    ) -> None:
+        self.schema, self.inference, self.target, self.threshold = schema, inference, target, threshold
+        self.variables = dict(zip(schema.classifications, variables, strict=True))
+        self._influencers, self._weights = influencers, weights
+        self.tolerance = TOLERANCE if weights is None else weights.tolerance
+
+    def exact_rule(self, c: int) -> DecisionRule:
+        return DecisionRule(
+            self.inference.joint(self.variables[c]), self.threshold if c == self.target else None
+        )
+
+    def rule(self, c: int) -> DecisionRule:
+        if self._weights is not None and c == self.target:
+            return self._weights.rule(self.schema.width)
+        return self.exact_rule(c)
+
+    def flat(self, schema: Schema, c: int) -> "Posteriors":
+        threshold = self.threshold if c == self.target else None
+        return Posteriors(schema, self.inference, [self.variables[c]], schema.width, threshold)
+
+    def only(self, schema: Schema, c: int) -> Decider:
+        return self._weights if self._weights is not None and c == self.target else self.flat(schema, c)
+
+    def decide(self, points: Array) -> Array:
+        width, numbers = self.schema.width, {x: c for c, x in self.variables.items()}
+        outcomes = np.empty((len(points), len(numbers)), code_type(self.schema.sizes), order="F")
+        for part, x, logs in self.inference.marginals(points, tuple(numbers)):
+            c = numbers[x]
+            outcomes[part, c - width] = choose(logs, self.threshold if c == self.target else None)
+        if self._weights is not None and self.target is not None:
+            outcomes[:, [self.target - width]] = self._weights.decide(points)
+        return outcomes
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.schema.sizes[o] for o in self.schema.observations if o not in self._inert)
+
+    @property
+    def work(self) -> float:
+        return min(self._work_by_rows, self._work_by_columns)
+
+    def tabulate(self) -> Table:
+        """Few rows of many classifications are best done by rows, and many rows by a contraction a column."""
+        schema, inert = self.schema, self._inert
+        active = [o for o in schema.observations if o not in inert]
+        points = checked_grid([schema.sizes[o] for o in active])
+        if self._work_by_rows < self._work_by_columns:
+            return Table.of(schema, self.decide, inert)
+        outcomes = np.empty((len(points), len(self.variables)), code_type(schema.sizes), order="F")
+        varying = [o for o in active if schema.sizes[o] > 1]
+        for at, c in enumerate(schema.classifications):
+            rule = self.rule(c)
+            codes = rule.decide_grid(rule.joint.plan_grid({}))
+            spread = codes.reshape([schema.sizes[o] if o in rule.joint.relevant else 1 for o in varying])
+            outcomes[:, at].reshape([schema.sizes[o] for o in varying])[...] = spread
+            for o, possible in rule.joint.inert.items():
+                if o in active:
+                    outcomes[~np.isin(points[:, active.index(o)], possible), at] = IMPOSSIBLE
+        return Table(schema, points, outcomes, inert)
+
+    @cached_property
+    def _inert(self) -> dict[int, Array]:
+        """The observations that affect no classification, with their possible codes."""
+        joints = map(self.inference.joint, self.variables.values())
+        first, spared = next(joints), set(self._influencers)
+        for joint in joints if first.inert.keys() - spared else ():
+            spared.update(joint.relevant)
+        return {o: codes for o, codes in first.inert.items() if o not in spared}
+
+    @cached_property
+    def _work_by_rows(self) -> float:
+        if len(self.variables) == 1:
+            return math.inf
+        return self.count * self.inference.work_per_row(tuple(self.variables.values()))
+
+    @cached_property
+    def _work_by_columns(self) -> float:
+        """One column's plan stands for them all."""
+        plan = self.rule(self.target or self.schema.width).joint.plan_grid({}).plan
+        return len(self.variables) * (plan.work + _WORK_TO_PLAN * len(plan.steps) + 300 * self.count)

@@ -1,0 +1,39 @@
+"""The BAYES files of the UAI competitions, which are nothing but counts and numbers."""
+
+import itertools
+
+from aspx._errors import AspxError
+from aspx._model.network import Network
+from aspx._read.declarations import MAX_CELLS, Declarations, fill
+
+
+def read_uai(text: str) -> Network:
+    """Variable N is `var_N`. The last variable of a table's scope is its child, and varies fastest."""
+    lines = (line.partition("#")[0].split() for line in text.split("\n"))
+    words = ((number, word) for number, line in enumerate(lines, start=1) for word in line)
+
+    def count(what: str) -> int:
+        line, word = next(words, (0, ""))
+        if not word:
+            raise AspxError(f"expected {what}, but the file ends; it may be cut short")
+        if not (word.isascii() and word.isdigit() and len(word) < 10):
+            raise AspxError(f"line {line}: expected {what}, but found {word[:30]!r}; correct it")
+        return int(word)
+
+    if next(words)[1] != "BAYES":
+        raise AspxError("this is a UAI MARKOV file, and only a BAYES one is a Bayesian network")
+    found, sizes = Declarations(), [count("a number of states") for _ in range(count("the number of variables"))]
+    if sum(sizes) > min(len(text), MAX_CELLS):
+        raise AspxError(f"it declares {sum(sizes):,} states, and cannot hold their tables; it may be cut short")
+    for x, size in enumerate(sizes):
+        found.declare(f"var_{x}", list(map(str, range(size))))
+    scopes = [
+        [f"var_{count('a variable')}" for _ in range(count("the length of a scope"))] or [""]
+        for _ in range(count("the number of tables"))
+    ]
+    for *parents, name in scopes:
+        table = found.new_table(name, parents)
+        fill(table, [word for _, word in itertools.islice(words, count("the length of a table"))], name)
+    for line, word in words:
+        raise AspxError(f"line {line}: expected the end of the file, but found {word[:30]!r}; correct it")
+    return found.network()

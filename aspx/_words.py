@@ -1,0 +1,41 @@
+"""Labels and counts as people read them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+INCOMPLETE = "Incomplete: a limit or a timeout stopped the search, and there may be more."
+
+
+class Style(NamedTuple):
+    """How many answers to list, or None for all; and how to mark the words "critical" and "potential"."""
+
+    most: int | None = 10
+    paint: Callable[[str], str] = str
+
+    def rest(self, count: int) -> Iterator[str]:
+        if self.most is not None and count > self.most:
+            yield f"  ... and {count - self.most:,} more"
+
+
+def shown(label: Any) -> str:
+    """The label's text, with control characters spelt out so that no terminal obeys them."""
+    if label is None:
+        return "(missing)"
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(label)) or '""'
+
+
+def setting(name: Any, value: Any) -> str:
+    return f"{shown(name)} = {shown(value)}"
+
+
+def settings(values: Mapping[Any, Any], separator: str = ", ") -> str:
+    return separator.join(setting(name, value) for name, value in values.items())
+
+
+def either(labels: Iterable[Any]) -> str:
+    *others, last = map(shown, labels)
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
