@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from benchmarks.cases import Case, cases
-from benchmarks.measure import measure
+from benchmarks import networks, processes, questions, tables
+from benchmarks.measure import Case, measure
 
 COLUMNS = ["Work", "aspx, s", "MB", "Baseline", "s", "MB", "Baseline / aspx"]
 
@@ -39,7 +39,7 @@ def main(folder: Path, only: str, repeats: int) -> None:
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     click.echo(line(COLUMNS))
     click.echo(line(["---", "--:", "--:", "---", "--:", "--:", "--:"]))
-    for case in cases(folder):
+    for case in (case for group in (tables, networks, questions, processes) for case in group.cases(folder)):
         if re.search(only, case.name):
             click.echo(line(row(case, repeats)))
 

@@ -23,6 +23,15 @@ class Work(NamedTuple):
 Setup: TypeAlias = Callable[[], Work]
 
 
+class Case(NamedTuple):
+    """The two sides must give equal answers. With no baseline, aspx's answer is whether it passed a check."""
+
+    name: str
+    ours: Setup
+    baseline: Setup | None = None
+    baseline_name: str = ""
+
+
 class Measurement(NamedTuple):
     seconds: float
     megabytes: float

@@ -14,7 +14,7 @@ _OUTCOMES = (0, 10, 20, 30)
 
 
 def run_clingo(arguments: Sequence[str], prepare: Callable[[Collection[Signature]], Source]) -> int:
-    """`prepare` is told which predicates the files mention. The status is 0 unless clingo failed or was stopped."""
+    """`prepare` is told which predicates the files mention. The status is 0 if clingo ran to its end."""
     application = _Application(prepare)
     status = clingo.clingo_main(application, arguments)
     if application.failure is not None:

@@ -21,7 +21,7 @@ class Facts:
 
     def __init__(self, model: Model, target: int, whole: "Facts | None" = None) -> None:
         self.model, self.schema, self.target = model, model.schema, target
-        self.words: Vocabulary = Vocabulary(self.schema.domains, whole and whole.words)
+        self.words: Vocabulary = Vocabulary(self.schema.domains, None if whole is None else whole.words)
         self.settings = [(x, code) for x, size in enumerate(self.schema.sizes) for code in range(size)]
 
     @cached_property

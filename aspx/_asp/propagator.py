@@ -71,7 +71,7 @@ class _Reading:
 
 @dataclass
 class _Claim:
-    """`literal` says that the box holds what `sought` looks for. To deny that, it must meet the `conditions`."""
+    """`literal` says that the box holds what `sought` looks for. If not, it meets the `conditions`."""
 
     box: int
     literal: int
@@ -143,13 +143,13 @@ class Propagator:
                 o, code = self._demand.words.setting(*map(from_symbol, setting))
                 literal = init.solver_literal(atom.literal) if atom.literal else -_TRUE
                 self._literals[boxes[box]][space.starts[o] + code] = literal
-        for box, literals in enumerate(self._literals):
+        for number, literals in enumerate(self._literals):
             bits: dict[int, Box] = defaultdict(int)
             for place, literal in enumerate(literals):
                 bits[literal] |= 1 << place
             for literal, own in bits.items():
-                self._effects[literal].append((True, box, own))
-                self._effects[-literal].append((False, box, own))
+                self._effects[literal].append((True, number, own))
+                self._effects[-literal].append((False, number, own))
         self._threads = [_Bounds([0] * len(boxes), [0] * len(boxes)) for _ in range(init.number_of_threads)]
         for literal in self._effects:
             if init.assignment.is_true(literal):

@@ -57,7 +57,7 @@ class Family(ABC):
 
     @abstractmethod
     def pairs(self, evaluation: Codes) -> Mapping[Pivot, Pair]:
-        """A pair for each pivot found so far, which includes every pivot in this evaluation but the undecided.
+        """A pair for each pivot found so far: among them, all of this evaluation's but the undecided.
 
         A pivot's pair does not depend on which evaluations were asked about before.
         """

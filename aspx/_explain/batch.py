@@ -92,7 +92,7 @@ def explain_rows(
 
 
 def _solve_distinct(
-    setup: Setup, requests: Requests, cases: Iterable[Case], n_jobs: int | None, report: bool
+    setup: Setup, requests: Requests, cases: Iterable[Case], n_jobs: Any, report: bool
 ) -> dict[Case, list[Any]]:
     from tqdm import tqdm
 

@@ -15,7 +15,7 @@ def clingo_on(subject: Subject, case: Case | None, arguments: Sequence[str]) -> 
     """The exit status. As in a query, only what the files mention is worked out."""
 
     def prepare(mentioned: Collection[Signature]) -> Source:
-        # forces.lp mentions the table itself, so only a program that knows of influences counts as reading it.
+        # forces.lp mentions the table itself, so only a program that knows of influences reads it.
         boxes = not {("forces", 3), ("possible", 1)}.isdisjoint(mentioned)
         rows = ("holds", 3) in mentioned and (
             ("influence", 2) in mentioned or ("_inside", 2) not in mentioned
@@ -36,9 +36,7 @@ def clingo_on(subject: Subject, case: Case | None, arguments: Sequence[str]) -> 
 
 def _some_rows(subject: Subject, question: CounterfactualQuestion, case: Case | None) -> dict[str, str]:
     if case is not None and (undecided := question.ask(case).undecided):
-        warn(
-            f"holds/3 has no rows for {len(undecided)} influences that are undecided; `aspx explain` names them"
-        )
+        warn(f"holds/3 has no rows for {len(undecided)} undecided influences; `aspx explain` names them")
     if not question.layered:
         warn("the table is too large, so the facts are of the flat classifier, with the target alone")
     return excerpt(subject, case)

@@ -31,9 +31,9 @@ from aspx._results.walk import Walk
 class Explainer:
     """Explains one classification of a classifier: `target`, or else the classifier's own.
 
-    `positive` maps binary variables to their "+" values, for `minimum_cardinality`. `encodings` names a folder
-    of your own copies of the encodings, which then run with no accelerator. In every method, `limit` caps the
-    number of answers and `timeout` the seconds; None lifts either.
+    `positive` maps binary variables to their "+" values, for `minimum_cardinality`. `encodings` names a
+    folder of your own copies of the encodings, which then run with no accelerator. In every method, `limit`
+    caps the number of answers and `timeout` the seconds; None lifts either.
 
     >>> import aspx
     >>> why = aspx.Explainer(aspx.examples.admissions())
@@ -174,7 +174,7 @@ class Explainer:
 
         >>> rows = why.classifier.table().head(3)
         >>> why.explain_all(rows, {"contrastive": {"frozen": ["gpa"]}})["contrastive"].map(len).tolist()
-        [1, 1, 1]
+        [1, 2, 1]
         """
         check_choice("value for errors", errors, ("raise", "report"))
         checked_limit(limit, timeout)

@@ -15,7 +15,7 @@ def export(subject: Subject, case: Case | None) -> str:
         parts["Every evaluation."] = facts.table()
     elif (plain := plain_facts(facts, subject.library)) is None:
         raise AspxError(
-            f"plain facts cannot hold this classifier, whose table has {spell_count(facts.size)} evaluations; "
+            f"plain facts cannot hold this classifier, which has {spell_count(facts.size)} evaluations; "
             "run clingo with it loaded, as `aspx clingo MODEL ... -- FILE.lp`, or use query"
         )
     else:

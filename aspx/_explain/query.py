@@ -88,7 +88,7 @@ def _classifier(subject: Subject, program: Program) -> Source:
 def _instance(
     subject: Subject, program: Program, case: Case, limit: int | None, timeout: float | None
 ) -> tuple[str, bool]:
-    """Facts, with rules that pick one prime implicant for keep/1 and one contrastive explanation for change/2.
+    """Facts, with rules that pick a prime implicant for keep/1 and a contrastive explanation for change/2.
 
     Also, whether those are complete.
     """

@@ -22,7 +22,7 @@ def plan_for(tensors: Sequence[Tensor], keep: Collection[int], runs: int = 1) ->
 
 
 class Contraction:
-    """A plan that is run many times, on new tensors in the `varying` places. The other steps are done once."""
+    """A plan that is run many times, on new tensors in the `varying` places. The rest is done once."""
 
     def __init__(
         self, tensors: Sequence[Tensor], keep: Collection[int], plan: Plan, varying: Collection[int] = ()
@@ -34,7 +34,9 @@ class Contraction:
         for number, step in enumerate(plan.steps, start=len(tensors)):
             if step.first in self._fixed and step.second in self._fixed:
                 tick()
-                self._fixed[number] = multiply(*map(self._fixed.pop, step[:2]), step.keep)
+                self._fixed[number] = multiply(
+                    self._fixed.pop(step.first), self._fixed.pop(step.second), step.keep
+                )
             else:
                 self._steps.append((number, *step))
 

@@ -16,7 +16,7 @@ _ROW, _USUAL_ROWS = -1, 32
 
 
 class Cells:
-    """Numbers the cells of some tensors' observed axes, so that one gather looks up all rows in all of them."""
+    """Numbers the cells of some tensors' observed axes, so that one gather looks up all rows in them all."""
 
     def __init__(self, tensors: Sequence[Tensor], width: int) -> None:
         self.scopes = [[x for x in tensor.axes if x < width] for tensor in tensors]
@@ -63,7 +63,7 @@ class RowContraction:
             yield part, self._contraction.result(evidence).arranged(self._keep).logs()
 
     def marginals(self, points: Array, children: Mapping[int, int]) -> Iterator[tuple[slice, int, Array]]:
-        """For each chunk and each variable, which `children` maps to its tensor, the logarithm of its joint."""
+        """For each chunk and each variable, which `children` maps to its tensor, its log joint."""
         for part, evidence in self._chunks(points):
             varying = self._watched | evidence
             around = self._contraction.surroundings(varying)

@@ -98,7 +98,7 @@ def _log_product(x: Array, y: Array, stack_last: bool) -> Array:
         terms = (x[:, k, None] + y[k] for k in range(len(y)))
     else:
         terms = (x[:, :, k, None] + y[:, None, k] for k in range(y.shape[1]))
-    return functools.reduce(np.logaddexp, terms)
+    return np.asarray(functools.reduce(np.logaddexp, terms))
 
 
 class _Layout(NamedTuple):

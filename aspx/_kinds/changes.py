@@ -47,9 +47,7 @@ class ChangingQuestion(EnumeratingQuestion):
 
     def answer(self, case: Case) -> Any:
         if self.to == case.value:
-            raise AspxError(
-                f"{self.subject.name!r} is already {self.wanted!r}; name another value with to=, or leave it out"
-            )
+            raise AspxError(f"{self.subject.name!r} is already {self.wanted!r}; name another value with to=")
         with contextlib.nullcontext() if self.where is None else self.where.running():
             return super().answer(case)
 

@@ -10,12 +10,13 @@ from aspx._kinds.enumerating import FEWEST, Setting, unit_prices
 from aspx._kinds.question import LIMIT
 from aspx._kinds.subject import Case, Subject
 from aspx._model.labels import Label
+from aspx._results.base import Explanation
 from aspx._results.enumerations import Enumeration
 from aspx._words import counted, setting, settings, shown
 
 
 @dataclass(frozen=True, repr=False)
-class Contrastive(Enumeration):
+class Contrastive(Enumeration, Explanation):
     """Each answer maps the changed observations to new values.
 
     `outcomes` has the target's value after each. They are `restricted` if anything was frozen or constrained.
@@ -55,11 +56,9 @@ class ContrastiveQuestion(ChangingQuestion):
         return minimal_answers(source.near(case.point, steered), self.read, self.limit)
 
     def result(self, case: Case, answers: list[list[Setting]], complete: bool) -> Contrastive:
-        decision = self.subject.name, self.subject.label(case.value)
-        options = self._smallest, self.wanted, self.restricted
-        return Contrastive(
-            self.labelled(answers), complete, *decision, *options, self.outcomes(case, answers)
-        )
+        name, value = self.subject.name, self.subject.label(case.value)
+        options = self._smallest, self.wanted, self.restricted, self.outcomes(case, answers)
+        return Contrastive(self.labelled(answers), complete, name, value, *options)
 
     @classmethod
     def summary(cls, result: Contrastive) -> Iterator[str]:

@@ -33,14 +33,17 @@ class CounterfactualQuestion(Question):
         model = subject.model
         if layered and not model.direct and not model.can_tabulate():
             raise AspxError(
-                f"the layered explanation needs the table, whose {spell_count(model.decider.count)} evaluations "
-                f"are over the limit of {MAX_EVALUATIONS:,}; ask for the flat one, with layered=False (--flat)"
+                f"the layered explanation needs the table, whose {spell_count(model.decider.count)} "
+                f"evaluations are over the limit of {MAX_EVALUATIONS:,}; ask for the flat one, "
+                "with layered=False (--flat)"
             )
         self._layered = layered
 
     @functools.cached_property
     def layered(self) -> bool:
         model = self.subject.model
+        if self.subject.flattened:
+            return False
         if self._layered is not None:
             return bool(self._layered)
         if model.direct:
@@ -60,7 +63,8 @@ class CounterfactualQuestion(Question):
             graph = runner.explain(evaluation := view.evaluation(case))
         except OutOfTime:
             raise AspxError(
-                "could not settle in time which influences are potential; allow longer with timeout= (--timeout)"
+                "could not settle in time which influences are potential; "
+                "allow longer with timeout= (--timeout)"
             ) from None
         names = view.schema.names
 
@@ -120,7 +124,7 @@ def verdict(explanation: Counterfactual) -> Iterator[str]:
         sources = either(source for source, _ in explanation.undecided)
         yield f"Incomplete: it is undecided whether a change to {sources} ever could."
     if not explanation.layered:
-        yield "This is the flat explanation: observations bear on the decision directly, and all else is summed out."
+        yield "This is the flat explanation: all but the observations and the decision is summed out."
 
 
 def _labelled(schema: Schema, rows: tuple[Row, ...]) -> tuple[Frozen, ...]:

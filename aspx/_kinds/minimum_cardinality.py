@@ -12,6 +12,7 @@ from aspx._kinds.question import LIMIT
 from aspx._kinds.subject import Case, Subject
 from aspx._model.labels import Label
 from aspx._model.schema import Schema
+from aspx._results.base import Explanation
 from aspx._results.enumerations import Enumeration
 from aspx._words import counted, setting, settings, shown
 
@@ -53,7 +54,7 @@ def non_binary(subject: Subject) -> list[Label]:
 
 
 @dataclass(frozen=True, repr=False)
-class MinimumCardinality(Enumeration):
+class MinimumCardinality(Enumeration, Explanation):
     """Each answer maps every observation to a value. `counted` has the values that side with the decision."""
 
     target: Label

@@ -11,6 +11,7 @@ from aspx._kinds.enumerating import FEWEST, EnumeratingQuestion, Setting, in_ord
 from aspx._kinds.question import LIMIT
 from aspx._kinds.subject import Case, Subject
 from aspx._model.labels import Label
+from aspx._results.base import Explanation
 from aspx._results.enumerations import Enumeration
 from aspx._words import counted, either, setting, settings
 
@@ -22,7 +23,7 @@ _SHOW = "#show. #show (O,V) : keep(O), current(O,V).\n"
 
 
 @dataclass(frozen=True, repr=False)
-class PrimeImplicants(Enumeration):
+class PrimeImplicants(Enumeration, Explanation):
     """Each answer maps the kept observations to their values. None holds an `excluded` observation."""
 
     target: Label
@@ -68,16 +69,14 @@ class ImplicantQuestion(EnumeratingQuestion):
         )
 
     def answer_together(self, cases: Sequence[Case]) -> dict[Case, PrimeImplicants]:
-        """An accelerator. clingo finds each implicant of any case once, and it is a case's if it agrees with it."""
+        """An accelerator. clingo finds any case's implicants once, and each has those it agrees with."""
         flat, value = self.subject.flat, cases[0].value
         facts, (observations, codes) = flat.facts, flat.schema.values
         if self._smallest or not 0 < flat.schema.width <= MAX_SHARED_WIDTH or not flat.library.accelerated:
             return {}
         if (source := flat.backend.forces([value])).on_demand is not None:
             return {}
-        points = (
-            np.array([case.point for case in cases]) + flat.schema.starts
-        )  # as positions among all values
+        points = np.array([case.point for case in cases]) + flat.schema.starts  # places among all values
         atoms = [f"current({facts.words.pair(o, u)})" for o, u in flat.schema.values.T.tolist()]
         text = (
             facts.variables
@@ -93,7 +92,7 @@ class ImplicantQuestion(EnumeratingQuestion):
             return {}
         implicants = in_order(found.answers)
         answers = np.fromiter(self.labelled(implicants), object, len(implicants))
-        # For each value of each observation, one bit for each implicant: whether it is content with that value.
+        # For each value of each observation, a bit for each implicant: whether it allows that value.
         wanted = np.full((flat.schema.width, len(implicants)), -1)
         for at, implicant in enumerate(implicants):
             for o, code in implicant:

@@ -24,7 +24,7 @@ def checked_limit(limit: int | None, timeout: float | None) -> float:
 
 
 class Question(ABC):
-    """A kind with its options, which are the keywords of `__init__`. That checks them, and does no long work."""
+    """A kind with its options, which are the keywords of `__init__`. That only checks them."""
 
     gives: ClassVar[type]
     # Options for a whole data set, unless others are given.

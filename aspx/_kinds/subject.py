@@ -41,6 +41,8 @@ class Subject:
         self.model, self.schema, self.target, self.settings = model, model.schema, target, settings
         self.library, self.name = settings.library, model.schema.names[target]
         self.facts = Facts(model, target, whole)
+        # Whether classifications were summed out because an unobserved variable is no leaf.
+        self.flattened = False
         self._kept: dict[Any, Any] = {}
         self._lock = threading.RLock()
 
@@ -81,7 +83,7 @@ class Subject:
     def source(
         self, case: Case, encoding: str, values: Collection[int], where: Program | None = None
     ) -> Source:
-        """An encoding over forces/3, with the instance. The shipped one asks about these of the target's values."""
+        """An encoding over forces/3, with the instance. The shipped one asks about these `values`."""
         accelerated = self.library.accelerated
         forces = self.flat.backend.forces(values) if accelerated else self.backend.forces()
         own = self.flat if accelerated and where is None else self

@@ -47,6 +47,7 @@ def _graph(atoms: Iterable[Atom], evaluation: Codes, row: Callable[[int], Row]) 
         else:
             shown[name].append(variables)
     now = Row(evaluation)
+    critical: dict[Codes, tuple[Row, ...]]
     critical = {e: (now, row(*numbers[e, 1])) if (e, 1) in numbers else () for e in shown["critical"]}
     potential = {e: tuple(map(row, numbers.get((e, 2), ()))) for e in shown["potential"]}
     return Graph([x for (x,) in shown["relevant"]], critical, potential, [])

@@ -1,10 +1,8 @@
 """Every call into pgmpy. It takes seconds to import, so each function imports it when called."""
 
-import functools
 import importlib.util
+from collections.abc import Iterable, Mapping
 from importlib.machinery import ModuleSpec
-import io
-from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 

@@ -66,7 +66,11 @@ def _plain(text: str) -> str:
 def _states(name: str, text: str, count: int) -> list[str]:
     """States are parted by commas, which an interval may also hold, or else by spaces."""
     piece = rf'{QUOTED}|[^,"]'
-    for state in (rf"(?:{piece})+", rf"(?:[(\[\]][^,()\[\]]*,[^,()\[\]]*[)\]\[]|{piece})+", rf'{QUOTED}|[^\s,"]+'):
+    for state in (
+        rf"(?:{piece})+",
+        rf"(?:[(\[\]][^,()\[\]]*,[^,()\[\]]*[)\]\[]|{piece})+",
+        rf'{QUOTED}|[^\s,"]+',
+    ):
         if len(states := [unquoted(s) for s in re.findall(state, text) if s.strip()]) == count:
             return states
     raise AspxError(f"{name!r} declares {count} states but lists another number; correct it")
@@ -92,7 +96,9 @@ def _read_table(found: Declarations, head: Any, *entries: Any) -> None:
             if given[row].any():
                 raise AspxError(f"the table of {name!r} has two rows for the same parent states; keep one")
             given[row] = True
-            fill(np.moveaxis(table[row], -1, 0), numbers, name)  # in a whole table, the variable varies slowest
+            fill(
+                np.moveaxis(table[row], -1, 0), numbers, name
+            )  # in a whole table, the variable varies slowest
     with at_line(head):
         _complete(found, name, parents, table, given, default)
 
@@ -100,7 +106,9 @@ def _read_table(found: Declarations, head: Any, *entries: Any) -> None:
 def _family(found: Declarations, head: str) -> list[str]:
     """The variable and then its parents, with or without a bar between."""
     if not (head.startswith("(") and head.endswith(")")):
-        raise AspxError(f"expected a variable and its parents in brackets, but found {head[:40]!r}; correct it")
+        raise AspxError(
+            f"expected a variable and its parents in brackets, but found {head[:40]!r}; correct it"
+        )
     names = re.sub(rf"({QUOTED})|\|", lambda part: part[1] or ",", head[1:-1])
     listed = [unquoted(name) for name in re.findall(rf'(?:{QUOTED}|[^,"])+', names) if name.strip()]
     if not found.domains.keys() >= set(listed):
@@ -114,14 +122,20 @@ def _row(name: str, label: str, places: list[dict[str, int]]) -> tuple[int, ...]
         states = matched(label[1:-1], places)
     if states is None or len(states) != len(places):
         expected = "; ".join(listing(own, 6) for own in places) or "no parent"
-        raise AspxError(f"the table of {name!r} is malformed: {label[:60]!r} is not one state each of {expected}")
+        raise AspxError(
+            f"the table of {name!r} is malformed: {label[:60]!r} is not one state each of {expected}"
+        )
     return tuple(map(dict.__getitem__, places, states))
 
 
-def _complete(found: Declarations, name: str, parents: list[str], table: Array, given: Array, default: Array | None) -> None:
+def _complete(
+    found: Declarations, name: str, parents: list[str], table: Array, given: Array, default: Array | None
+) -> None:
     if default is not None:
         table[~given] = default
     elif not given.all():
         codes = np.unravel_index(given.argmin(), given.shape)
-        states = ", ".join(f"{x}={found.domains[x].labels[code]}" for x, code in zip(parents, codes, strict=True))
+        states = ", ".join(
+            f"{x}={found.domains[x].labels[code]}" for x, code in zip(parents, codes, strict=True)
+        )
         raise AspxError(f"there are no probabilities of {name!r}{' given ' * bool(states)}{states}; add them")

@@ -58,7 +58,9 @@ class Declarations:
     def network(self) -> Network:
         if bare := [name for name in self.domains if name not in self._tables]:
             raise AspxError(f"no probability table for {listing(bare)}; the file may be cut short")
-        parents, tables = ({name: own[name] for name in self.domains} for own in (self._parents, self._tables))
+        parents, tables = (
+            {name: own[name] for name in self.domains} for own in (self._parents, self._tables)
+        )
         return Network(self.domains, parents, tables)  # type: ignore[arg-type]
 
 
@@ -70,7 +72,9 @@ def fill(table: Array, words: Sequence[str], name: str) -> None:
         table[...] = np.array(words, float).reshape(table.shape)
     except ValueError:
         stray = next(word for word in words if not _is_float(word))
-        raise AspxError(f"the table of {name!r} has {stray[:40]!r}, which is not a number; correct it") from None
+        raise AspxError(
+            f"the table of {name!r} has {stray[:40]!r}, which is not a number; correct it"
+        ) from None
 
 
 def _is_float(word: str) -> bool:
@@ -104,7 +108,9 @@ def matched(text: str, options: Iterable[Mapping[str, object]]) -> list[str] | N
         longer: dict[int, list[list[str]]] = {}
         for start, heads in readings.items():
             for end in range(start + 1, min(start + 20, len(pieces)) + 1):
-                if (name := unescaped(unquoted(text[pieces[start].start() : pieces[end - 1].end()]))) in known:
+                if (
+                    name := unescaped(unquoted(text[pieces[start].start() : pieces[end - 1].end()]))
+                ) in known:
                     longer.setdefault(end, []).extend([*head, name] for head in heads[:2])
         readings = longer
         whole += readings.get(len(pieces), ())
@@ -131,10 +137,15 @@ def parse(grammar: str, text: str, phrases: Mapping[str, str]) -> lark.Tree[lark
         return parser.parse(text)
     except (lark.UnexpectedToken, lark.UnexpectedCharacters) as error:
         names = error.expected if isinstance(error, lark.UnexpectedToken) else error.allowed
-        words = {phrases.get(name) or repr(parser.get_terminal(name).pattern.value) for name in names - {"$END", "COMMENT", "SPACE"}}
+        words = {
+            phrases.get(name) or repr(parser.get_terminal(name).pattern.value)
+            for name in names - {"$END", "COMMENT", "SPACE"}
+        }
         expected = " or ".join(sorted(words))
         if isinstance(error, lark.UnexpectedToken) and error.token.type == "$END":
             line = text.rstrip().count("\n") + 1
-            raise AspxError(f"line {line}: expected {expected}, but the file ends; it may be cut short") from None
+            raise AspxError(
+                f"line {line}: expected {expected}, but the file ends; it may be cut short"
+            ) from None
         found = text[error.pos_in_stream :][:30].split("\n")[0]
         raise AspxError(f"line {error.line}: expected {expected}, but found {found!r}; correct it") from None

@@ -57,7 +57,9 @@ def _plain(text: str) -> str:
 
 
 def _values(attributes: list[Any]) -> dict[str, str]:
-    return {key.rstrip("=").strip(): _plain(value).strip() for key, value in (own.children for own in attributes)}
+    return {
+        key.rstrip("=").strip(): _plain(value).strip() for key, value in (own.children for own in attributes)
+    }
 
 
 def _states(name: str, values: dict[str, str]) -> list[str]:

@@ -17,12 +17,32 @@ MAX_BYTES = 100_000_000
 _IN_GENIE = "open it in GeNIe, and save it as XDSL or Hugin NET"
 # Formats that are not read: their suffix, how they begin, and the refusal.
 _FOREIGN = {
-    ".dne": (rb"(?://[^\n]*DNET|(?:\s|//[^\n]*+)*+bnet\b)", f"this is a Netica file, which is not read; {_IN_GENIE}"),
+    ".dne": (
+        rb"(?://[^\n]*DNET|(?:\s|//[^\n]*+)*+bnet\b)",
+        f"this is a Netica file, which is not read; {_IN_GENIE}",
+    ),
     ".neta": (rb"(?!)", "this is a binary Netica file, which is not read; save it as .dne, " + _IN_GENIE),
-    ".dsc": (rb"(?:\s|//[^\n]*+)*+belief\s+network\b", f"this is an MSBN file, which is not read; {_IN_GENIE}"),
-    ".dsl": (rb"\s*net\s+\w+\s*\{\s*(?:HEADER\s*=|node\s)", f"this is GeNIe's older DSL format, which is not read; {_IN_GENIE}"),
+    ".dsc": (
+        rb"(?:\s|//[^\n]*+)*+belief\s+network\b",
+        f"this is an MSBN file, which is not read; {_IN_GENIE}",
+    ),
+    ".dsl": (
+        rb"\s*net\s+\w+\s*\{\s*(?:HEADER\s*=|node\s)",
+        f"this is GeNIe's older DSL format, which is not read; {_IN_GENIE}",
+    ),
 }
-NETWORK_SUFFIXES = (".bif", ".net", ".oobn", ".xml", ".xmlbif", ".bifxml", ".xbif", ".xdsl", ".uai", *_FOREIGN)
+NETWORK_SUFFIXES = (
+    ".bif",
+    ".net",
+    ".oobn",
+    ".xml",
+    ".xmlbif",
+    ".bifxml",
+    ".xbif",
+    ".xdsl",
+    ".uai",
+    *_FOREIGN,
+)
 _BEGINNINGS = {
     "BAYES|MARKOV": read_uai,
     "network|variable|probability": read_bif,
@@ -71,4 +91,6 @@ def load_network(path: FilePath, encoding: str = "utf-8-sig") -> Network:
         for words, read in _BEGINNINGS.items():
             if re.match(rf"(?:\s|#[^\n]*+|{COMMENT})*+(?:{words})\b", text):
                 return read(text)
-        raise AspxError("this is not a network in a known format; save it as BIF, Hugin NET, XMLBIF, XDSL or UAI")
+        raise AspxError(
+            "this is not a network in a known format; save it as BIF, Hugin NET, XMLBIF, XDSL or UAI"
+        )

@@ -22,9 +22,14 @@ def read_uai(text: str) -> Network:
 
     if next(words)[1] != "BAYES":
         raise AspxError("this is a UAI MARKOV file, and only a BAYES one is a Bayesian network")
-    found, sizes = Declarations(), [count("a number of states") for _ in range(count("the number of variables"))]
+    found, sizes = (
+        Declarations(),
+        [count("a number of states") for _ in range(count("the number of variables"))],
+    )
     if sum(sizes) > min(len(text), MAX_CELLS):
-        raise AspxError(f"it declares {sum(sizes):,} states, and cannot hold their tables; it may be cut short")
+        raise AspxError(
+            f"it declares {sum(sizes):,} states, and cannot hold their tables; it may be cut short"
+        )
     for x, size in enumerate(sizes):
         found.declare(f"var_{x}", list(map(str, range(size))))
     scopes = [

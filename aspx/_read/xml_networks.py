@@ -63,7 +63,9 @@ def _xmlbif(root: Element) -> Network:
 
 def _xdsl(root: Element) -> Network:
     if root.find("dynamic") is not None:
-        raise AspxError("this is a dynamic network, with a <dynamic> section; unroll it in GeNIe, and save that")
+        raise AspxError(
+            "this is a dynamic network, with a <dynamic> section; unroll it in GeNIe, and save that"
+        )
     found, nodes = Declarations(), root.findall("nodes/*")
     by_agrum = any(genie.get("app", "").startswith("aGrUM") for genie in root.iterfind("extensions/genie"))
     for node in nodes:

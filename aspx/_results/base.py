@@ -51,6 +51,13 @@ class Result(Presentable):
         return {field.name: as_data(getattr(self, field.name)) for field in dataclasses.fields(self)}
 
 
+@dataclass(frozen=True, repr=False)
+class Explanation(Result):
+    """A result about one decision, with that decision's `probability` if the classifier has any."""
+
+    probability: float | None = dataclasses.field(default=None, kw_only=True, compare=False)
+
+
 class Listing(Sequence[T]):
     """A result that is a sequence of its items."""
 

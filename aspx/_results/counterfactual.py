@@ -9,7 +9,7 @@ from typing import Any, cast
 from aspx._errors import AspxError
 from aspx._model.labels import Label
 from aspx._presentable import presenter
-from aspx._results.base import Result
+from aspx._results.base import Explanation, Result
 
 MAX_PATHS = 1_000_000
 
@@ -45,7 +45,7 @@ class Influence(Result):
 
 
 @dataclass(frozen=True, repr=False)
-class Counterfactual(Result):
+class Counterfactual(Explanation):
     """Why `target` has `value` in `evaluation`: the influences that have a path to it.
 
     Unless it is `layered`, the target is its only classification. An `undecided` influence, as a source

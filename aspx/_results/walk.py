@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from aspx._model.labels import Label
-from aspx._results.base import Result
+from aspx._results.base import Explanation, Result
 
 
 @dataclass(frozen=True, repr=False)
@@ -19,7 +19,7 @@ class Step(Result):
 
 
 @dataclass(frozen=True, repr=False)
-class Walk(Result):
+class Walk(Explanation):
     """The steps taken from `target` = `value`. It has not `flipped` if it ran out of steps or of moves."""
 
     target: Label

@@ -7,12 +7,11 @@ from typing import Any
 from aspx._kinds import KINDS
 from aspx._kinds.question import Question
 from aspx._model.classifier import Classifier
-from aspx._results.audit import Audit, Flip, Statistic
 from aspx._results.counterfactual import Influence
 from aspx._results.enumerations import Enumeration
 from aspx._results.rules import Rule, RuleSet
 from aspx._results.walk import Step
-from aspx._show import answers
+from aspx._show import answers, audit_text
 from aspx._words import Style, counted, setting, settings, shown
 
 _REASONS = {
@@ -35,7 +34,7 @@ def question_of(result: Any) -> "type[Question] | None":
 
 @functools.singledispatch
 def _lines(result: Any, style: Style) -> Iterator[str]:
-    raise TypeError(f"no text for a {type(result).__name__}")
+    return audit_text.lines(result, style)
 
 
 @_lines.register
@@ -102,40 +101,3 @@ def _rule_set(rules: RuleSet, style: Style) -> Iterator[str]:
     if not rules:
         hint = ' A variable has them only if it has parents, as the structure "brl" gives the target.'
         yield "No rules." + hint * bool(rules.priors)
-
-
-@_lines.register
-def _flip(flip: Flip, style: Style) -> Iterator[str]:
-    before, after = shown(flip.evaluation[flip.observation]), shown(flip.twin[flip.observation])
-    yield f"<Flip: row {shown(flip.row)}, {shown(flip.observation)} from {before} to {after}>"
-
-
-@_lines.register
-def _statistic(statistic: Statistic, style: Style) -> Iterator[str]:
-    if statistic.kind in ("critical", "potential"):
-        yield f"{statistic.kind} influences: {statistic.mean_length:.1f} a row"
-        return
-    bound = f"at least {statistic.mean_count:,.1f}" if statistic.cut_short else f"{statistic.mean_count:,.1f}"
-    yield (
-        f"{statistic.kind.replace('_', ' ')}: {bound} a row, of mean length {statistic.mean_length:.1f}, "
-        f"over {counted(statistic.rows, 'row')}"
-        + (f", {statistic.cut_short:,} of them cut short by the limit" if statistic.cut_short else "")
-    )
-
-
-@_lines.register
-def _audit(audit: Audit, style: Style) -> Iterator[str]:
-    yield f"Audit of {shown(audit.target)} on {counted(len(audit.index), 'row')}"
-    for name in audit.protected:
-        flips = [flip for flip in audit.flips if flip.observation == name]
-        critical = sum(flip.critical for flip in flips)
-        yield f"{shown(name)} alone flips {counted(len(flips), 'row')}, and is critical in {critical:,}."
-    totals = audit.influence().groupby("observation", sort=False)[["critical", "potential"]].sum()
-    yield "Rows in which each observation is an influence:"
-    ranked = list(totals.sort_values("critical", ascending=False, kind="stable").itertuples())
-    listed = ranked[: style.most]
-    listed += [row for row in ranked[len(listed) :] if row[0] in audit.protected]
-    yield from (f"  {shown(name)}: {c:,} critical, {p:,} potential" for name, c, p in listed)
-    yield from Style(len(listed)).rest(len(ranked))
-    yield "Explanations:"
-    yield from (f"  {text(s)}" for s in audit.statistics if s.kind not in ("critical", "potential"))

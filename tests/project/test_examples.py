@@ -10,8 +10,7 @@ import pytest
 from nbclient import NotebookClient
 
 from benchmarks import __main__ as benchmark
-from benchmarks.cases import Case
-from benchmarks.measure import Measurement
+from benchmarks.measure import Case, Measurement
 
 ROOT = Path(__file__).resolve().parents[2]
 

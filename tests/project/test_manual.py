@@ -96,7 +96,7 @@ def test_the_reference_has_every_public_predicate():
     assert {(name, arguments.count(",") + 1) for name, arguments in rows} >= PUBLIC.keys()
 
 
-def test_the_command_line_page_has_every_option():
-    named = set(re.findall(r"--[a-z-]+", read(ROOT / "docs/command-line.md")))
+def test_the_manual_has_every_option():
+    named = set(re.findall(r"--[a-z-]+", "".join(map(read, PAGES))))
     options = {flag for command in commands.ALL for option in command.params for flag in option.opts}
     assert {flag for flag in options if flag.startswith("--")} <= named

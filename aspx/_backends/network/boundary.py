@@ -1,4 +1,4 @@
-"""Local search near a decision's boundary, for two points that one observation parts. Failure proves nothing."""
+"""Local search near the boundary, for two points that one observation parts. Failure proves nothing."""
 
 from collections.abc import Callable, Sequence
 
@@ -81,7 +81,7 @@ class Boundary:
                 point = points[costs.argmin()]
             else:
                 both = np.unravel_index(paired.argmin(), paired.shape) if paired.min() < costs[0] else (0, -1)
-                point, chosen = point.copy(), moves[sample[list(both)]]
+                point, chosen = point.copy(), moves[sample[np.array(both)]]
                 point[space.owners[chosen]] = space.codes[chosen]
         return best, least
 
@@ -102,6 +102,6 @@ def _distance(leads: Array) -> Array:
 
 
 def _shortfall(leads: Array) -> Array:
-    """Below zero just when the first setting wins no duel and the second wins one. The wrong order costs most."""
+    """Below zero just when only the second setting wins a duel. The wrong order costs most."""
     kept, lost = leads.max(axis=1, initial=-_FAR)
     return np.asarray(np.maximum(kept, -lost) + 4 * (kept - lost).clip(min=0))

@@ -66,7 +66,7 @@ class _Set:
         return means if self.zeros is None else np.where(self.zeros[rows] @ held, -np.inf, means)
 
     def halves(self, rows: Array, weights: Array) -> tuple[Array, Array]:
-        """Split along the direction in which the logarithms vary most, where these weights say that they matter."""
+        """Split along the direction in which the logarithms, so weighted, vary most."""
         sample = self.logs[rows[:: len(rows) // 64 + 1]].clip(min=-50).reshape(-1, weights.size)
         share = weights.ravel() / weights.sum()
         scaled = (sample - (sample @ share)[:, None]) * np.sqrt(share)
@@ -153,7 +153,7 @@ class Branching:
     def _pruned(
         self, rows: list[Array], best: list[int], around: list[Array]
     ) -> tuple[list[Array], list[float], list[Array]]:
-        """The messages whose own bounds reach ours; how loose each set's maximum is; and which cells matter."""
+        """The messages whose own bounds reach ours, each set's slack, and which cells matter."""
         joints = [
             own.logs[place, 0] + logs[0] for own, place, logs in zip(self._sets, best, around, strict=True)
         ]

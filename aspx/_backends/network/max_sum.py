@@ -13,7 +13,7 @@ from aspx._infer.tensors import Axes
 
 
 class Term(NamedTuple):
-    """A table with an axis for each of these observations, and a last one along which sums lie side by side."""
+    """A table with an axis for each of these observations, and a last one for the several sums."""
 
     scope: Axes
     values: Array
@@ -96,9 +96,5 @@ class MaxSum:
         for bucket, table, codes in zip(
             self._buckets[::-1], self._tables[::-1], self._codes[::-1], strict=True
         ):
-            best = (
-                table[(slice(None), *[point[o] for o in bucket.rest], which)].argmax()
-                if len(codes) > 1
-                else 0
-            )
-            point[bucket.observation] = int(codes[best])
+            rest = (*[point[o] for o in bucket.rest], which)
+            point[bucket.observation] = int(codes[table.T[rest[::-1]].argmax() if len(codes) > 1 else 0])

@@ -61,7 +61,7 @@ class Messages:
         return codes
 
     def merged(self, dimension: float, cells: int) -> "Messages":
-        """Multiply while a set's messages have at most this `dimension`, and the set at most these `cells`."""
+        """Multiply while messages have at most this `dimension`, and their set these `cells`."""
         return _Merger(self, dimension, cells).run()
 
 
@@ -142,7 +142,7 @@ class _Merger:
         return number
 
     def _as_set(self, tensor: Tensor, own: list[int]) -> Tensor:
-        """Join the axes of choice that no other tensor has into one, and keep only the messages that matter."""
+        """Join the axes of choice that no other tensor has into one, and keep the extreme messages."""
         rest = tuple(x for x in tensor.axes if x not in own)
         logs = tensor.arranged([*own, *rest]).logs()
         counts, shape = logs.shape[: len(own)], logs.shape[len(own) :]
@@ -162,7 +162,7 @@ class _Merger:
 
 
 def extreme_rays(logs: Array) -> Array:
-    """The places of rows, at least one, such that every other is a combination of them with no negative weight."""
+    """The places of one or more rows, of which every other is a non-negative combination."""
     support = logs > -np.inf
     if support.all():
         return _extreme(logs)

@@ -127,7 +127,7 @@ class _Arena:
 
 
 class DuelSearch(Search):
-    """With nothing hidden, the worst case is exact and quick. Otherwise climbing guesses, and proofs are dear."""
+    """With nothing hidden, the worst case is quick. Otherwise climbing guesses, and proofs are dear."""
 
     def __init__(
         self, joint: Joint, space: Space, own: Sequence[Duel], arenas: Callable[[], list[_Arena]]

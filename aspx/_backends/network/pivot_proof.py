@@ -6,7 +6,7 @@ from aspx._arrays import IMPOSSIBLE, Array
 from aspx._backends.family import Pivot
 from aspx._backends.network.duels import Duel
 from aspx._backends.network.oracle import NetworkOracle
-from aspx._boxes import Box
+from aspx._boxes import Box, Search
 from aspx._clock import tick
 from aspx._infer.tensors import Tensor
 from aspx._model.model import Model
@@ -67,7 +67,8 @@ class PivotProof:
         space, o = self._space, self._o
         if not (rivals := self._rivals(box)):
             return False
-        needs = [(self._escapes, box & ~space.fields[o] | sum(space.bit(o, other) for other in rivals))]
+        changed = box & ~space.fields[o] | sum(space.bit(o, other) for other in rivals)
+        needs: list[tuple[Search, Box]] = [(self._escapes, changed)]
         needs += [(condition, space.fixed(box, o, self._u)) for condition in self._conditions]
         return not any(search.quick(part) and search.find(part) is None for search, part in needs)
 

@@ -22,7 +22,7 @@ _MUCH_WORK = WORK_PER_SECOND * 20
 
 
 def winning_choice(messages: Messages, bound: float) -> dict[int, int] | None:
-    """Codes for the observations under which the odds reach the bound. None is a proof that there are none."""
+    """Codes for the observations under which the odds reach the bound. None proves that there are none."""
     messages = messages.merged(_SHORT, _SET_CELLS)
     count = math.prod(len(choices.codes) for choices in messages.choices.values())
     plan = plan_for(messages.tensors, [*messages.choices, SIDE]) if count < _MUCH_WORK / 200 else None

@@ -22,7 +22,7 @@ _ROOM = 1 << 28
 
 
 class _Relaxation(NamedTuple):
-    """An answer costs at least `least` and its regrets: those of its members, and of each other observation."""
+    """An answer costs at least `least` and its regrets: its members', and each other observation's."""
 
     least: float
     members: Array
@@ -70,14 +70,14 @@ def cheapest_answers(
         if found.answers or not found.complete:
             return found
         spent, rounds = budget, rounds + 1
-        if rounds == 2 and outline.most is None:
-            if not (some := first_answer(source.plus("_spare(0,0).\n"), read)).answers:
-                return some
+        doubtful = rounds == 2 and outline.most is None
+        if doubtful and not (some := first_answer(source.plus("_spare(0,0).\n"), read)).answers:
+            return some
     return Found([], True)
 
 
 def _relax(weights: Weights, outline: Outline, offered: Array, winner: int, rivals: list[int]) -> _Relaxation:
-    """Blend the conditions against the rivals, and on the number of members, by the duals of the programme."""
+    """Blend the conditions against the rivals, and on the number of members, by the programme's duals."""
     margins, lead = _margins(weights, winner, rivals)
     out = np.minimum.reduceat(np.where(outline.outside[:, None], margins, np.inf), weights.starts)
     gains, needed = (
@@ -98,7 +98,7 @@ def _relax(weights: Weights, outline: Outline, offered: Array, winner: int, riva
 
 
 def _duals(prices: Array, gains: Array, needed: Array, owners: Array) -> Array:
-    """Any that are not negative would be sound. A shortfall may be bought dearly, so there always are some."""
+    """Any that are not negative would be sound. A shortfall may be bought dearly, so some exist."""
     from scipy.optimize import linprog
     from scipy.sparse import coo_array, vstack
 

@@ -1,29 +1,20 @@
-"""The work that is measured. Every run of aspx starts from a fresh Explainer, and decodes its results."""
+"""Tables and naive Bayes. Every run of aspx starts from a fresh Explainer, and decodes its results."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 import aspx
 from aspx._build.brl import best_parents, k2_score
 from benchmarks import baselines, datasets
-from benchmarks.measure import Setup, Work
+from benchmarks.measure import Case, Work
 
 # pgmpy classifies one in this many of Child's evaluations, and its time is scaled up.
 CHILD_STRIDE = 27
-
-
-class Case(NamedTuple):
-    """The two sides must give equal answers. With no baseline, aspx's answer is whether it passed a check."""
-
-    name: str
-    ours: Setup
-    baseline: Setup | None = None
-    baseline_name: str = ""
 
 
 def cases(folder: Path) -> Iterator[Case]:

@@ -1,0 +1,10 @@
+"""Reading network files, and whole commands."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.measure import Case
+
+
+def cases(folder: Path) -> Iterator[Case]:
+    yield from ()
