@@ -1,6 +1,8 @@
 """The data that the benchmarks and the tests share, read from a folder of the public files."""
 
+import graphlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,12 @@ def adult(folder: Path) -> pd.DataFrame:
     return frame[(frame != "?").all(axis=1)]
 
 
+def adult_numeric(folder: Path) -> pd.DataFrame:
+    """Every row, and twelve features, of which four are numbers that are yet to be binned."""
+    frame = aspx.read_data(folder / "adult.data", names=ADULT_COLUMNS.split())
+    return frame.drop(columns=["fnlwgt", "EducationNum"])
+
+
 def mushroom(folder: Path) -> pd.DataFrame:
     return aspx.read_data(folder / "agaricus-lepiota.data", names=["class", *(f"f{i}" for i in range(22))])
 
@@ -38,3 +46,15 @@ def wide() -> pd.DataFrame:
     classes = dice.integers(0, 2, 2000)
     cells = dice.random((2000, 200)) < dice.uniform(0.1, 0.9, (2, 200))[classes]
     return pd.DataFrame(cells.astype(int)).add_prefix("f").assign(**{"class": classes})
+
+
+def patients(network: Any, count: int, seed: int) -> pd.DataFrame:
+    """Cases drawn from a pgmpy network, with a column for each of its variables."""
+    dice, codes = np.random.default_rng(seed), dict[Any, Any]()
+    tables = {name: network.get_cpds(name) for name in sorted(network)}
+    parents = {name: table.variables[1:] for name, table in tables.items()}
+    for name in graphlib.TopologicalSorter(parents).static_order():
+        chances = np.moveaxis(tables[name].values, 0, -1)[tuple(codes[x] for x in parents[name])]
+        bounds = chances.cumsum(axis=-1)
+        codes[name] = (bounds <= dice.random((count, 1)) * bounds[..., -1:]).sum(axis=1)
+    return pd.DataFrame({x: pd.Series(tables[x].state_names[x]).to_numpy()[codes[x]] for x in network})
