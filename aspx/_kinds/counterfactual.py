@@ -1,24 +1,28 @@
 """Counterfactual explanations: the influences that lead to the decision."""
 
 import functools
+import math
 from collections.abc import Iterator
 from typing import Any
 
 from aspx._arrays import Codes
 from aspx._backends.family import Row
-from aspx._clock import OutOfTime
+from aspx._clock import Clock, OutOfTime
 from aspx._errors import AspxError, spell_count
 from aspx._kinds.question import Question
 from aspx._kinds.subject import Case, Subject
-from aspx._kinds.witnessing import Families, WholeTable
+from aspx._kinds.witnessing import Families, Graph, WholeTable
+from aspx._model.labels import Label
 from aspx._model.schema import Schema
 from aspx._model.table import MAX_EVALUATIONS
 from aspx._results.base import Frozen
-from aspx._results.counterfactual import Counterfactual, Influence
-from aspx._words import Style, either, setting
+from aspx._results.counterfactual import Change, Counterfactual, Influence
+from aspx._words import Style, either, setting, shown
 
 # How long a counterfactual may take, unless a timeout says otherwise.
 SECONDS = 60.0
+
+FLAT = "This is the flat explanation: all but the observations and the decision is summed out."
 
 
 class CounterfactualQuestion(Question):
@@ -81,13 +85,13 @@ class CounterfactualQuestion(Question):
             influences(graph.potential),
             self.layered,
             tuple((names[a], names[b]) for a, b in graph.undecided),
+            *_flips(view, evaluation, graph),
+            names[view.schema.width :],
         )
 
     @classmethod
     def lines(cls, result: Counterfactual, style: Style) -> Iterator[str]:
-        edges = [("critical", edge.source, edge.target) for edge in result.critical]
-        edges += [("potential", edge.source, edge.target) for edge in result.potential]
-        edges += [("undecided", *edge) for edge in result.undecided]
+        edges = arrows(result)
         seen, influenced = {result.target}, {target for _, _, target in edges}
 
         def branches(name: Any, indent: str) -> Iterator[str]:
@@ -106,25 +110,60 @@ class CounterfactualQuestion(Question):
         yield from verdict(result)
 
 
+def arrows(explanation: Counterfactual) -> list[tuple[str, Label, Label]]:
+    """Each influence's kind, source and target."""
+    edges = [("critical", edge.source, edge.target) for edge in explanation.critical]
+    edges += [("potential", edge.source, edge.target) for edge in explanation.potential]
+    return edges + [("undecided", *edge) for edge in explanation.undecided]
+
+
 def verdict(explanation: Counterfactual) -> Iterator[str]:
     """What would flip the decision now, and what could."""
     critical, potential = (
         [edge.source for edge in edges if edge.target == explanation.target]
         for edges in (explanation.critical, explanation.potential)
     )
-    if critical:
-        yield f"Any change to {either(critical)} alone would flip the decision now."
-    elif potential or explanation.undecided:
-        yield "There is no influencer whose every change would flip the decision now."
-    else:
-        yield "Nothing has a critical or a potential influence on the decision."
+    if explanation.decisive:
+        yield f"Any change to {either(explanation.decisive)} alone would flip the decision now."
+    values: dict[Label, list[Label]] = {}
+    for change in explanation.flips:
+        values.setdefault(change.observation, []).append(change.value)
+    for name, own in values.items():
+        if name not in explanation.decisive:
+            yield f"Changing {shown(name)} alone to {either(own)} would flip the decision now."
+    if not values:
+        yield "No change to one observation alone would flip the decision now."
+    if held := [name for name in critical if name not in explanation.decisive]:
+        names = either(shown(name) + " (inferred)" * (name in explanation.inferred) for name in held)
+        yield f"With the decision's other influences held fixed, any change to {names} would flip it."
     if potential:
         yield f"A change to {either(potential)} could flip it in some cases."
+    if not (critical or potential or explanation.undecided):
+        yield "Nothing has a critical or a potential influence on the decision."
     if explanation.undecided:
         sources = either(source for source, _ in explanation.undecided)
         yield f"Incomplete: it is undecided whether a change to {sources} ever could."
     if not explanation.layered:
-        yield "This is the flat explanation: all but the observations and the decision is summed out."
+        yield FLAT
+
+
+def _flips(view: Subject, evaluation: Codes, graph: Graph) -> tuple[tuple[Change, ...], tuple[Label, ...]]:
+    """The single changes that flip the decision, and the observations that have no other."""
+    if view.flat is view and view.target in graph.near:
+        changed, codes, outcomes, _ = graph.near[view.target]
+    else:
+        with Clock(math.inf).running():
+            changed, codes, outcomes = view.model.neighbours(evaluation)
+        outcomes = outcomes[:, view.target - view.schema.width]
+    flipped, domains = outcomes != evaluation[view.target], view.schema.domains
+    if not flipped.any():
+        return (), ()
+    flips = list(zip(*(column[flipped].tolist() for column in (changed, codes, outcomes)), strict=True))
+    decisive = {o for o, _, _ in flips}.difference(changed[~flipped].tolist())
+    return (
+        tuple(Change(domains[o].name, domains[o].labels[u], view.label(w)) for o, u, w in flips),
+        tuple(domains[o].name for o in sorted(decisive)),
+    )
 
 
 def _labelled(schema: Schema, rows: tuple[Row, ...]) -> tuple[Frozen, ...]:

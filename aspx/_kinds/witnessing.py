@@ -26,12 +26,16 @@ Atom = tuple[str, Codes, Codes]
 
 
 class Graph(NamedTuple):
-    """Each influence has the two rows of its witness, or none if an edited encoding derives it without."""
+    """Each influence has the two rows of its witness, or none if an edited encoding derives it without.
+
+    `near` has the cases one change away, for the classifications whose explanation needed them.
+    """
 
     relevant: list[int]
     critical: dict[Codes, tuple[Row, ...]]
     potential: dict[Codes, tuple[Row, ...]]
     undecided: list[Codes]
+    near: Mapping[int, Near]
 
 
 def _reader(facts: Facts) -> Callable[[Compound], Atom]:
@@ -50,7 +54,7 @@ def _graph(atoms: Iterable[Atom], evaluation: Codes, row: Callable[[int], Row]) 
     critical: dict[Codes, tuple[Row, ...]]
     critical = {e: (now, row(*numbers[e, 1])) if (e, 1) in numbers else () for e in shown["critical"]}
     potential = {e: tuple(map(row, numbers.get((e, 2), ()))) for e in shown["potential"]}
-    return Graph([x for (x,) in shown["relevant"]], critical, potential, [])
+    return Graph([x for (x,) in shown["relevant"]], critical, potential, [], {})
 
 
 class WholeTable:
@@ -100,7 +104,7 @@ class Families:
             with Clock(math.inf).running():  # what was found in time is not thrown away
                 graph = self._ground(evaluation, near, pairs).answer(evaluation, near)
         settled = graph.critical.keys() | graph.potential.keys()
-        return graph._replace(undecided=[edge for edge in open_ if edge not in settled])
+        return graph._replace(undecided=[edge for edge in open_ if edge not in settled], near=near)
 
     def excerpt(self, evaluation: Codes) -> Array:
         """Evaluations enough to give this one's explanation, though not all of Σ."""

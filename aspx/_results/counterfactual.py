@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from aspx._errors import AspxError
 from aspx._model.labels import Label
@@ -44,12 +44,23 @@ class Influence(Result):
     witness: _Deferred = _Deferred()
 
 
+class Change(NamedTuple):
+    """A new `value` for one observation, and the `decision` that follows."""
+
+    observation: Label
+    value: Label
+    decision: Label
+
+
 @dataclass(frozen=True, repr=False)
 class Counterfactual(Explanation):
     """Why `target` has `value` in `evaluation`: the influences that have a path to it.
 
     Unless it is `layered`, the target is its only classification. An `undecided` influence, as a source
     and a target, is not critical, and could be neither witnessed as potential nor ruled out in time.
+
+    `flips` has each change of one observation that flips the decision now, whatever the influences, and
+    `decisive` the observations whose every possible change does. `inferred` names the classifications.
     """
 
     target: Label
@@ -60,6 +71,9 @@ class Counterfactual(Explanation):
     potential: tuple[Influence, ...]
     layered: bool = True
     undecided: tuple[tuple[Label, Label], ...] = ()
+    flips: tuple[Change, ...] = ()
+    decisive: tuple[Label, ...] = ()
+    inferred: tuple[Label, ...] = ()
 
     @property
     def complete(self) -> bool:

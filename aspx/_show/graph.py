@@ -1,8 +1,14 @@
 """A counterfactual explanation as a graph."""
 
 import importlib.util
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from aspx._errors import AspxError
+from aspx._kinds.counterfactual import FLAT, arrows
+from aspx._model.labels import Label
 from aspx._read.files import FilePath
 from aspx._results.counterfactual import Counterfactual
 from aspx._show.files import file_format, write
@@ -11,50 +17,86 @@ from aspx._words import shown
 FORMATS = ("svg", "png", "pdf", "dot")
 
 # The colours stay apart for colour-blind readers, and the lines do without colour.
-_EDGES = {
-    "critical": 'color="#c2410c", style=solid, penwidth=2.2',
-    "potential": 'color="#2563eb", style=dashed, penwidth=1.1, arrowhead=empty',
+_LINES = {
+    "critical": ("#c2410c", "solid", "penwidth=2.2"),
+    "potential": ("#2563eb", "dashed", "penwidth=1.1, arrowhead=empty"),
+    "undecided": ("#6b7280", "dotted", "penwidth=1.4, arrowhead=odot"),
 }
-_TARGET = 'style="rounded,filled,bold", fillcolor="#fde68a", color="#1f2937", peripheries=2'
-_INTERMEDIATE = 'fillcolor="#e5e7eb"'
+_FILLS = {"observed": "#ffffff", "inferred": "#e5e7eb", "flips": "#ffedd5", "decision": "#fde68a"}
+_BORDERS = {
+    "flips": ', color="#c2410c", penwidth=1.6',
+    "decision": ', style="rounded,filled,bold", color="#1f2937", peripheries=2',
+}
+
+# What each kind of box and arrow means.
+BOXES = {
+    "observed": "observed",
+    "flips": "observed, and can flip the decision alone",
+    "inferred": "inferred by the classifier",
+    "decision": "the decision",
+}
+ARROWS = {
+    "critical": "any change to the first box changes the second, if its other influences are held fixed",
+    "potential": "not so now, but a change to the first box changes the second in some case",
+    "undecided": "not critical, and whether it is potential was not settled in time",
+}
+BETWEEN_INFERRED = "An arrow from an inferred box relates the classifier's conclusions. It is not a cause."
+
+_STDERR = threading.Lock()
+
+
+def boxes(explanation: Counterfactual) -> dict[Label, str]:
+    """The kind of each variable that is drawn."""
+    kinds = dict.fromkeys([*explanation.relevant, *(a for a, _ in explanation.undecided)], "observed")
+    kinds |= {name: "inferred" for name in explanation.inferred if name in kinds}
+    return (
+        kinds
+        | {change.observation: "flips" for change in explanation.flips}
+        | {explanation.target: "decision"}
+    )
 
 
 def dot(explanation: Counterfactual, *, legend: bool = True) -> str:
-    ids = {name: f"n{at}" for at, name in enumerate(explanation.relevant)}
-    edges = {"critical": explanation.critical, "potential": explanation.potential}
-    influenced = {edge.target for own in edges.values() for edge in own}
+    kinds = boxes(explanation)
+    ids = {name: f"n{at}" for at, name in enumerate(kinds)}
     lines = [
-        'graph [rankdir=LR, nodesep=0.18, ranksep=0.7, pad=0.15, fontname="Helvetica", fontsize=10]',
-        'node [shape=box, style="rounded,filled", fillcolor=white, color="#6b7280", fontname="Helvetica", '
-        'fontsize=11, margin="0.16,0.06"]',
+        'graph [rankdir=LR, nodesep=0.18, ranksep=0.6, pad=0.15, fontname="Helvetica", fontsize=9]',
+        'node [shape=box, style="rounded,filled", color="#6b7280", fontname="Helvetica", fontsize=11, '
+        'margin="0.14,0.06"]',
         "edge [arrowsize=0.8]",
+        *([_legend(explanation)] if legend else []),
     ]
-    if legend:
-        lines += _legend()
-    for name, node in ids.items():
-        look = (
-            _TARGET
-            if name == explanation.target
-            else _INTERMEDIATE
-            if name in influenced
-            else "fillcolor=white"
-        )
+    for name, kind in kinds.items():
         value = shown(explanation.evaluation[name])
         label = f"{_quoted(shown(name))}\\n{'' if value.startswith(('<', '>')) else '= '}{_quoted(value)}"
-        lines.append(f'{node} [label="{label}", {look}]')
-    lines += [
-        f"{ids[e.source]} -> {ids[e.target]} [{_EDGES[kind]}]" for kind, own in edges.items() for e in own
-    ]
+        if kind == "flips":
+            label += "\\n(any change flips)" if name in explanation.decisive else "\\n(some changes flip)"
+        lines.append(f'{ids[name]} [label="{label}", fillcolor="{_FILLS[kind]}"{_BORDERS.get(kind, "")}]')
+    for kind, a, b in arrows(explanation):
+        colour, line, rest = _LINES[kind]
+        lines.append(f'{ids[a]} -> {ids[b]} [color="{colour}", style={line}, {rest}]')
     return "digraph explanation {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
-def _legend() -> list[str]:
-    samples = "; ".join(
-        f'{kind} [label="{kind}", shape=plaintext, style="", height=0.2, fontsize=10]; '
-        f"{kind}_end [shape=point, style=invis]; {kind} -> {kind}_end [{look}]"
-        for kind, look in reversed(_EDGES.items())
-    )
-    return [f'subgraph cluster_legend {{ label="Legend"; color="#d1d5db"; style=rounded; {samples} }}']
+def _legend(explanation: Counterfactual) -> str:
+    """A table under the graph, of what the graph holds. No user's text is in it."""
+    kinds, edges = set(boxes(explanation).values()), {kind for kind, _, _ in arrows(explanation)}
+    cells = [
+        (f'border="1" style="rounded" bgcolor="{_FILLS[kind]}">', BOXES[kind])
+        for kind in BOXES
+        if kind in kinds
+    ]
+    cells += [
+        (f'><font color="{colour}">{line} arrow</font>', f"{kind}: {ARROWS[kind]}")
+        for kind, (colour, line, _) in _LINES.items()
+        if kind in edges
+    ]
+    notes = [BETWEEN_INFERRED] * ("inferred" in kinds) + [FLAT] * (not explanation.layered)
+    rows = ['<td colspan="2" align="left"><b>Legend</b></td>']
+    rows += [f'<td align="left" {sample}</td><td align="left">{words}</td>' for sample, words in cells]
+    rows += [f'<td colspan="2" align="left">{note}</td>' for note in notes]
+    table = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f'label=<<table border="0" color="#6b7280" cellspacing="3" cellpadding="1">{table}</table>>'
 
 
 def _quoted(text: str) -> str:
@@ -94,7 +136,26 @@ def save(explanation: Counterfactual, path: FilePath) -> None:
 def _draw(source: str, kind: str) -> bytes:
     import pygraphviz
 
-    graph = pygraphviz.AGraph(string=source)
+    try:
+        graph = pygraphviz.AGraph(string=source)
+    except (OSError, pygraphviz.DotError) as error:  # Graphviz reads it from a temporary file
+        raise AspxError(
+            f"cannot draw the graph, which needs a temporary file: {error}; "
+            "free some space, or set TMPDIR to another folder"
+        ) from None
     if kind == "png":
         graph.graph_attr["dpi"] = "144"
-    return bytes(graph.draw(format=kind, prog="dot"))
+    with _quiet():
+        return bytes(graph.draw(format=kind, prog="dot"))
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The Fontconfig in pygraphviz's wheels warns of a newer system's settings, straight to descriptor 2."""
+    with _STDERR, ExitStack() as stack:
+        with suppress(OSError):  # there may be no such descriptor
+            stack.callback(os.close, kept := os.dup(2))
+            stack.callback(os.close, sink := os.open(os.devnull, os.O_WRONLY))
+            stack.callback(os.dup2, kept, 2)
+            os.dup2(sink, 2)
+        yield

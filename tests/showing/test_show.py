@@ -1,10 +1,15 @@
 """Text, graphs and notebooks, in which users' labels stay text."""
 
+import dataclasses
+import re
+import subprocess
 import sys
 from xml.etree import ElementTree
 
+import oracle
 import pandas as pd
 import pytest
+from random_classifiers import cases_for
 
 import aspx
 from aspx import AspxError
@@ -118,13 +123,55 @@ def test_without_the_plot_extra_drawing_says_how_to_get_it_and_notebooks_show_te
     assert "(critical)" in aspx.audit(clf, clf.table()).to_html()
 
 
-def test_a_failed_write_leaves_the_old_file_and_no_other(hostile, tmp_path, monkeypatch):
-    def disk_full(path, data):
-        path.touch()
-        raise OSError(28, "No space left on device")
+@pytest.mark.parametrize("seed", range(8))
+def test_the_single_changes_that_flip_the_decision_equal_brute_force(representation, seed):
+    for case in cases_for(representation, seed):
+        why = aspx.Explainer(case.clf, case.target)
+        for e in case.instances():
+            near = [
+                (o, row[o], row[case.target])
+                for o in case.observations
+                for row in case.sigma
+                if row[o] != e[o] and oracle.agree(row, e, set(case.observations) - {o})
+            ]
+            flips = {change for change in near if change[2] != e[case.target]}
+            decisive = {o for o, _, _ in flips} - {o for o, _, _ in set(near) - flips}
+            for layered in (None, False):
+                found = why.counterfactual(e, layered=layered)
+                assert (sorted(found.flips), set(found.decisive)) == (sorted(flips), decisive)
 
-    (tmp_path / "graph.dot").write_text("precious")
-    monkeypatch.setattr("pathlib.Path.write_bytes", disk_full)
-    with pytest.raises(AspxError, match="No space left"):
-        hostile.plot(tmp_path / "graph.dot")
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("graph.dot", "precious")]
+
+def test_a_flip_is_told_though_no_influence_on_the_decision_is_critical(child):
+    why, rows = aspx.Explainer(child), child.table()
+    assert "Any change to XrayReport alone would flip the decision now." in str(
+        why.counterfactual(rows.iloc[15])
+    )
+    told = str(why.counterfactual(rows.iloc[700]))
+    assert "Changing XrayReport alone to Normal, Plethoric or Grd_Glass would flip the decision now." in told
+    assert "held fixed, any change to LVH (inferred) or DuctFlow (inferred) would flip it." in told
+
+
+def test_the_graph_tells_inferred_boxes_from_observed_ones(child):
+    source = aspx.Explainer(child).counterfactual(child.table().iloc[15]).to_dot()
+    fills = dict(re.findall(r'label="(\w+).*fillcolor="(.*?)"', source))
+    assert fills["DuctFlow"] == fills["LVH"] != fills["Age"] == fills["LVHreport"] != fills["XrayReport"]
+    assert "inferred by the classifier" in source and "flat explanation" not in source
+
+
+def test_the_graph_shows_what_is_undecided_and_that_it_is_flat(admissions, applicant):
+    found = admissions.counterfactual(applicant, layered=False)
+    source = dataclasses.replace(found, undecided=(("work", "admit"),)).to_dot()
+    assert source.count("style=dotted") == 1
+    assert all(words in source for words in ('label="work', "not settled in time", "flat explanation"))
+
+
+@pytest.mark.slow
+def test_drawing_prints_nothing(plotting, tmp_path):
+    words = [sys.executable, "-m", "aspx", "explain", "example:admissions", "--row", "0", "--plot"]
+    assert subprocess.run([*words, tmp_path / "g.png"], capture_output=True, check=True).stderr == b""
+
+
+def test_drawing_without_a_temporary_folder_is_refused(plotting, hostile, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    with pytest.raises(AspxError, match="needs a temporary file"):
+        hostile.plot(tmp_path / "graph.svg")
