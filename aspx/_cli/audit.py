@@ -44,6 +44,5 @@ def audit(
         n_jobs=jobs,
         description=inputs.description,
     )
-    for path, content in [(path, report.render(result, kind)) for path, kind in formats.items()]:
-        files.write(path, content)
+    files.write_all([(path, report.render(result, kind)) for path, kind in formats.items()])
     print_result(result)
