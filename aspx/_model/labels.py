@@ -16,7 +16,7 @@ from aspx._errors import warn
 Label: TypeAlias = Any
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_WEKA_INTERVAL = re.compile(r"'(?:\\')?(\([^']+-[^']+[)\]]|All)(?:\\')?'")
+_WEKA_INTERVAL = re.compile(r"'(?:\\')?(\([^']+-[^']+[)\]]|All|B\d+of\d+)(?:\\')?'")
 
 
 def plain(value: Any) -> Label:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from aspx._errors import AspxError
-from aspx._model.labels import Label, number
+from aspx._model.labels import Label, number, unescaped
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")
@@ -25,6 +25,8 @@ def typed_column(name: Label, cells: Sequence[str], separator: str, decimal: str
         )
     if distinct and all(_is_plain_number(cell) for cell in distinct):
         return pd.Series([float(cell) if cell else None for cell in cells], dtype=float)
+    if all(unescaped(cell) != cell for cell in distinct if cell != "?"):  # Weka discretised this column
+        cells = [unescaped(cell) for cell in cells]
     return pd.Series([cell or None for cell in cells])
 
 

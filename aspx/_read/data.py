@@ -8,13 +8,18 @@ import arff
 import pandas as pd
 
 from aspx._errors import AspxError, check_choice, check_count
-from aspx._model.labels import Label, several, warn_of_lookalikes
+from aspx._model.labels import Label, several, unescaped, warn_of_lookalikes
 from aspx._read.cells import typed_column
 from aspx._read.files import FilePath, decode, read_bytes, reading, suffix
-from aspx._read.grids import split_text, split_workbook
+from aspx._read.grids import split_text
 from aspx._read.header import check_names, named_columns
+from aspx._read.workbook import split_workbook
 
 _ENCODING = "name its encoding with encoding= (--encoding), such as cp1252 or utf-16"
+_ATTRIBUTE = re.compile(
+    r"""^[ \t]*@attribute[ \t]+('(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|[^\s{]+)(.*)""",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 def read_data(
@@ -31,7 +36,7 @@ def read_data(
 
     `names` gives the columns of a file that has no header, and `skip_rows` the lines above one.
     The `separator` and the `decimal` mark need giving only where the file leaves them in doubt.
-    A workbook's first sheet is read unless `sheet` names another.
+    A workbook's first visible sheet is read unless `sheet` names another.
 
     >>> import aspx, pathlib
     >>> _ = pathlib.Path("cases.csv").write_text("agent; alarm\\n007; None\\n")
@@ -51,7 +56,8 @@ def read_data(
             if suffix(file) in (".xlsx", ".xlsm"):
                 rows, separator = split_workbook(data, sheet, skip_rows), ""
             else:
-                rows, separator = split_text(decode(data, encoding, _ENCODING), separator, skip_rows)
+                text, width = decode(data, encoding, _ENCODING), None if given is None else len(given)
+                rows, separator = split_text(text, separator, skip_rows, suffix(file), width)
             columns = named_columns(rows, given).items()
             frame = pd.DataFrame({x: typed_column(x, cells, separator, decimal) for x, cells in columns})
     for name, column in frame.items():
@@ -60,10 +66,8 @@ def read_data(
 
 
 def _arff(text: str, names: Sequence[Label] | None) -> pd.DataFrame:
-    # The library would cut 1.7 down to 1 in a column that is declared an integer.
-    text = re.sub(r"(?im)^(\s*@attribute\s.*\s)integer[ \t]*$", r"\1numeric", text)
     try:
-        relation = arff.loads(text)
+        relation = arff.loads(_ATTRIBUTE.sub(_plain_attribute, text))
     except (arff.ArffException, ValueError, IndexError) as error:
         # The library's own str() fails when the line at fault holds a percent sign.
         cause = getattr(error, "message", "").replace("%d", str(getattr(error, "line", ""))) or error
@@ -77,11 +81,20 @@ def _arff(text: str, names: Sequence[Label] | None) -> pd.DataFrame:
     return pd.DataFrame({name: _arff_column(kind, cells) for name, (_, kind), cells in columns})
 
 
+def _plain_attribute(line: re.Match[str]) -> str:
+    """The library knows no dates, and would cut 1.7 down to 1 in a column that is declared an integer."""
+    name, kind = line[1], line[2].strip()
+    word = re.split(r"\W", kind)[0].lower()
+    if word == "relational":
+        raise AspxError(f"the attribute {name} is relational, which is not read; flatten it in Weka")
+    return f"@attribute {name} { {'integer': 'numeric', 'date': 'string'}.get(word, word or kind) }"
+
+
 def _arff_column(kind: str | list[str], cells: Sequence[Any]) -> pd.Series:
     if isinstance(kind, list):
-        labels = [None if cell is None else cell.strip() for cell in cells]
+        labels = {label: unescaped(label.strip()) for label in kind if label}
         return pd.Series(
-            pd.Categorical(labels, list(dict.fromkeys(label.strip() for label in kind if label)))
+            pd.Categorical([labels.get(cell) for cell in cells], list(dict.fromkeys(labels.values())))
         )
     if kind == "STRING":
         return pd.Series(cells)

@@ -1,16 +1,14 @@
-"""Splits delimited text and spreadsheets into numbered rows of text cells."""
+"""Splits delimited text into numbered rows of text cells."""
 
 import csv
 import io
 import itertools
 import re
 from collections import Counter
-from typing import Any, NamedTuple
-
-import pandas as pd
+from typing import NamedTuple
 
 from aspx._errors import AspxError
-from aspx._model.labels import plain
+from aspx._model.labels import number
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 200
@@ -21,13 +19,15 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-def split_text(text: str, separator: str | None, skip_rows: int) -> tuple[list[Line], str]:
-    """The rows that are not empty, and the separator between their cells."""
+def split_text(
+    text: str, separator: str | None, skip_rows: int, ending: str, width: int | None
+) -> tuple[list[Line], str]:
+    """The rows that are not empty, and the separator, for a file with this suffix and this many names."""
     lines = [line.removeprefix("\ufeff") for line in io.StringIO(text)]  # joined files keep their BOMs
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's convention
         separator, skip_rows = separator or declared[1], max(skip_rows, 1)
     lines = lines[skip_rows:]
-    separator = separator or _likeliest_separator(lines)
+    separator = separator or _likeliest_separator(lines, ending, width)
     if len(separator) != 1 or separator in '"\n\r':
         raise AspxError(f"the separator must be one character, not {separator!r}")
     # Spaces after a closing quote are harmless, but strict parsing, which finds unclosed ones, rejects them.
@@ -44,7 +44,7 @@ def split_text(text: str, separator: str | None, skip_rows: int) -> tuple[list[L
     return [row for row in rows if any(row.cells)], separator
 
 
-def _likeliest_separator(lines: list[str]) -> str:
+def _likeliest_separator(lines: list[str], ending: str, width: int | None) -> str:
     sample = list(itertools.islice((line.strip("\n ") for line in lines if line.strip()), _SAMPLE_ROWS))
 
     def fit(separator: str) -> tuple[int, int]:
@@ -58,23 +58,11 @@ def _likeliest_separator(lines: list[str]) -> str:
     best = max(_SEPARATORS, key=fit)
     if fit(best)[0]:
         return best
-    return " " if fit(" ")[0] == len(sample) else ","
+    one_column = width == 1 if width else ending in (".csv", ".tsv") and _are_phrases(sample)
+    return " " if fit(" ")[0] == len(sample) and not one_column else ","
 
 
-def split_workbook(data: bytes, sheet: str | None, skip_rows: int) -> list[Line]:
-    try:
-        cells = pd.read_excel(
-            io.BytesIO(data), sheet or 0, header=None, dtype=object, na_filter=False, engine="openpyxl"
-        )
-    except Exception as error:  # openpyxl raises whatever its zip and XML readers do
-        raise AspxError(f"cannot read the workbook ({error}); check the sheet, or save it again") from error
-    rows = [Line(at, [_as_shown(cell) for cell in row]) for at, row in enumerate(cells.to_numpy(), start=1)]
-    return [row for row in rows[skip_rows:] if any(row.cells)]
-
-
-def _as_shown(cell: Any) -> str:
-    if plain(cell) is None:  # with na_filter off, only an error cell such as #DIV/0! comes back missing
-        return "#ERROR!"
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    return str(cell).strip() if isinstance(cell, str) else str(cell).removesuffix(" 00:00:00")
+def _are_phrases(lines: list[str]) -> bool:
+    """Whether the lines could as well be labels of two words as pairs of cells."""
+    pairs = all(line.count(" ") == 1 and '"' not in line for line in lines)
+    return pairs and any(number(word) is None for line in lines[1:] for word in line.split())

@@ -186,3 +186,49 @@ def test_cases_with_states_that_pandas_would_change_are_explained(data, tmp_path
     found = aspx.Explainer(clf).explain_all(aspx.read_data(tmp_path / "cases.csv"))["counterfactual"]
     assert [x.evaluation for x in found] == clf.table().to_dict("records")
     assert state in [x.evaluation[observed[0]] for x in found]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "column"),
+    [
+        ("home town\nNew York\nSan Jose\n", {}, "home town"),
+        ("town\nNew York\nSan Jose\n", {"name": "data.txt"}, "town"),
+        ("New York\nSan Jose\n", {"name": "data.txt", "names": ["town"]}, "town"),
+    ],
+)
+def test_one_column_of_two_word_labels_is_not_split(read, content, options, column):
+    assert read(content, **options).to_dict("list") == {column: ["New York", "San Jose"]}
+
+
+def test_two_columns_may_still_be_parted_by_a_space(read):
+    assert read("a b\n1 2\n3 4\n").to_dict("list") == {"a": [1, 3], "b": [2, 4]}
+    for options in ({"name": "data.txt"}, {"separator": " "}, {"names": ["a", "b"]}):
+        assert read("a b\nx y\nz w\n", **options).to_dict("list") == {"a": ["x", "z"], "b": ["y", "w"]}
+
+
+@pytest.mark.parametrize(
+    "kind", ["date", 'DATE "yyyy-MM-dd HH:mm"', "date 'yyyy-MM-dd HH:mm' % seen", "date\t"]
+)
+@pytest.mark.parametrize("name", ["day", "'the date seen'"])
+def test_arff_dates_are_text(read, name, kind):
+    head = f"@relation r\n@attribute {name} {kind}\n\t@ATTRIBUTE\tdate\t{{date, fig}}\n@data\n"
+    frame = read(head + "'2001-04-03 12:12',date\n?,fig\n", "data.arff")
+    assert frame.fillna({name.strip("'"): "gap"}).to_dict("list") == {
+        name.strip("'"): ["2001-04-03 12:12", "gap"],
+        "date": ["date", "fig"],
+    }
+
+
+def test_a_relational_arff_attribute_is_refused_by_name(read):
+    with pytest.raises(AspxError, match="bag is relational"):
+        read("@relation r\n@attribute bag relational\n@attribute a real\n@end bag\n@data\n'1'\n", "data.arff")
+
+
+@pytest.mark.parametrize("name", ["data.arff", "data.csv"])
+def test_wekas_intervals_are_accepted_as_typed_and_as_written(read, name):
+    low, high = r"'\'(-inf-5.55]\''", r"'\'(5.55-inf)\''"
+    arff = f"@relation r\n@attribute size {{{low},{high}}}\n@attribute c {{p,q}}\n@data\n"
+    clf = aspx.fit(read((arff if "arff" in name else "size,c\n") + f"{low},p\n{high},q\n", name), "c")
+    assert clf.domains["size"] == ("(-inf-5.55]", "(5.55-inf)")
+    for label in ("(5.55-inf)", "'(5.55-inf)'", high):
+        assert clf.evaluate({"size": label})["c"] == "q"
