@@ -6,15 +6,16 @@ from typing import Any
 
 from aspx._errors import AspxError
 from aspx._model.network import Network
-from aspx._read import bif, declarations
-from aspx._read.declarations import FULL_TABLES, QUOTED, Declarations, at_line, fill, matched, unquoted
+from aspx._read import syntax
+from aspx._read.declarations import FULL_TABLES, Declarations, fill
+from aspx._read.syntax import BRACKETED, C_COMMENT, QUOTED, at_line, unquoted, without_comments
 
-COMMENT = rf"%[^\n]*+|{bif.COMMENT}"
+COMMENT = rf"%[^\n]*+|{C_COMMENT}"
 
 # A value is one token however it is nested, since a table's brackets say nothing that its sizes do not.
 _GRAMMAR = rf"""
 start: _item* | "class" NAMES "{{" (attribute | _item)* "}}"
-_item: net | node | potential
+_item: net | node | potential | REMARK
 net: "net" NAMES? _body
 node: KIND NAMES _body
 potential: "potential" NAMES _body
@@ -25,6 +26,7 @@ KIND.2: /(?:(?:temporal|discrete|continuous|function)\s+)*(?:node|decision|utili
 KEY.3: /[\w.-]+\s*=/
 NAMES: /(?!\s|{COMMENT})(?:{QUOTED}|{COMMENT}|[^{{}};"])++/
 VALUE: /(?!\s|{COMMENT})(?:[^{{}};"%\/]++|{QUOTED}|{COMMENT}|\/)++/
+REMARK: /#[^\n]*/
 COMMENT: /{COMMENT}/
 SPACE: /\s+/
 %ignore COMMENT
@@ -34,31 +36,28 @@ _PHRASES = {"KIND": "'node'", "KEY": "an attribute and '='", "NAMES": "a name", 
 
 
 def read_net(text: str) -> Network:
-    found, items = Declarations(), declarations.parse(_GRAMMAR, text, _PHRASES)
-    for kind, head, *attributes in (node.children for node in items.find_data("node")):
+    found, tree = Declarations(), syntax.parse(_GRAMMAR, text, _PHRASES)
+    for kind, head, *attributes in syntax.blocks(tree, "node"):
         with at_line(kind):
-            name = unquoted(_plain(head))
-            for word in set(kind.split()) - {"discrete", "node"}:
-                raise AspxError(f"{name!r} is a {word} node; only discrete chance nodes are read")
+            name = unquoted(without_comments(head, COMMENT))
+            if others := [word for word in kind.split() if word not in ("discrete", "node")]:
+                raise AspxError(f"{name!r} is a {others[0]} node; only discrete chance nodes are read")
             found.declare(name, _states(name, _values(attributes)))
-    for head, *attributes in (potential.children for potential in items.find_data("potential")):
+    for head, *attributes in syntax.blocks(tree, "potential"):
         with at_line(head):
-            names = _plain(head).strip().removeprefix("(").removesuffix(")").replace("|", " ")
-            name, *parents = matched(names, itertools.repeat(found.domains)) or names.split() or [""]
-            table, data = found.new_table(name, parents), _values(attributes).get("data")
-            if data is None:
+            name, parents = syntax.halves(without_comments(head, COMMENT))
+            table = found.new_table(name := unquoted(name), found.names(parents))
+            if (data := _values(attributes).get("data")) is None:
                 raise AspxError(f"the potential of {name!r} has no data; {FULL_TABLES}")
             fill(table, re.sub("[(),]", " ", data).split(), name)
     return found.network()
 
 
-def _plain(text: str) -> str:
-    return declarations.without_comments(text, COMMENT)
-
-
 def _values(attributes: list[Any]) -> dict[str, str]:
+    """Each without its outer brackets."""
     return {
-        key.rstrip("=").strip(): _plain(value).strip() for key, value in (own.children for own in attributes)
+        key.rstrip("=").strip(): without_comments(value, COMMENT).removeprefix("(").removesuffix(")")
+        for key, value in (attribute.children for attribute in attributes)
     }
 
 
@@ -67,7 +66,7 @@ def _states(name: str, values: dict[str, str]) -> list[str]:
     if "states" not in values:
         raise AspxError(f"{name!r} lists no states; add them")
     labels, numbers = (
-        [unquoted(word) for word in re.findall(rf'{QUOTED}|[^\s(),"]+', values.get(key, ""))]
+        [unquoted(word) for word in re.findall(rf'{QUOTED}|(?:{BRACKETED}|[^\s,"])++', values.get(key, ""))]
         for key in ("states", "state_values")
     )
     stand_ins = {"boolean": ["false", "true"], "interval": list(map(" - ".join, itertools.pairwise(numbers)))}

@@ -14,39 +14,30 @@ from aspx._read.xml_networks import read_xml
 
 MAX_BYTES = 100_000_000
 
+_GAP = rf"(?:\s++|#[^\n]*+|{COMMENT})*+"
 _IN_GENIE = "open it in GeNIe, and save it as XDSL or Hugin NET"
-# Formats that are not read: their suffix, how they begin, and the refusal.
+# Formats that are not read, by suffix: what each is, and the way to one that is read.
 _FOREIGN = {
-    ".dne": (
-        rb"(?://[^\n]*DNET|(?:\s|//[^\n]*+)*+bnet\b)",
-        f"this is a Netica file, which is not read; {_IN_GENIE}",
-    ),
-    ".neta": (rb"(?!)", "this is a binary Netica file, which is not read; save it as .dne, " + _IN_GENIE),
-    ".dsc": (
-        rb"(?:\s|//[^\n]*+)*+belief\s+network\b",
-        f"this is an MSBN file, which is not read; {_IN_GENIE}",
-    ),
-    ".dsl": (
-        rb"\s*net\s+\w+\s*\{\s*(?:HEADER\s*=|node\s)",
-        f"this is GeNIe's older DSL format, which is not read; {_IN_GENIE}",
-    ),
+    ".dne": ("a Netica file", _IN_GENIE),
+    ".neta": ("a binary Netica file", f"save it as .dne in Netica, {_IN_GENIE}"),
+    ".dsc": ("an MSBN file", _IN_GENIE),
+    ".dsl": ("GeNIe's older DSL format", _IN_GENIE),
+    ".hkb": ("a Hugin knowledge base", "save it as NET in Hugin"),
 }
-NETWORK_SUFFIXES = (
-    ".bif",
-    ".net",
-    ".oobn",
-    ".xml",
-    ".xmlbif",
-    ".bifxml",
-    ".xbif",
-    ".xdsl",
-    ".uai",
-    *_FOREIGN,
-)
-_BEGINNINGS = {
-    "BAYES|MARKOV": read_uai,
-    "network|variable|probability": read_bif,
-    "net|class|node|discrete|continuous|decision|utility|potential": read_net,
+_FOREIGN_BEGINNINGS = {
+    ".dne": rf"//[^\n]*\[DNET|{_GAP}bnet\b",
+    ".dsc": rf"{_GAP}belief\s+network\b",
+    ".dsl": rf"{_GAP}net\s+\w+\s*\{{{_GAP}(?:HEADER\s*=|node\s+\w)",
+}
+_XML_SUFFIXES = (".xml", ".xmlbif", ".bifxml", ".xbif", ".xdsl", ".xbn", ".pgmx")
+NETWORK_SUFFIXES = (".bif", ".net", ".oobn", ".uai", *_XML_SUFFIXES, *_FOREIGN)
+# The last two find a file that begins wrongly, so that its grammar can say what was expected.
+_SIGNS = {
+    rf"\A{_GAP}(?:BAYES|MARKOV)\b": read_uai,
+    rf"\A{_GAP}(?:network|variable|probability)\b": read_bif,
+    rf"\A{_GAP}(?:net|class|node|discrete|continuous|decision|utility|potential)\b": read_net,
+    r"\btype\s+discrete\s*\[": read_bif,
+    r"\bstates\s*=\s*\(": read_net,
 }
 
 
@@ -82,14 +73,17 @@ def load_network(path: FilePath, encoding: str = "utf-8-sig") -> Network:
         data = read_bytes(file, MAX_BYTES)
         if re.match(rb"[\s\0\xef\xbb\xbf\xff\xfe]*<", data):
             return read_xml(data)
-        for ending, (beginning, refusal) in _FOREIGN.items():
-            if re.match(rb"(?:\xef\xbb\xbf)?" + beginning, data) or suffix(file) == ending:
-                raise AspxError(refusal)
+        start = data[:10_000].decode("utf-8-sig", "replace")
+        ending = next(
+            (own for own, sign in _FOREIGN_BEGINNINGS.items() if re.match(sign, start)), suffix(file)
+        )
+        if ending in _FOREIGN:
+            raise AspxError("this is {}, which is not read; {}".format(*_FOREIGN[ending]))
         text = decode(data, encoding, "name its encoding with encoding= (--encoding)")
         if not text.strip():
             raise AspxError("the file is empty; give one that holds a network")
-        for words, read in _BEGINNINGS.items():
-            if re.match(rf"(?:\s|#[^\n]*+|{COMMENT})*+(?:{words})\b", text):
+        for sign, read in _SIGNS.items():
+            if re.search(sign, text):
                 return read(text)
         raise AspxError(
             "this is not a network in a known format; save it as BIF, Hugin NET, XMLBIF, XDSL or UAI"

@@ -1,10 +1,14 @@
 """The BAYES files of the UAI competitions, which are nothing but counts and numbers."""
 
 import itertools
+import re
 
+import numpy as np
+
+from aspx._arrays import Array
 from aspx._errors import AspxError
 from aspx._model.network import Network
-from aspx._read.declarations import MAX_CELLS, Declarations, fill
+from aspx._read.declarations import MAX_CELLS, Declarations, check_agrum_order, fill
 
 
 def read_uai(text: str) -> Network:
@@ -20,12 +24,12 @@ def read_uai(text: str) -> Network:
             raise AspxError(f"line {line}: expected {what}, but found {word[:30]!r}; correct it")
         return int(word)
 
-    if next(words)[1] != "BAYES":
-        raise AspxError("this is a UAI MARKOV file, and only a BAYES one is a Bayesian network")
-    found, sizes = (
-        Declarations(),
-        [count("a number of states") for _ in range(count("the number of variables"))],
-    )
+    if (kind := next(words, (0, ""))[1]) != "BAYES":
+        raise AspxError(
+            f"this UAI file begins with {kind[:30]!r}, and only a BAYES one is a Bayesian network"
+        )
+    found = Declarations()
+    sizes = [count("a number of states") for _ in range(count("the number of variables"))]
     if sum(sizes) > min(len(text), MAX_CELLS):
         raise AspxError(
             f"it declares {sum(sizes):,} states, and cannot hold their tables; it may be cut short"
@@ -36,9 +40,23 @@ def read_uai(text: str) -> Network:
         [f"var_{count('a variable')}" for _ in range(count("the length of a scope"))] or [""]
         for _ in range(count("the number of tables"))
     ]
+    # The format has no comments. aGrUM's only mark is to name the variable in one after each scope.
+    by_agrum = len(re.findall(r"(?m)^[\d \t]++#", text)) >= len(scopes)
     for *parents, name in scopes:
         table = found.new_table(name, parents)
         fill(table, [word for _, word in itertools.islice(words, count("the length of a table"))], name)
+        if _is_transposed(table):
+            raise AspxError(
+                f"the table of {name!r} is transposed, as pgmpy writes UAI; save the network as BIF"
+            )
+        if by_agrum:
+            check_agrum_order(table, name, "this UAI file has the comments that aGrUM writes")
     for line, word in words:
         raise AspxError(f"line {line}: expected the end of the file, but found {word[:30]!r}; correct it")
     return found.network()
+
+
+def _is_transposed(table: Array) -> bool:
+    """Whether it sums to 1 only with the child varying slowest."""
+    size = table.shape[-1]
+    return np.allclose(table.reshape(size, -1).sum(0), 1) and not np.allclose(table.sum(-1), 1, atol=0.01)

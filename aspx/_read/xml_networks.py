@@ -4,27 +4,29 @@ import io
 import re
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
+from xml.parsers.expat import errors
 
 import numpy as np
 
-from aspx._arrays import Array
 from aspx._errors import AspxError, unknown
 from aspx._model.network import Network
-from aspx._read.declarations import FULL_TABLES, Declarations, fill
+from aspx._read.declarations import FULL_TABLES, Declarations, check_agrum_order, fill
 
 MAX_DEPTH = 100
+_CUT_SHORT = (errors.XML_ERROR_NO_ELEMENTS, errors.XML_ERROR_UNCLOSED_TOKEN, errors.XML_ERROR_PARTIAL_CHAR)
 
 
 def read_xml(data: bytes) -> Network:
     root = _tree(data.lstrip())
     if root.tag not in ("BIF", "smile"):
-        raise AspxError(f"the XML root is <{root.tag}>; expected <BIF> for XMLBIF, or <smile> for XDSL")
+        raise AspxError(f"the XML root is <{root.tag}>; save the network as XMLBIF (<BIF>) or XDSL (<smile>)")
     return _xmlbif(root) if root.tag == "BIF" else _xdsl(root)
 
 
 def _tree(data: bytes) -> Element:
     """With no namespaces, and no spaces around any text."""
     depth = 0
+    element: Element
     try:
         for event, element in ElementTree.iterparse(io.BytesIO(data), ("start", "end")):
             depth += 1 if event == "start" else -1
@@ -33,7 +35,8 @@ def _tree(data: bytes) -> Element:
             if event == "end":
                 element.tag, element.text = element.tag.rpartition("}")[2], (element.text or "").strip()
     except ElementTree.ParseError as error:
-        raise AspxError(f"this is not well-formed XML ({error}); the file may be cut short") from None
+        remedy = "the file may be cut short" if errors.messages[error.code] in _CUT_SHORT else "correct it"
+        raise AspxError(f"this is not well-formed XML ({error}); {remedy}") from None
     except (ValueError, LookupError):
         declared = re.search(rb"encoding\s*=\s*.([\w.-]*)", data)
         name = declared[1].decode() if declared else ""
@@ -73,28 +76,21 @@ def _xdsl(root: Element) -> Network:
         found.declare(node.get("id", ""), [state.get("id", "") for state in node.iterfind("state")])
     for node in nodes:
         name = node.get("id", "")
-        table, states = found.new_table(name, _words(node, "parents")), found.domains[name].labels
+        table = found.new_table(name, found.names(node.findtext("parents", "")))
         if node.tag == "cpt":
             fill(table, _words(node, "probabilities"), name)
         else:
-            for stray in set(results := _words(node, "resultingstates")).difference(states):
-                raise unknown(f"resulting state of {name!r},", stray, states)
-            fill(table[..., 0], [str(states.index(result)) for result in results], name)
-            table[...] = table[..., :1] == np.arange(len(states))
-        if by_agrum and _order_matters(table):
-            raise AspxError(
-                f"aGrUM wrote this XDSL, and orders the rows of {name!r} opposite to GeNIe, so they could be "
-                "read either way; save the network as BIF"
-            )
+            codes = {state: str(code) for code, state in enumerate(found.domains[name].labels)}
+            results = _words(node, "resultingstates")
+            if strays := [result for result in results if result not in codes]:
+                raise unknown(f"resulting state of {name!r},", strays[0], codes)
+            fill(table[..., 0], [codes[result] for result in results], name)
+            table[...] = table[..., :1] == np.arange(len(codes))
+        if by_agrum:
+            check_agrum_order(table, name, "aGrUM wrote this XDSL file")
     return found.network()
-
-
-def _order_matters(table: Array) -> bool:
-    """Whether the table would differ if its first parent varied fastest."""
-    *parents, child = range(table.ndim)
-    return not np.array_equal(table.transpose([*parents[::-1], child]).ravel(), table.ravel())
 
 
 def _check_kind(name: str, kind: str, *read: str) -> None:
     if kind not in read:
-        raise AspxError(f"{name!r} is a {kind} node, and only chance nodes are read; {FULL_TABLES}")
+        raise AspxError(f"{name!r} is a {kind} node, which is not read; {FULL_TABLES}")

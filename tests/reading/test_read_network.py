@@ -1,10 +1,13 @@
 """Network files load with the right tables, or are refused with the cause."""
 
-import itertools
+import gzip
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from network_files import of_pgmpy
 
 import aspx
 from aspx import AspxError
@@ -44,14 +47,7 @@ def read(tmp_path):
 
 
 def probabilities(network):
-    """Each probability by its variable, its state and its parents' states."""
-    return {
-        (cpd.variable, states[0], frozenset(zip(cpd.variables[1:], states[1:], strict=True))): float(p)
-        for cpd in network.cpds
-        for states, p in zip(
-            itertools.product(*map(cpd.state_names.get, cpd.variables)), cpd.values.flat, strict=True
-        )
-    }
+    return of_pgmpy(network).probabilities()
 
 
 def probability(network, variable, state, **given):
@@ -153,17 +149,150 @@ def test_other_programs_files_have_the_numbers_that_stand_in_them(data):
     assert probability(asia, "dyspnoea", "true", tuberculos_or_cancer="true", bronchitis="false") == 0.7
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"),
-    [("carpo.bif", "noisy-MAX"), ("IRT5.dne", "Netica.*GeNIe"), ("alarm.dsl", "older DSL format.*XDSL")],
-)
-def test_a_format_that_is_not_read_is_refused_by_name(data, name, cause):
-    with pytest.raises(AspxError, match=cause):
-        aspx.read_network(data / name)
-
-
 def test_a_bif_file_that_contradicts_itself_is_refused(read):
     with pytest.raises(AspxError, match="'grass' declares 4 states"):
         read(BIF.replace("[ 3 ]", "[ 4 ]"))
     with pytest.raises(AspxError, match="'grass' has two rows for the same parent states"):
         read(BIF.replace("(yes)", "( no ) 0.3, 0.3, 0.4; (yes)"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BIF.replace("(no) 0.1", "default 0.1"),
+        BIF.replace("(no) 0.1, 0.2, 0.7; (yes) 0.6, 0.3, 0.1", "table 0.6 0.1 0.3 0.2 0.1 0.7"),
+        BIF.replace("grass | rain", '"grass" "rain"'),
+        "# saved today\n" + BIF + "% the end",
+        NET.replace("net {", "class lawn { inputs = ();").replace('net"; }', 'net";') + "}",
+        NET.replace('"yes" "no"', "yes, no"),
+        XDSL.replace("ISO-8859-1", "UTF-16").encode("utf-16"),
+    ],
+)
+def test_a_dialect_gives_the_same_network(read, text):
+    assert probabilities(read(text)) == probabilities(read(BIF))
+
+
+@pytest.mark.parametrize(
+    ("attributes", "states"),
+    [
+        ("subtype = number; state_values = (0 2.5);", ["0", "2.5"]),
+        ("subtype = interval; state_values = (-infinity 1 5);", ["-infinity - 1", "1 - 5"]),
+        ("subtype = boolean;", ["false", "true"]),
+        ("", ["0", "1"]),
+    ],
+)
+def test_hugin_states_with_empty_labels_are_named_by_their_numbers(read, attributes, states):
+    assert read(NET.replace('("yes" "no");', f'("" ""); {attributes}')).states["rain"] == states
+
+
+DETERMINISTIC = XDSL.replace(
+    "</nodes>",
+    '<deterministic id="slip"><state id="no"/><state id="yes"/><parents>rain grass</parents>'
+    "<resultingstates>yes yes no yes no no</resultingstates></deterministic></nodes>",
+)
+
+
+def test_a_deterministic_node_has_a_table_of_certainties(read):
+    slip = read(DETERMINISTIC).get_cpds("slip")
+    assert slip.values.tolist() == [[[0, 0, 1], [0, 1, 1]], [[1, 1, 0], [1, 0, 0]]]
+
+
+UAI = "BAYES\n2\n2 2\n2\n1 0\n2 0 1\n2 0.2 0.8\n4 0.6 0.4 0.1 0.9\n"
+SPACED = "".join(f'node {name} {{ states = ("a" "b"); }}' for name in ("x", "home", "owner", "home owner"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BIF.replace("0.8;", "0.8"), "line 4: expected ';', but found '}'"),
+        (BIF.replace("variable grass", "varible grass"), "line 3: expected .*'variable', but found 'varible"),
+        ("My network\n" + BIF, "line 1: expected .*'network'.* but found 'My network'"),
+        (BIF[:-3], "line 5: expected .* the file ends"),
+        (BIF.replace("0.8", "O.8"), "line 4: .*'O.8', which is not a number"),
+        (BIF.replace("| rain", "| rian"), "line 5: .*'rian', which is not declared .*'rain'"),
+        (BIF.replace("| rain", "| rain, rain"), "names 'rain' twice"),
+        (BIF.replace("(no)", "default 1 0 0; default"), "two rows"),
+        (BIF.replace("(no)", "property function max; (no)"), "'grass' has a noisy-MAX table"),
+        (NET.replace("states =", "states", 1), "line 2: expected .*an attribute and '='"),
+        (NET.replace("discrete node", "decision"), "'grass' is a decision node"),
+        (NET.replace("(0.2 0.8)", "(0.2 0.3 0.5)"), "line 4: .*'rain' has 3 numbers, not 2"),
+        (
+            SPACED + "potential (x | home owner) { data = (); }",
+            "could be 'home owner', or else 'home', 'owner'",
+        ),
+        (XDSL.replace("</nodes>", '</nodes><dynamic numslices="3"/>'), "dynamic network"),
+        (XDSL.replace("very wet", "<5"), r"not well-formed XML .*line 4.*; correct it"),
+        (XDSL.replace("ISO-8859-1", "Shift_JIS"), "encoding Shift_JIS"),
+        (DETERMINISTIC.replace("yes no no", "yes no never"), "resulting state of 'slip', 'never'"),
+        (UAI.replace("BAYES", "MARKOV"), "'MARKOV', and only a BAYES one"),
+        (UAI.replace("2 0 1", "2 0 one"), "line 6: expected a variable, but found 'one'"),
+        (UAI + "2 0.5 0.5", "line 9: expected the end of the file"),
+        ("// ~->[DNET-1]->~\nbnet lawn { node rain { states = (yes, no); }; };", "Netica.*GeNIe"),
+        ('belief network "lawn"\nnode rain { type : discrete [ 2 ] = { "yes", "no" }; }', "MSBN.*GeNIe"),
+        ("net lawn\n{\n// a remark\n node rain { TYPE = CPT; }; };", "older DSL format.*XDSL"),
+    ],
+)
+def test_a_refusal_gives_the_place_and_the_true_cause(read, text, message):
+    with pytest.raises(AspxError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("ending", "name"), [("dne", "Netica"), ("dsc", "MSBN"), ("dsl", "DSL"), ("hkb", "Hugin")]
+)
+def test_the_command_does_not_take_another_programs_network_for_data(cli, tmp_path, ending, name):
+    (tmp_path / f"lawn.{ending}").write_bytes(b"\xff\0")
+    output = cli("explain", tmp_path / f"lawn.{ending}", "--target", "rain", "--set", "grass=damp").output
+    assert name in output
+    assert "which is not read" in output
+
+
+def fan_in(parents, states):
+    labels = ", ".join(map(str, range(states)))
+    names = [f"x{at}" for at in range(parents + 1)]
+    variables = "".join(f"variable {x} {{ type discrete [{states}] {{ {labels} }}; }}" for x in names)
+    return variables + f"probability (x0 | {', '.join(names[1:])}) {{ default 1{' 0' * (states - 1)}; }}"
+
+
+ENTITIES = "".join(f'<!ENTITY e{at + 1} "{f"&e{at};" * 10}">' for at in range(10))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (fan_in(30, 10), "cells, over the limit of 10,000,000"),
+        (fan_in(31, 1), "31 parents, over the limit of 30"),
+        ("BAYES 1 999999999 1 1 0", "declares 999,999,999 states"),
+        ("BAYES 999999999 2 2", "the file ends"),
+        ("<BIF>" + "<a>" * 100_000, "nested over the limit of 100"),
+        (f'<!DOCTYPE BIF [<!ENTITY e0 "lol">{ENTITIES}]><BIF>&e10;</BIF>', "amplification"),
+        ("network n " + "{" * 100_000, "line 1: expected"),
+        ("net " + "{" * 100_000, "line 1: expected"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_file_past_a_limit_is_refused(read, text, message):
+    with pytest.raises(AspxError, match=message):
+        read(text)
+
+
+def test_brackets_of_any_depth_around_hugin_data_cost_no_stack(read):
+    deep = NET.replace("(0.2 0.8)", "(" * 100_000 + "0.2 0.8" + ")" * 100_000)
+    assert probability(read(deep), "rain", "yes") == 0.2
+
+
+def test_a_small_archive_of_a_huge_file_is_refused(tmp_path):
+    (tmp_path / "huge.bif.gz").write_bytes(gzip.compress(b" " * 10**7) * 1000)
+    with pytest.raises(AspxError, match="over 100 MB"):
+        aspx.read_network(tmp_path / "huge.bif.gz")
+
+
+def test_explaining_a_file_does_not_import_pgmpy(tmp_path):
+    (tmp_path / "lawn.bif").write_text(BIF)
+    words = ["explain", tmp_path / "lawn.bif", "--target", "rain", "--set", "grass=damp"]
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "aspx", *words], capture_output=True, text=True
+    )
+    assert "rain = no" in done.stdout
+    assert " lark\n" in done.stderr
+    assert " pgmpy\n" not in done.stderr

@@ -1,0 +1,106 @@
+"""Random networks come back from each format as they were written, and damage gives only a refusal."""
+
+import random
+import re
+from functools import partial
+
+import pytest
+from network_files import (
+    NAMES,
+    STATES,
+    UNRULY,
+    WORDS,
+    bif,
+    net,
+    numbered,
+    of_aspx,
+    quoted,
+    random_network,
+    uai,
+    xdsl,
+    xmlbif,
+)
+
+from aspx import AspxError
+from aspx._read.network import load_network
+
+FORMATS = {
+    "bif": (bif, random_network),
+    "bif tables": (partial(bif, style="table"), random_network),
+    "bif defaults": (partial(bif, style="default"), random_network),
+    "bif without commas": (
+        partial(bif, gap=" "),
+        partial(random_network, names=WORDS, labels=[*WORDS, "a(1)"]),
+    ),
+    "bif quoted": (
+        partial(bif, spell=quoted, gap=" "),
+        partial(random_network, names=NAMES + UNRULY, labels=STATES + UNRULY),
+    ),
+    "net": (net, partial(random_network, labels=STATES + UNRULY)),
+    "xmlbif": (xmlbif, partial(random_network, names=NAMES + UNRULY, labels=STATES + UNRULY)),
+    "xdsl": (xdsl, partial(random_network, labels=STATES + UNRULY)),
+    "uai": (uai, lambda seed: numbered(random_network(seed))),
+}
+each_format = pytest.mark.parametrize(("write", "make"), FORMATS.values(), ids=FORMATS)
+DEBRIS = [
+    *'{}()[]<>|,;="\\%#&/-.0 \n\0é',
+    "/*",
+    "//",
+    "nan",
+    "inf",
+    "1e999",
+    "9" * 30,
+    "default",
+    "node",
+    "&a;",
+]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def save_and_read(text):
+        (tmp_path / "network").write_bytes(text.encode())
+        return of_aspx(load_network(tmp_path / "network"))
+
+    return save_and_read
+
+
+@each_format
+def test_a_network_with_awkward_names_reads_back_exactly(read, write, make):
+    for seed in range(100):
+        network = make(seed)
+        found = read(write(network))
+        assert list(found.states.items()) == list(network.states.items()), seed
+        assert found.parents == network.parents, seed
+        assert found.probabilities() == network.probabilities(), seed
+
+
+@each_format
+def test_a_file_cut_short_is_refused(read, write, make):
+    text = write(make(3))
+    # UAI has no closing mark, so a cut within its last row may look like rounding.
+    last = text.rindex(" ", 0, text.rindex(" ")) if write is uai else len(text)
+    for end in [*range(0, last, last // 200 + 1), last - 1]:
+        with pytest.raises(AspxError):
+            read(text[:end])
+
+
+@pytest.mark.filterwarnings("error")
+@each_format
+def test_a_damaged_file_is_refused_in_words_or_is_still_a_network(read, write, make):
+    rng, refused = random.Random(0), 0
+    for seed in range(300):
+        pieces = re.findall(r"[\w.]+|\W", write(make(seed % 20)))
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(pieces))
+            pieces[at : at + rng.randint(0, 3)] = rng.choices(
+                rng.choice([DEBRIS, pieces]), k=rng.randint(0, 2)
+            )
+        try:
+            found = read("".join(pieces))
+        except AspxError as error:
+            assert not re.search("Error|Unexpected|Token|__ANON", str(error))
+            refused += 1
+        else:
+            assert all(abs(table.sum(-1) - 1).max() < 0.011 for table in found.tables.values())
+    assert refused > 100
