@@ -171,14 +171,21 @@ class Propagator:
                 side[box] = change(side[box], bits)
 
     def check(self, control: clingo.PropagateControl) -> None:
+        assignment = control.assignment
         if self._failure is None:
             with self._guarded():
-                clause = self._next_clause(self._threads[control.thread_id], control.assignment)
+                clause = self._next_clause(self._threads[control.thread_id], assignment)
         if self._failure is not None:
             if self.strict:
                 raise self._failure
-            control.add_clause([])
-        elif clause is not None and control.add_clause(clause):
+            clause = []
+        if clause is None:
+            return
+        clause = list(dict.fromkeys(clause))
+        if (root := assignment.root_level) > 1 and all(assignment.level(literal) <= 1 for literal in clause):
+            # Optimisation by cores would come back for ever from a conflict that no assumption has a part in.
+            clause.append(-assignment.decision(root))
+        if control.add_clause(clause):
             control.propagate()
 
     @contextlib.contextmanager
