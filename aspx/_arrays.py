@@ -12,10 +12,12 @@ Array: TypeAlias = NDArray[Any]
 Codes: TypeAlias = tuple[int, ...]
 
 IMPOSSIBLE = -1
+# In a *partial* point, the code of an observation that is summed out.
+UNOBSERVED = -2
 
 
 def code_type(sizes: Sequence[int]) -> np.dtype[Any]:
-    """The smallest type that holds these domains' codes and `IMPOSSIBLE`."""
+    """The smallest type that holds these domains' codes, `IMPOSSIBLE` and `UNOBSERVED`."""
     return np.min_scalar_type(-max(sizes, default=1) - 1)
 
 
@@ -31,6 +33,14 @@ def grid(sizes: Sequence[int]) -> Array:
 def slices(length: int, step: int) -> Iterator[slice]:
     step = max(step, 1)
     return (slice(start, start + step) for start in range(0, length, step))
+
+
+def changed(point: Array, observations: Array, codes: Array) -> Iterator[Array]:
+    """A copy of the point for each of these changes, in one or more batches."""
+    for part in slices(max(len(codes), 1), (1 << 20) // (len(point) + 1)):
+        points = np.tile(point, (len(codes[part]), 1))
+        points[np.arange(len(points)), observations[part]] = codes[part]
+        yield points
 
 
 def group_ids(columns: Sequence[Array], length: int) -> Array:

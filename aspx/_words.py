@@ -37,5 +37,12 @@ def either(labels: Iterable[Any]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
+def chance(probability: float) -> str:
+    """Rounded, but never to a certainty."""
+    if 0 < probability < 0.0005 or probability >= 0.9995:
+        return "under 0.001" if probability < 0.5 else "over 0.999"
+    return f"{probability:.3f}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

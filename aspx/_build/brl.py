@@ -49,7 +49,9 @@ def best_parents(candidates: Sequence[int], score: Score, max_parents: int) -> C
     spent: set[int] = set()
     while beam and not (finals and spent.issuperset(candidates)):
         cost, parents = beam.pop(0)
-        additions = [x for x in candidates if x not in spent and x not in parents and len(parents) < max_parents]
+        additions = [
+            x for x in candidates if x not in spent and x not in parents and len(parents) < max_parents
+        ]
         grown = [tuple(sorted((*parents, x))) for x in additions]
         known |= {larger: ranked(larger) for larger in grown if larger not in known}
         better = [larger for larger in grown if known[larger][0] < cost]

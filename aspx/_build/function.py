@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aspx._errors import AspxError, a_kind
 from aspx._arrays import IMPOSSIBLE, slices
+from aspx._errors import AspxError, a_kind
 from aspx._model.classifier import Classifier
 from aspx._model.domain import Domain
 from aspx._model.labels import Label

@@ -6,10 +6,11 @@ from typing import Any
 from aspx._errors import AspxError, check_choice
 from aspx._model.classifier import Classifier
 from aspx._model.decision import make_threshold
+from aspx._model.findings import MISSING
 from aspx._model.influences import Pairs, number_influences
 from aspx._model.labels import Label, several
 from aspx._model.network import Network
-from aspx._model.network_model import network_model
+from aspx._model.probable import network_model
 from aspx._model.schema import Schema
 from aspx._read.network import as_network
 
@@ -18,14 +19,16 @@ def from_network(
     network: Any,
     *,
     target: Label | None = None,
-    observations: Iterable[Label] | None = None,
+    observations: Iterable[Label] | str | None = None,
     influences: Pairs | None = None,
     threshold: tuple[Label, float] | None = None,
+    missing: str = "value",
 ) -> Classifier:
     """A classifier from a pgmpy network, or from the path of a network file.
 
-    The observations default to the leaves other than the target, and all else is a classification.
-    A classification's influencers default to its children and the observed members of its Markov blanket.
+    The observations default to the leaves other than the target, and "all" is every variable but the target.
+    All else is a classification, whose influencers default to its children and the observed members of its
+    Markov blanket. With `missing="unobserved"`, whatever an instance leaves out is summed out.
 
     >>> import aspx
     >>> network = aspx.examples.admissions().network
@@ -37,12 +40,22 @@ def from_network(
         check_choice("target", target, checked.domains)
     if observations is None:
         observations = [name for name in checked.leaves() if name != target]
-    return network_classifier(checked, target, several(observations), influences, threshold)
+    elif isinstance(observations, str) and observations == "all" and "all" not in checked.domains:
+        if target is None:
+            raise AspxError("to observe all variables but the target, name it with target=")
+        observations = [name for name in checked.domains if name != target]
+    return network_classifier(checked, target, several(observations), influences, threshold, missing)
 
 
 def network_classifier(
-    network: Network, target: Label | None, observed: list[Label], influences: Pairs | None, threshold: Any
+    network: Network,
+    target: Label | None,
+    observed: list[Label],
+    influences: Pairs | None,
+    threshold: Any,
+    missing: str,
 ) -> Classifier:
+    check_choice("value for missing", missing, MISSING)
     for name in observed:
         check_choice("observation", name, network.domains)
     if target is not None and target in observed:
@@ -51,4 +64,8 @@ def network_classifier(
     schema = Schema([network.domains[name] for name in dict.fromkeys(observed)], hidden).checked()
     c = schema.default_target(target)
     edges = number_influences(schema, network.influences(observed) if influences is None else influences)
-    return Classifier(network_model(network, schema, edges, c, make_threshold(schema, c, threshold)))
+    return Classifier(
+        network_model(
+            network, schema, edges, c, make_threshold(schema, c, threshold), missing == "unobserved"
+        )
+    )

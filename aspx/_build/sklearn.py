@@ -1,24 +1,24 @@
 """Makes a classifier of a fitted scikit-learn estimator."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aspx._build.function import from_function, observation_domains
-from aspx._errors import AspxError, listing
 from aspx._arrays import Array
-from aspx._model.classifier import Classifier
-from aspx._infer.inference import Inference
-from aspx._infer.tensors import Tensor, log
-from aspx._model.model import Model
-from aspx._model.posteriors import Posteriors
+from aspx._build.function import from_function, observation_domains
+from aspx._errors import AspxError, listing, warn
+from aspx._infer.tensors import log
+from aspx._model.classifier import Classifier, model_of
 from aspx._model.domain import Domain
 from aspx._model.influences import number_influences
-from aspx._model.labels import Label, number
+from aspx._model.labels import Label, number, ordered
+from aspx._model.posteriors import Posteriors
+from aspx._model.probable import ProbableModel, probable_model
 from aspx._model.schema import Schema, labelled_frame
-from aspx._model.weights import Weights, needs_weights
+from aspx._model.weights import needs_weights
 
 
 def from_sklearn(
@@ -44,29 +44,38 @@ def from_sklearn(
         )
     *encoders, model = _steps(estimator)
     first = (*encoders, model)[0]
-    observations = _observations(first, domains, target)
+    observations, narrow = _observations(first, domains, target)
     as_nan = _missing_as_nan(first, observations)
     schema = Schema(observations, [Domain(target, classes)])
 
+    bare = not encoders and _is(model, "CategoricalNB")
+    worded = _worded(observations, model.n_categories_) if bare else []
+
     def call(method: Callable[[Any], Any], frame: pd.DataFrame) -> Any:
-        if not encoders and _is(model, "CategoricalNB"):
-            frame = _as_category_numbers(frame, observations, model.n_categories_)
+        frame = frame.astype(narrow)
+        for domain in worded:
+            frame[domain.name] = domain.codes(frame[domain.name])
         for name in as_nan:
             frame[name] = frame[name].where(frame[name].notna(), np.nan)
         try:
             return method(frame if hasattr(first, "feature_names_in_") else frame.to_numpy())
         except (ValueError, IndexError, TypeError, KeyError) as error:
             raise AspxError(
-                f"the estimator rejects the values in domains ({error}); give only values that it was fitted on"
+                f"the estimator rejects the values in domains ({error}); give only values it was fitted on"
             ) from error
 
-    if needs_weights(schema) and _is(model, "CategoricalNB", "BernoulliNB") and all(map(_by_column, encoders)):
-        logs = call(lambda inputs: _column_logs(encoders, model, inputs), _probes(observations))
-        posteriors, c = _posteriors(schema, model, logs), schema.width
-        weights = Weights(schema, posteriors.rule(c))
-        return Classifier(Model(schema, weights, number_influences(schema, None), c, posteriors))
+    posteriors, wide = None, needs_weights(schema)
+    if _is(model, "CategoricalNB", "BernoulliNB") and all(map(_by_column, encoders)):
+        with contextlib.nullcontext() if wide else contextlib.suppress(AspxError):  # a table does without
+            logs = call(lambda inputs: _column_logs(encoders, model, inputs), _probes(observations))
+            posteriors = _posteriors(schema, model, logs)
+    if posteriors is not None and wide:
+        return Classifier(probable_model(posteriors, number_influences(schema, None)))
     every_domain = {domain.name: domain.labels for domain in schema.domains}
-    return from_function(lambda frame: call(estimator.predict, frame), every_domain, target)
+    own = model_of(from_function(lambda frame: call(estimator.predict, frame), every_domain, target))
+    return Classifier(
+        own if posteriors is None else ProbableModel(schema, own.decider, own.edges, own.target, posteriors)
+    )
 
 
 def _is(step: Any, *names: str) -> bool:
@@ -77,7 +86,9 @@ def _is(step: Any, *names: str) -> bool:
 def _steps(estimator: Any) -> list[Any]:
     if not _is(estimator, "Pipeline"):
         return [estimator]
-    return [inner for _, step in estimator.steps if step not in (None, "passthrough") for inner in _steps(step)]
+    return [
+        inner for _, step in estimator.steps if step not in (None, "passthrough") for inner in _steps(step)
+    ]
 
 
 def _by_column(step: Any) -> bool:
@@ -85,11 +96,16 @@ def _by_column(step: Any) -> bool:
     if _is(step, "ColumnTransformer"):
         return all(_by_column(inner) for _, part, _ in step.transformers_ for inner in _steps(part))
     identity = isinstance(step, str) or (_is(step, "FunctionTransformer") and step.func is None)
-    return identity or _is(step, "OrdinalEncoder", "OneHotEncoder", "Binarizer", "KBinsDiscretizer", "SimpleImputer")
+    return identity or _is(
+        step, "OrdinalEncoder", "OneHotEncoder", "Binarizer", "KBinsDiscretizer", "SimpleImputer"
+    )
 
 
-def _observations(first: Any, domains: Any, target: Label) -> list[Domain]:
-    """The features' domains, in the order that the estimator takes them."""
+def _observations(first: Any, domains: Any, target: Label) -> tuple[list[Domain], dict[Label, Any]]:
+    """The features' domains, in the order that the estimator takes them, and the types of any short floats.
+
+    0.1 in 32 bits is above 0.1 in 64, so the estimator must get them as they were given.
+    """
     names = list(getattr(first, "feature_names_in_", ()))
     if domains is None:
         names = names or [f"x{at}" for at in range(getattr(first, "n_features_in_", 0))]
@@ -102,8 +118,12 @@ def _observations(first: Any, domains: Any, target: Label) -> list[Domain]:
     if absent := [name for name in names if name not in found]:
         raise AspxError(f"the values of {listing(absent)} are not known; list every feature's in domains=")
     if not names and len(found) != (count := getattr(first, "n_features_in_", len(found))):
-        raise AspxError(f"domains has {len(found)} features, but the estimator takes {count}; give one for each")
-    return [found[name] for name in names or found]
+        raise AspxError(
+            f"domains has {len(found)} features, but the estimator takes {count}; give one for each"
+        )
+    types = {name: {type(value) for value in domains[name]} for name in names or found}
+    narrow = {name: short for name in types for short in (np.float16, np.float32) if short in types[name]}
+    return [found[name] for name in types], narrow
 
 
 def _known_domains(step: Any, names: list[Label]) -> dict[Label, Any]:
@@ -133,13 +153,20 @@ def _missing_as_nan(first: Any, observations: list[Domain]) -> list[Label]:
     return [name for name in gapped if not any(value is None for value in known.get(name, ()))]
 
 
-def _as_category_numbers(frame: pd.DataFrame, observations: list[Domain], counts: Array) -> pd.DataFrame:
+def _worded(observations: list[Domain], counts: Array) -> list[Domain]:
     """A bare CategoricalNB takes numbers. A domain of as many words names those numbers in order."""
-    frame = frame.copy()
-    for domain, count in zip(observations, counts, strict=True):
-        if len(domain) == count and any(isinstance(x, str) and number(x) is None for x in domain.labels):
-            frame[domain.name] = domain.codes(frame[domain.name])
-    return frame
+    worded = [
+        domain
+        for domain, count in zip(observations, counts, strict=True)
+        if len(domain) == count and any(isinstance(x, str) and number(x) is None for x in domain.labels)
+    ]
+    if unsorted := [domain for domain in worded if list(domain.labels) != ordered(domain.labels)]:
+        warn(
+            f"the values of {listing([domain.name for domain in unsorted])} are taken for the codes "
+            f"0, 1, ... in the order given, as in {listing(unsorted[0].labels)}, but OrdinalEncoder would "
+            "have sorted them; if it made the codes, sort them too, or pass the Pipeline"
+        )
+    return worded
 
 
 def _probes(observations: list[Domain]) -> pd.DataFrame:
@@ -151,17 +178,22 @@ def _probes(observations: list[Domain]) -> pd.DataFrame:
 
 
 def _column_logs(encoders: list[Any], model: Any, inputs: Any) -> tuple[Array, list[Array]]:
-    """The category that the model sees in each cell, and each column's log-likelihoods by category and class."""
+    """The category that the model sees in each cell, and each column's logs by category and class."""
     for encoder in encoders:
         inputs = encoder.transform(inputs)
     model.predict(inputs[:1])  # so that the model checks its input as it always does
-    seen = np.asarray(inputs.toarray() if hasattr(inputs, "toarray") else inputs, dtype=float)
+    seen = np.asarray(inputs.toarray() if hasattr(inputs, "toarray") else inputs)
+    seen = seen if seen.dtype.kind == "f" else seen.astype(float)
     if _is(model, "CategoricalNB"):
         tables = [logs.T for logs in model.feature_log_prob_]
     else:
         if not (np.isfinite(model.feature_log_prob_) & (model.feature_log_prob_ < 0)).all():
-            raise AspxError("BernoulliNB predicts wrongly from probabilities of 0 or 1; fit it with alpha above 0")
+            raise AspxError(
+                "BernoulliNB predicts wrongly from probabilities of 0 or 1; fit it with alpha above 0"
+            )
         seen = seen if model.binarize is None else seen > model.binarize
+        if not np.isin(seen, (0, 1)).all():
+            raise ValueError("a value is neither 0 nor 1")
         tables = [np.stack([log(1 - np.exp(logs)), logs]) for logs in model.feature_log_prob_.T]
     if not ((seen >= 0) & (seen < [len(table) for table in tables])).all():
         raise ValueError("a value is outside the model's categories")
@@ -182,6 +214,4 @@ def _posteriors(schema: Schema, model: Any, logs: tuple[Array, list[Array]]) -> 
             tables[o] += table[categories[ends[o] - sizes[o] : ends[o]]]
         else:
             prior += table[categories[0]]
-    c = schema.width
-    tensors = [Tensor((c, o), table.T, None) for o, table in enumerate(tables)]
-    return Posteriors(schema, Inference([*tensors, Tensor((c,), prior, None)], c), [c], c, None)
+    return Posteriors.naive(schema, prior, [table.T for table in tables])

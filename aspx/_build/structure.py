@@ -1,14 +1,15 @@
 """Chooses the arcs of a network from data."""
 
+import functools
 import itertools
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from aspx._arrays import UNOBSERVED, Array, group_ids
 from aspx._build.brl import best_parents, k2_score
 from aspx._errors import AspxError, check_choice, check_count
-from aspx._arrays import Array, group_ids
 from aspx._model.domain import Domain
 from aspx._model.influences import checked_pairs
 from aspx._model.labels import Label
@@ -19,7 +20,12 @@ STRUCTURES = ("naive", "tan", "brl", "search")
 
 
 def choose_parents(
-    codes: Array, domains: Mapping[Label, Domain], target: Label, structure: Any, forbidden: Any, max_parents: int
+    codes: Array,
+    domains: Mapping[Label, Domain],
+    target: Label,
+    structure: Any,
+    forbidden: Any,
+    max_parents: int,
 ) -> dict[Label, tuple[Label, ...]]:
     """Each column's parents, in the order of the columns."""
     check_count("max_parents", max_parents)
@@ -27,16 +33,22 @@ def choose_parents(
     c = names.index(target)
     features = [x for x in range(len(names)) if x != c]
     banned = _numbered(forbidden, "forbidden", names)
+    # The searches compare scores over all the rows, so to them a missing cell is a value of its own.
+    filled = np.where(codes == UNOBSERVED, [len(domain) for domain in domains.values()], codes)
     if not isinstance(structure, str):
         arcs = _numbered(structure, "structure", names)
     elif structure == "brl":
-        score = k2_score(codes, c, len(domains[target]))
-        arcs = {(x, c) for x in best_parents([x for x in features if (x, c) not in banned], score, max_parents)}
+        score = k2_score(filled, c, len(domains[target]))
+        arcs = {
+            (x, c) for x in best_parents([x for x in features if (x, c) not in banned], score, max_parents)
+        }
     elif structure == "search":
-        arcs = set(hill_climb(codes, sorted(banned), max_parents))
+        arcs = set(hill_climb(filled, sorted(banned), max_parents))
     else:
         check_choice("structure", structure, STRUCTURES)
-        arcs = {(c, x) for x in features} | (_tree(codes, c, features, banned) if structure == "tan" else set())
+        arcs = {(c, x) for x in features} | (
+            _tree(codes, c, features, banned) if structure == "tan" else set()
+        )
     for parent, child in sorted(arcs & banned):
         raise AspxError(
             f"the structure needs the forbidden arc {names[parent]!r} -> {names[child]!r}; "
@@ -63,16 +75,22 @@ def _tree(codes: Array, c: int, features: list[int], banned: set[tuple[int, int]
     """
     import networkx as nx
 
-    def entropy(*columns: int) -> float:
-        counts = np.bincount(group_ids([codes[:, x] for x in (c, *columns)], len(codes)))
-        shares = counts[counts > 0] / len(codes)
+    gaps = {x: codes[:, x] == UNOBSERVED for x in features if UNOBSERVED in codes[:, x]}
+
+    @functools.cache
+    def entropy(columns: tuple[int, ...], gapped: tuple[int, ...]) -> float:
+        """With the class, over the rows that have the `gapped` columns."""
+        rows = ~np.any([gaps[x] for x in gapped], axis=0) if gapped else slice(None)
+        cells = [codes[rows, x] for x in (c, *columns)]
+        counts = np.bincount(group_ids(cells, len(cells[0])))
+        shares = counts[counts > 0] / len(cells[0])
         return float(-(shares * np.log(shares)).sum())
 
-    alone = {x: entropy(x) for x in features}
     graph = nx.empty_graph(features)
     for x, y in itertools.combinations(features, 2):
         if (x, y) not in banned and (y, x) not in banned:
-            # The information, but for the class's own entropy, which is the same for every pair.
-            graph.add_edge(x, y, weight=round(alone[x] + alone[y] - entropy(x, y), 12))
+            gapped = tuple(z for z in (x, y) if z in gaps)
+            first, second, both, neither = (entropy(own, gapped) for own in ((x,), (y,), (x, y), ()))
+            graph.add_edge(x, y, weight=round(first + second - both - neither, 12))
     forest = nx.maximum_spanning_tree(graph)
     return {arc for tree in nx.connected_components(forest) for arc in nx.bfs_edges(forest, min(tree))}

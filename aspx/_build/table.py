@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from aspx._errors import AspxError, check_choice, spell_count
 from aspx._arrays import Array, code_type, firsts, group_ids
+from aspx._errors import AspxError, check_choice, spell_count
 from aspx._model.classifier import Classifier
 from aspx._model.domain import Domain
 from aspx._model.influences import Pairs, number_influences
@@ -25,7 +25,7 @@ def from_table(
     influences: Pairs | None = None,
     partial: bool = False,
 ) -> Classifier:
-    """A classifier from its evaluations, a row each. The columns that are not classifications are observations.
+    """A classifier from its evaluations, a row each. All other columns are observations.
 
     Every assignment to the observations needs a row, unless `partial` declares the absent ones impossible.
 
@@ -42,7 +42,9 @@ def from_table(
     domains = {name: Domain.of_column(name, frame[name]) for name in frame.columns}
     for name, domain in domains.items():
         warn_of_lookalikes(name, domain.labels)
-    schema = Schema([d for name, d in domains.items() if name not in outputs], [domains[x] for x in outputs]).checked()
+    schema = Schema(
+        [d for name, d in domains.items() if name not in outputs], [domains[x] for x in outputs]
+    ).checked()
     edges = number_influences(schema, influences)
     columns = [d.codes(frame[d.name]).astype(code_type(schema.sizes)) for d in schema.domains]
     distinct = firsts(group_ids(columns, len(frame)))
@@ -67,6 +69,7 @@ def _check_complete(schema: Schema, points: Array) -> None:
         pairs = itertools.zip_longest(itertools.product(*map(range, sizes)), map(tuple, points))
         absent = next(expected for expected, found in pairs if expected != found)
         raise AspxError(
-            f"the table is incomplete: it has {len(points):,} of {spell_count(math.prod(sizes))} evaluations, "
-            f"and none for {schema.labelled(absent)}; add the rest, or declare them impossible with partial=True"
+            f"the table is incomplete: it has {len(points):,} of {spell_count(math.prod(sizes))} "
+            f"evaluations, and none for {schema.labelled(absent)}; add the rest, or declare them "
+            "impossible with partial=True"
         )

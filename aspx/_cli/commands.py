@@ -8,11 +8,7 @@ import click
 import aspx
 from aspx._cli.audit import audit
 from aspx._cli.explain import explain_command
-from aspx._cli.options import (
-    load_inputs,
-    model_options,
-    names_option,
-)
+from aspx._cli.options import classifier_options, instance_options, load_inputs, model_options, names_option
 from aspx._cli.output import print_json, print_result
 from aspx._cli.programs import clingo, encodings, facts, query
 
@@ -69,4 +65,56 @@ def rules(
         click.echo((csv_text(rule_rows(found)) if form == "csv" else found.facts()).encode(), nl=False)
 
 
-ALL = [demo, explain_command(), query, facts, clingo, encodings, rules, audit]
+@click.command()
+@classifier_options
+@click.option("--out", required=True, metavar="FILE.json", help="Where to save it.")
+def fit(out: str, **options: Any) -> None:
+    """Save a classifier, which every command then takes as its MODEL."""
+    from aspx._show.files import file_format
+
+    file_format(out, ["json"])
+    classifier = load_inputs(options).classifier
+    classifier.save(out)
+    print_result(classifier)
+
+
+@click.command()
+@instance_options
+@click.option("--variable", metavar="NAME", help="Whose probabilities to give.  [default: the target's]")
+@click.option(
+    "--unknown",
+    type=click.Choice(["raise", "unobserved"]),
+    default="raise",
+    help="Whether a value that is not known is an error, or is summed out.  [default: raise]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, and not CSV.")
+def predict(variable: str | None, unknown: str, as_json: bool, **options: Any) -> None:
+    """Print the decision and any probabilities for each of the cases, or for one instance."""
+    import pandas as pd
+
+    from aspx._model.classifier import model_of
+    from aspx._results.base import as_data
+    from aspx._show.files import csv_text
+    from aspx._words import shown
+
+    inputs = load_inputs(options)
+    clf, instance = inputs.classifier, inputs.instance()
+    cases = inputs.cases if instance is None else pd.DataFrame([instance], [options["row"] or 0])
+    target = aspx.Explainer(clf, inputs.target).target
+    decisions, chances = clf.predict(cases, unknown=unknown)[target], pd.DataFrame(index=cases.index)
+    if variable is not None or model_of(clf).posteriors is not None:
+        chances = clf.predict_proba(cases, target if variable is None else variable, unknown=unknown)
+    rows = list(zip(cases.index.tolist(), list(decisions), chances.to_numpy().tolist(), strict=True))
+    if as_json:
+        labels = chances.columns.tolist()
+        records = [
+            {"row": row, "prediction": v, "probabilities": dict(zip(labels, own, strict=True))}
+            for row, v, own in rows
+        ]
+        print_json(as_data(records))
+    else:
+        header = ["row", "prediction", *(f"P({shown(label)})" for label in chances)]
+        click.echo(csv_text([header, *([row, shown(v), *own] for row, v, own in rows)]).encode(), nl=False)
+
+
+ALL = [demo, fit, predict, explain_command(), query, facts, clingo, encodings, rules, audit]

@@ -26,6 +26,8 @@ def _option(flag: Flag) -> options.Decorator:
     name, form = options.spelt(flag.name), flag.form
     if form == "observations":
         return options.names_option(name, flag.help)
+    if form == "pairs":
+        return click.option(name, multiple=True, metavar=flag.metavar, help=f"{flag.help} Repeatable.")
     if form in ("switch", "choice"):
         return click.option(
             f"{name}/--{flag.metavar}" if flag.metavar else name, is_flag=True, default=None, help=flag.help
@@ -76,7 +78,7 @@ def _explain(
     **given: Any,
 ) -> None:
     from aspx._cli.inputs import split_pair
-    from aspx._explain.explainer import ask
+    from aspx._explain.explainer import ask, ask_rows
     from aspx._show.graph import check_can_save
 
     kinds = kinds or ("counterfactual",)
@@ -91,7 +93,7 @@ def _explain(
     one = given["row"] is not None or bool(given["settings"])
     if every_row and (one or plot is not None):
         raise aspx.AspxError("--every-row takes no --row, --set or --plot; leave them out, or it")
-    if not every_row and not one:
+    if not every_row and not one and not given["missing"]:
         raise aspx.AspxError(
             "name the instance to explain, with --row N or --set NAME=VALUE, or give --every-row"
         )
@@ -103,11 +105,9 @@ def _explain(
     shared = {"limit": limit} | ({} if timeout is None else {"timeout": timeout})
     requests = {kind: _request(kind, special, shared, inputs) for kind in asked}
     if every_row:
-        _print_rows(
-            why.explain_all(inputs.cases, requests, n_jobs=jobs, errors="report"), as_json, everything
-        )
+        _print_rows(ask_rows(why, inputs.cases, requests, jobs, report=True), as_json, everything)
         return
-    instance = cast(dict[Any, Any], inputs.instance())
+    instance = inputs.instance() or {}
     results = {kind: ask(why, kind, instance, **own) for kind, own in requests.items()}
     if plot is not None:
         results["counterfactual"].plot(plot)
@@ -115,10 +115,15 @@ def _explain(
 
 
 def _request(kind: str, special: dict[str, Any], shared: dict[str, Any], inputs: "Inputs") -> dict[str, Any]:
-    request = {name: value for name, value in shared.items() if name in KINDS[kind].load().options()}
-    for flag in KINDS[kind].flags:
-        if (value := special.get(flag.name)) is not None:
-            request[flag.name] = inputs.observations(value) if flag.form == "observations" else value
+    question = KINDS[kind].load()
+    request = {name: value for name, value in shared.items() if name in question.options()}
+    for flag in (flag for flag in KINDS[kind].flags if flag.name in special):
+        value = special[flag.name]
+        if flag.form == "pairs":
+            pairs, value = [inputs.pair(options.spelt(flag.name), pair) for pair in value], {}
+            for name, text in pairs:
+                value[name] = question.from_text(flag.name, value.get(name), text)
+        request[flag.name] = inputs.observations(value) if flag.form == "observations" else value
     return request
 
 

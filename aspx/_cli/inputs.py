@@ -1,5 +1,6 @@
 """Turns the command line's MODEL and options into a classifier, its cases and an instance."""
 
+import dataclasses
 import shlex
 from collections.abc import Collection, Iterable
 from functools import cached_property
@@ -14,46 +15,49 @@ from aspx._build.fit import fit
 from aspx._build.network import from_network
 from aspx._cli.options import spelt
 from aspx._errors import AspxError, check_choice, listing, unknown
-from aspx._model.classifier import Classifier
+from aspx._model.classifier import Classifier, model_of
 from aspx._model.labels import Label, number
 from aspx._model.network import Network
+from aspx._model.probable import probable
 from aspx._read.data import read_data
 from aspx._read.files import suffix
 from aspx._read.network import NETWORK_SUFFIXES, load_network
+from aspx._read.saved import load
 
 _FITTING = ("structure", "alpha", "max_parents")
 _READING = ("encoding", "separator", "decimal", "skip_rows", "sheet")
 
 
 class Inputs:
-    """MODEL is `example:NAME`, a network file, or else a data file."""
+    """MODEL is `example:NAME`, a saved classifier, a network file, or else a data file."""
 
     def __init__(self, model: str, **options: Any) -> None:
         self._model = model
         self._options = {key: value for key, value in options.items() if value not in (None, (), [])}
         self._example = model.removeprefix("example:") if model.startswith("example:") else None
-        self._is_data = self._example is None and suffix(Path(model)) not in NETWORK_SUFFIXES
+        self._is_network = self._example is None and suffix(Path(model)) in NETWORK_SUFFIXES
+        self._is_data = self._example is None and not self._is_network and suffix(Path(model)) != ".json"
         if not self._is_data:
             self._refuse([*_FITTING, "bins", "categorical"], "a data file")
-        if self._is_data or self._example is not None:
+        if not self._is_network:
             self._refuse(["observations"], "a network file")
-        if self._example is not None:
-            self._refuse(["threshold"], "a data file or a network file")
 
     @cached_property
     def network(self) -> Network | None:
         """The network in a network file."""
-        is_file = not self._is_data and self._example is None
-        return load_network(self._model, **self._given(["encoding"])) if is_file else None
+        return load_network(self._model, **self._given(["encoding"])) if self._is_network else None
 
     @cached_property
     def classifier(self) -> Classifier:
-        if self._example is not None:
-            name = self._example.replace("-", "_")
-            check_choice("example", name, examples.__all__)
-            classifier: Classifier = getattr(examples, name)()
-            return classifier
-        return self._fitted() if self.network is None else self._of_network(self.network)
+        if self._is_data or self._is_network:
+            return self._fitted() if self.network is None else self._of_network(self.network)
+        classifier = load(self._model) if self._example is None else _example(self._example.replace("-", "_"))
+        if "missing" in self._options:
+            partial = self._options["missing"] == "unobserved"
+            classifier = Classifier(dataclasses.replace(probable(model_of(classifier)), partial=partial))
+        return (
+            classifier if (threshold := self._threshold()) is None else classifier.with_threshold(*threshold)
+        )
 
     @property
     def target(self) -> Label | None:
@@ -76,13 +80,21 @@ class Inputs:
         if "data" in self._options:
             frame = self._read(self._options["data"])
             known = self._variables
-            return frame.rename(columns=lambda name: _near(name, known) if name not in known else name)
+            frame = frame.rename(columns=lambda name: _near(name, known) if name not in known else name)
+            ignored = [] if self._is_data or self._is_network else self._options.get("ignore", ())
+            return frame.drop(columns=[_match("column", name, frame) for name in ignored])
         if self._example is None:
-            raise AspxError("a network file has no rows; name a file of cases with --data")
+            kind = "network file" if self._is_network else "saved classifier"
+            raise AspxError(f"a {kind} has no rows; name a file of cases with --data")
         return self.classifier.table()
 
     def observations(self, names: Iterable[str]) -> list[Label]:
         return [_match("observation", name, self.classifier.observations) for name in names]
+
+    def pair(self, flag: str, given: str) -> tuple[Label, str]:
+        """An observation, and the text that follows it."""
+        name, text = split_pair(flag, given, self.classifier.observations)
+        return self.observations([name])[0], text
 
     def instance(self) -> dict[Label, Label] | None:
         """The chosen row, with each --set applied to it."""
@@ -128,7 +140,7 @@ class Inputs:
         declared = [_match("column", name, frame) for name in self._options.get("categorical", ())]
         frame = frame.astype(dict.fromkeys(declared, "category"))
         target = _match("target", self._options["target"], frame)
-        fitting = self._given(_FITTING)
+        fitting = self._given([*_FITTING, "missing"])
         return fit(frame, target, bins=self._bins(frame, target), threshold=self._threshold(), **fitting)
 
     def _of_network(self, network: Network) -> Classifier:
@@ -136,7 +148,10 @@ class Inputs:
         if "target" not in self._options:
             raise AspxError(f"name the variable to explain with --target, one of {listing(variables)}")
         target = _match("target", self._options["target"], variables)
-        observed = [_match("variable", name, variables) for name in self._options.get("observations", ())]
+        named = self._options.get("observations", [])
+        if named == ["all"] and "all" not in variables:
+            named = [name for name in variables if name != target]
+        observed = [_match("variable", name, variables) for name in named]
         if not observed:
             columns = list(self.cases) if "data" in self._options else []
             ignored = [_match("column", name, columns) for name in self._options.get("ignore", ())]
@@ -146,8 +161,14 @@ class Inputs:
                     f"no column of the data is an observation; name them as in {listing(variables)}"
                 )
             observed += [_match("variable", name, variables) for name in self._settings]
+            if self._options.get("missing") == "unobserved":  # the leaves may yet come in
+                observed += [name for name in network.leaves() if name not in (target, *ignored)]
         return from_network(
-            network, target=target, observations=observed or None, threshold=self._threshold()
+            network,
+            target=target,
+            observations=observed or None,
+            threshold=self._threshold(),
+            **self._given(["missing"]),
         )
 
     def _bins(self, frame: pd.DataFrame, target: Label) -> dict[Label, Any]:
@@ -181,6 +202,12 @@ class Inputs:
     def _refuse(self, keys: Iterable[str], kind: str) -> None:
         for key in self._given(keys):
             raise AspxError(f"{spelt(key)} applies only when MODEL is {kind}; leave it out")
+
+
+def _example(name: str) -> Classifier:
+    check_choice("example", name, examples.__all__)
+    classifier: Classifier = getattr(examples, name)()
+    return classifier
 
 
 def split_pair(flag: str, given: str, names: Collection[Label]) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """The `aspx` command: its subcommands, and how errors and warnings reach the terminal."""
 
 import io
+import re
 import sys
 import warnings
 from typing import Any
@@ -8,7 +9,25 @@ from typing import Any
 import click
 
 from aspx._cli import commands
+from aspx._cli.options import spelt
 from aspx._errors import AspxError, AspxWarning
+
+# A user's own text, which is left alone; an argument with its flag; or an argument alone.
+_MENTION = re.compile(
+    r"""((?<!\w)(?:'[^']*'|"[^"]*"))|\b\w+=\S* \((--[^)]*)\)|\b([a-z_]+)(?:=(?=[\s,;]|$)|(?= must be ))"""
+)
+
+
+def with_flags(message: str) -> str:
+    """The message with flags in the place of Python's arguments."""
+    options = (option for command in commands.ALL for option in command.params)
+    flags = {flag for option in options for flag in option.opts}
+
+    def spell(found: re.Match[str]) -> str:
+        own = "--jobs" if found[3] == "n_jobs" else spelt(found[3] or "")
+        return found[1] or found[2] or (own if own in flags else found[0])
+
+    return _MENTION.sub(spell, message)
 
 
 class _Group(click.Group):
@@ -20,7 +39,7 @@ class _Group(click.Group):
         def say(message: Warning | str, *where: Any) -> None:
             if str(message) not in said:
                 said.add(str(message))
-                click.echo(f"Warning: {message}", err=True)
+                click.echo(f"Warning: {with_flags(str(message))}", err=True)
 
         with warnings.catch_warnings():
             warnings.simplefilter("always", AspxWarning)
@@ -28,7 +47,7 @@ class _Group(click.Group):
             try:
                 return super().invoke(context)
             except AspxError as error:
-                raise click.ClickException(str(error)) from None
+                raise click.ClickException(with_flags(str(error))) from None
 
 
 @click.group(cls=_Group, commands=commands.ALL, context_settings={"help_option_names": ["-h", "--help"]})
@@ -36,6 +55,7 @@ class _Group(click.Group):
 def main() -> None:
     """Exact explanations of discrete Bayesian network classifiers.
 
-    A MODEL is a data file (CSV, TSV, ARFF, xlsx), a network file (BIF, NET, XMLBIF, XDSL), or one of
-    example:admissions, example:play_outside and example:child. Start with `aspx demo`.
+    A MODEL is a data file (CSV, TSV, ARFF, xlsx), a network file (BIF, NET, XMLBIF, XDSL, UAI), a saved
+    classifier (JSON), or one of example:admissions, example:play_outside and example:child.
+    Start with `aspx demo`.
     """

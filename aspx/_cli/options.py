@@ -53,6 +53,11 @@ model_options = together(
     click.option("--alpha", type=float, help="Smoothing of the fitted tables.  [default: 1]"),
     click.option("--max-parents", type=int, help="The most parents that a search gives.  [default: 5]"),
     click.option(
+        "--missing",
+        type=click.Choice(["value", "unobserved"]),
+        help="Whether what is not given is a value of its own, or is summed out.  [default: value]",
+    ),
+    click.option(
         "--bins",
         multiple=True,
         metavar="N|NAME=N|NAME=E,E,..",
@@ -65,14 +70,14 @@ model_options = together(
     click.option("--separator", metavar="CHAR", help="The separator of cells, if it is not found."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is in doubt."),
     click.option("--skip-rows", type=int, metavar="N", help="Lines above the header."),
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the first]"),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the first visible]"),
 )
 
 classifier_options = together(
     model_options,
     click.option("--threshold", metavar="VALUE=P", help="Decide VALUE when its probability is at least P."),
     names_option(
-        "--observations", "A network's observations.  [default: the variables given, or its leaves]"
+        "--observations", "A network's observations, or all.  [default: the variables given, or its leaves]"
     ),
     click.option("--data", metavar="FILE", help="Cases to explain.  [default: the MODEL's own rows]"),
 )

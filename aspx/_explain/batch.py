@@ -6,27 +6,35 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from aspx._arrays import slices
+from aspx._arrays import Codes, slices
 from aspx._cached import Cached
 from aspx._clock import OutOfTime, within
 from aspx._errors import AspxError, a_kind, check_choice
 from aspx._kinds import KINDS
-from aspx._kinds.question import Question
+from aspx._kinds.question import Question, with_probability
 from aspx._kinds.subject import Case, Settings, Subject
 from aspx._model.labels import several
 from aspx._model.model import Model
 from aspx._model.schema import row_name
 
 Requests = Mapping[str, Mapping[str, Any]]
+Located = tuple[Codes, Case]
 
 # Rows that share one enumeration. It is fixed, so that results do not depend on the number of workers.
 CHUNK = 256
 _QUIET_SECONDS = 2
+
+
+class Chunk(NamedTuple):
+    """Cases of one pattern and one decision."""
+
+    pattern: Codes
+    cases: list[Case]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,24 +73,23 @@ def explain_rows(
     if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
         raise AspxError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}")
     subject = setup.subject
-    _questions(subject, requests)  # so that a bad option is refused once, and not for each row
-    codes, faults = subject.flat.model.evaluations(frame)
+    # A bad option is refused once, and not for each row.
+    _questions(subject.restricted(()) if subject.model.partial else subject, requests)
+    rows, faults = subject.locate_rows(frame)
     if faults and not report:
         raise AspxError(faults[min(faults)])
-    rows = {
-        row: Case(tuple(own[:-1]), own[-1]) for row, own in enumerate(codes.tolist()) if row not in faults
-    }
     solved = _solve_distinct(setup, requests, rows.values(), n_jobs, report)
-    columns = np.full((len(requests), len(frame)), None, object)
-    for row, case in rows.items():
-        for at, result in enumerate(solved.get(case, ())):
+    columns, values = np.full((len(requests), len(frame)), None, object), np.zeros(len(frame), int)
+    for row, located in rows.items():
+        values[row] = located[1].value
+        for at, result in enumerate(solved.get(located, ())):
             if isinstance(result, AspxError):
                 faults.setdefault(row, f"{row_name(frame, row)}: {result}")
             else:
                 columns[at, row] = result
     if faults and not report:
         raise AspxError(faults[min(faults)])
-    prediction = subject.schema.domains[subject.target].column(codes[:, -1])
+    prediction = subject.schema.domains[subject.target].column(values)
     if len(rows) < len(frame):
         prediction = prediction.astype(object).where(prediction.index.isin(rows), None)
     result = pd.DataFrame({"prediction": prediction} | dict(zip(requests, columns, strict=True)))
@@ -91,16 +98,25 @@ def explain_rows(
     return result.set_axis(frame.index)
 
 
+def public(results: pd.DataFrame) -> pd.DataFrame:
+    """With each result as its kind's method gives it."""
+    for kind in filter(KINDS.__contains__, results.columns):
+        give = KINDS[kind].load().public
+        cells = (None if result is None else give(result) for result in results[kind])
+        results[kind] = pd.Series(np.fromiter(cells, object, len(results))).infer_objects().array
+    return results
+
+
 def _solve_distinct(
-    setup: Setup, requests: Requests, cases: Iterable[Case], n_jobs: Any, report: bool
-) -> dict[Case, list[Any]]:
+    setup: Setup, requests: Requests, cases: Iterable[Located], n_jobs: Any, report: bool
+) -> dict[Located, list[Any]]:
     from tqdm import tqdm
 
-    by_decision: dict[int, list[Case]] = {}
-    for case in sorted(set(cases)):  # sorted rows are alike, and share the most
-        by_decision.setdefault(case.value, []).append(case)
-    chunks = [alike[part] for alike in by_decision.values() for part in slices(len(alike), CHUNK)]
-    distinct = [case for chunk in chunks for case in chunk]
+    groups: dict[tuple[Codes, int], list[Case]] = {}
+    for pattern, case in sorted(set(cases)):  # sorted rows are alike, and share the most
+        groups.setdefault((pattern, case.value), []).append(case)
+    chunks = [Chunk(key[0], own[part]) for key, own in groups.items() for part in slices(len(own), CHUNK)]
+    distinct = [(chunk.pattern, case) for chunk in chunks for case in chunk.cases]
     results = (row for done in _run(setup, requests, chunks, n_jobs) for row in done)
     in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
     watched = in_notebook or (sys.stderr is not None and sys.stderr.isatty())
@@ -108,15 +124,15 @@ def _solve_distinct(
     with tqdm(
         results, "explaining", len(distinct), leave=False, delay=_QUIET_SECONDS, disable=not watched
     ) as bar:
-        for case, row in zip(distinct, bar, strict=True):
-            solved[case] = row
+        for located, row in zip(distinct, bar, strict=True):
+            solved[located] = row
             if not report and any(isinstance(result, AspxError) for result in row):
                 break
     return solved
 
 
 def _run(
-    setup: Setup, requests: Requests, chunks: list[list[Case]], n_jobs: int | None
+    setup: Setup, requests: Requests, chunks: list[Chunk], n_jobs: int | None
 ) -> Iterable[Iterable[list[Any]]]:
     if n_jobs != 1 and (n_jobs is not None or "joblib" in sys.modules):  # else nothing can have configured it
         import joblib
@@ -132,7 +148,7 @@ def _run(
 _last_setup: dict[uuid.UUID, Setup] = {}
 
 
-def _work(setup: Setup, requests: Requests, chunk: list[Case]) -> list[list[Any]]:
+def _work(setup: Setup, requests: Requests, chunk: Chunk) -> list[list[Any]]:
     """A worker keeps its work from one chunk to the next."""
     if setup.token not in _last_setup:
         _last_setup.clear()
@@ -143,13 +159,19 @@ def _questions(subject: Subject, requests: Requests) -> list[Question]:
     return [KINDS[kind].load()(subject, **options) for kind, options in requests.items()]
 
 
-def _solve(subject: Subject, requests: Requests, cases: Sequence[Case]) -> Iterator[list[Any]]:
+def _solve(subject: Subject, requests: Requests, chunk: Chunk) -> Iterator[list[Any]]:
     """Each case's results, with an error in the place of any that could not be settled."""
-    questions = _questions(subject, requests)
+    cases = chunk.cases
+    try:
+        questions = _questions(subject.restricted(chunk.pattern), requests)
+    except AspxError as error:  # the options do not suit this pattern
+        yield from [[error]] * len(cases)
+        return
     shared = [_together(question, cases) if len(cases) > 1 else {} for question in questions]
     for case in cases:
         yield [
-            own[case] if case in own else _attempt(q, case) for q, own in zip(questions, shared, strict=True)
+            with_probability(own[case], case) if case in own else _attempt(q, case)
+            for q, own in zip(questions, shared, strict=True)
         ]
 
 

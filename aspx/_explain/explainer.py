@@ -9,15 +9,21 @@ from aspx._asp.library import Library
 from aspx._asp.program import ProgramText
 from aspx._backends import NAMED
 from aspx._errors import AspxError, check_choice, listing
-from aspx._explain.batch import Setup, explain_rows, make_requests
+from aspx._explain.batch import Requests, Setup, explain_rows, make_requests, public
 from aspx._explain.export import export
 from aspx._explain.query import query
 from aspx._kinds import KINDS
+from aspx._kinds.attribution import Attribution
 from aspx._kinds.contrastive import Contrastive
 from aspx._kinds.counterfactual import SECONDS
+from aspx._kinds.defeaters import Defeaters
 from aspx._kinds.minimum_cardinality import MinimumCardinality, positive_codes
+from aspx._kinds.next_tests import NextTestsQuestion
 from aspx._kinds.prime_implicants import PrimeImplicants
+from aspx._kinds.pros_and_cons import ProsAndCons
 from aspx._kinds.question import LIMIT, checked_limit
+from aspx._kinds.recourse import Recourse
+from aspx._kinds.same_decision import SameDecisionQuestion
 from aspx._kinds.subject import Case, Settings, Subject
 from aspx._model.classifier import Classifier, model_of
 from aspx._model.labels import Label
@@ -156,6 +162,86 @@ class Explainer:
         """
         return cast(Walk, ask(self, "walk", x, guided=guided, seed=seed, max_steps=max_steps))
 
+    def pros_and_cons(self, x: Instance, *, reading: str = "monotonic") -> ProsAndCons:
+        """The observations that support the decision, and those that attack it.
+
+        One supports it if its probability is lower at every other value, or if "stochastic", on average.
+
+        >>> why.pros_and_cons(x).attacks
+        {'work': '+'}
+        """
+        return cast(ProsAndCons, ask(self, "pros_and_cons", x, reading=reading))
+
+    def same_decision(self, x: Instance, *, pending: Iterable[Label] | None = None) -> float:
+        """The probability that the decision stands once the `pending` results, or all unobserved, are in.
+
+        >>> round(why.same_decision({"work": "+"}), 3)
+        0.814
+        """
+        return SameDecisionQuestion.public(ask(self, "same_decision", x, pending=pending))
+
+    def next_tests(self, x: Instance, *, pending: Iterable[Label] | None = None) -> pd.DataFrame:
+        """For each pending observation alone, its `flip_probability` and its `information` in bits.
+
+        >>> why.next_tests({"work": "+"}).index[0]
+        'gpa'
+        """
+        return NextTestsQuestion.public(ask(self, "next_tests", x, pending=pending))
+
+    def defeaters(
+        self,
+        x: Instance,
+        *,
+        pending: Iterable[Label] | None = None,
+        limit: int | None = LIMIT,
+        timeout: float | None = None,
+    ) -> Defeaters:
+        """The minimal sets of pending observations that could flip the decision, with results that do.
+
+        >>> list(why.defeaters({"work": "+"}))
+        [{'gpa': '-'}]
+        """
+        return cast(Defeaters, ask(self, "defeaters", x, pending=pending, limit=limit, timeout=timeout))
+
+    def recourse(
+        self,
+        x: Instance,
+        *,
+        costs: Mapping[Label, Any] | None = None,
+        directions: Mapping[Label, Any] | None = None,
+        between: Mapping[Label, Any] | None = None,
+        max_changes: int | None = None,
+        to: Label | None = None,
+        frozen: Iterable[Label] = (),
+        where: ProgramText | None = None,
+        limit: int | None = LIMIT,
+        timeout: float | None = None,
+    ) -> Recourse:
+        """Every cheapest change that flips the decision. `to`, `frozen` and `where` are as in `contrastive`.
+
+        By observation, `costs` has a number or `{(old, new): number}`; the default is 1, and inf forbids.
+        `directions` has "up", "down" or the values in order, and `between` a range `(low, high)`.
+
+        >>> found = why.recourse(x, costs={"gpa": 5, "exam": 2.5})
+        >>> list(found), found.cost
+        ([{'first_time': '+', 'exam': '+'}], 3.5)
+        """
+        terms = {"costs": costs, "directions": directions, "between": between, "max_changes": max_changes}
+        found = ask(
+            self, "recourse", x, to=to, frozen=frozen, where=where, limit=limit, timeout=timeout, **terms
+        )
+        return cast(Recourse, found)
+
+    def attribution(
+        self, x: Instance, *, limit: int | None = LIMIT, timeout: float | None = None
+    ) -> Attribution:
+        """Which observations are in every prime implicant, which in some, and in what share of them.
+
+        >>> why.attribution(x).share
+        {'work': 0.0, 'first_time': 0.5, 'exam': 0.5, 'gpa': 1.0}
+        """
+        return cast(Attribution, ask(self, "attribution", x, limit=limit, timeout=timeout))
+
     def explain_all(
         self,
         frame: pd.DataFrame,
@@ -179,7 +265,7 @@ class Explainer:
         check_choice("value for errors", errors, ("raise", "report"))
         checked_limit(limit, timeout)
         requests = make_requests(kinds, {"limit": limit} | ({} if timeout is None else {"timeout": timeout}))
-        return explain_rows(self._setup, frame, requests, n_jobs, errors == "report")
+        return public(ask_rows(self, frame, requests, n_jobs, errors == "report"))
 
     def query(
         self,
@@ -213,9 +299,16 @@ class Explainer:
 def locate(why: Explainer, x: Instance | None) -> tuple[Subject, Case | None]:
     """The way from the public face to what is behind it."""
     subject = why._setup.subject
-    return subject, None if x is None else subject.case(x)
+    return (subject, None) if x is None else subject.locate(x)
 
 
 def ask(why: Explainer, kind: str, x: Instance, **options: Any) -> Any:
-    subject = why._setup.subject
-    return KINDS[kind].load()(subject, **options).ask(subject.case(x))
+    question = KINDS[kind].load()
+    subject, case = why._setup.subject.locate(x, question.partial)
+    return question(subject, **options).ask(case)
+
+
+def ask_rows(
+    why: Explainer, frame: pd.DataFrame, requests: Requests, n_jobs: int | None, report: bool
+) -> pd.DataFrame:
+    return explain_rows(why._setup, frame, requests, n_jobs, report)

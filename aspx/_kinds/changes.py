@@ -12,7 +12,7 @@ from aspx._asp.program import Program, ProgramText
 from aspx._asp.solver import Source
 from aspx._backends.base import Outline
 from aspx._errors import AspxError
-from aspx._kinds.enumerating import EnumeratingQuestion, Setting
+from aspx._kinds.enumerating import EnumeratingQuestion, Setting, with_changes
 from aspx._kinds.subject import Case, Subject
 from aspx._model.labels import Label
 
@@ -69,11 +69,7 @@ class ChangingQuestion(EnumeratingQuestion):
 
     def outcomes(self, case: Case, changes: list[list[Setting]]) -> tuple[Label, ...]:
         """The target's value after each change."""
-        points = np.tile(np.array(case.point, int), (len(changes), 1))
-        for point, change in zip(points, changes, strict=True):
-            for o, code in change:
-                point[o] = code
-        codes = self.subject.model.decide(points, self.subject.target).tolist()
+        codes = self.subject.model.decide(with_changes(case.point, changes), self.subject.target).tolist()
         return tuple(None if code == IMPOSSIBLE else self.subject.label(code) for code in codes)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -84,6 +84,15 @@ class EnumeratingQuestion(Question):
 
 def in_order(answers: Iterable[Iterable[Setting]]) -> list[list[Setting]]:
     return sorted(map(sorted, answers), key=lambda answer: (len(answer), answer))
+
+
+def with_changes(point: Iterable[int], changes: Sequence[Iterable[Setting]]) -> Array:
+    """A copy of the point for each of them."""
+    points = np.tile(np.fromiter(point, int), (len(changes), 1))
+    for own, change in zip(points, changes, strict=True):
+        for o, code in change:
+            own[o] = code
+    return points
 
 
 def unit_prices(offered: Array) -> Array:

@@ -1,5 +1,6 @@
 """The interface of a kind of explanation."""
 
+import dataclasses
 import inspect
 import math
 from abc import ABC, abstractmethod
@@ -9,6 +10,7 @@ from typing import Any, ClassVar
 from aspx._clock import within
 from aspx._errors import check_amount, check_count
 from aspx._kinds.subject import Case, Subject
+from aspx._results.base import Explanation
 from aspx._words import Style
 
 # The most answers that an enumeration gives, unless a limit says otherwise.
@@ -23,10 +25,20 @@ def checked_limit(limit: int | None, timeout: float | None) -> float:
     return limit or math.inf
 
 
+def with_probability(result: Any, case: Case) -> Any:
+    return (
+        dataclasses.replace(result, probability=case.probability)
+        if isinstance(result, Explanation)
+        else result
+    )
+
+
 class Question(ABC):
     """A kind with its options, which are the keywords of `__init__`. That only checks them."""
 
     gives: ClassVar[type]
+    # Whether it is about what an instance leaves out.
+    partial: ClassVar[bool] = False
     # Options for a whole data set, unless others are given.
     in_batches: ClassVar[Mapping[str, Any]] = {}
 
@@ -37,9 +49,19 @@ class Question(ABC):
     def options(cls) -> list[str]:
         return list(inspect.signature(cls).parameters)[1:]
 
+    @classmethod
+    def from_text(cls, option: str, earlier: Any, text: str) -> Any:
+        """What NAME=TEXT on the command line makes of that observation's entry in a mapping."""
+        return text
+
     def ask(self, case: Case) -> Any:
         with within(self.timeout):
-            return self.answer(case)
+            return with_probability(self.answer(case), case)
+
+    @classmethod
+    def public(cls, result: Any) -> Any:
+        """What the Explainer gives of a result. The command line prints all of it."""
+        return result
 
     @abstractmethod
     def answer(self, case: Case) -> Any: ...

@@ -1,31 +1,37 @@
 """What is explained: one classification of one model, with all that questions about it share."""
 
+import functools
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 
-from aspx._arrays import Codes
+from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes
 from aspx._asp.facts import Facts
 from aspx._asp.library import Library
 from aspx._asp.program import Program
 from aspx._asp.solver import Source
 from aspx._backends import choose_backend
 from aspx._backends.base import Backend
+from aspx._errors import AspxError
+from aspx._model.ignored import warn_of_ignored
 from aspx._model.labels import Label
 from aspx._model.model import Model
+from aspx._model.probable import KEPT_PATTERNS, probable
 from aspx._model.schema import Instance
 
 T = TypeVar("T")
 
 
 class Case(NamedTuple):
-    """An instance's observations, and the target's value there."""
+    """An instance's observations, the target's value there, and that value's probability if it has one."""
 
     point: Codes
     value: int
+    probability: float | None = None
 
 
 class Settings(NamedTuple):
@@ -37,10 +43,13 @@ class Settings(NamedTuple):
 
 
 class Subject:
-    def __init__(self, model: Model, target: int, settings: Settings, whole: Facts | None = None) -> None:
+    """A partial instance has a subject of its `pattern`, those observations of the `whole` it records."""
+
+    def __init__(self, model: Model, target: int, settings: Settings, terms: Facts | None = None) -> None:
         self.model, self.schema, self.target, self.settings = model, model.schema, target, settings
         self.library, self.name = settings.library, model.schema.names[target]
-        self.facts = Facts(model, target, whole)
+        self.facts = Facts(model, target, terms)
+        self.whole, self.pattern = self, tuple(self.schema.observations)
         # Whether classifications were summed out because an unobserved variable is no leaf.
         self.flattened = False
         self._kept: dict[Any, Any] = {}
@@ -64,9 +73,52 @@ class Subject:
             made: T = self._kept[make]
         return made
 
-    def case(self, instance: Instance) -> Case:
-        *point, value = self.flat.model.evaluation(self.schema.point(instance))
-        return Case(tuple(point), value)
+    def restricted(self, pattern: Codes) -> "Subject":
+        return self if len(pattern) == self.schema.width else self._restricted(pattern)
+
+    @cached_property
+    def _restricted(self) -> "Callable[[Codes], Subject]":
+        def restrict(pattern: Codes) -> Subject:
+            model, target = probable(self.model), self.target - self.schema.width + len(pattern)
+            own = Subject(model.restricted(pattern), target, self.settings, self.facts)
+            own.whole, own.pattern, own.flattened = self, pattern, model.hides_layers(pattern)
+            return own
+
+        return functools.lru_cache(KEPT_PATTERNS)(restrict)
+
+    def locate(self, instance: Instance, partial: bool = False) -> "tuple[Subject, Case]":
+        """With `partial`, a network's instance may omit observations, whatever its classifier says."""
+        points = np.array(
+            [self.model.reader.point(instance, partial and self.model.network is not None)], int
+        )
+        pattern = tuple(np.flatnonzero(points[0] != UNOBSERVED).tolist())
+        own, recorded = self.restricted(pattern), points[:, pattern]
+        if (values := own.model.decide(recorded, own.target))[0] == IMPOSSIBLE:
+            raise AspxError(self.model.impossibility(points[0]))
+        warn_of_ignored(self.model, instance, points, [self.target])
+        return own, Case(tuple(recorded[0].tolist()), int(values[0]), *own._probabilities(recorded, values))
+
+    def locate_rows(self, frame: pd.DataFrame) -> tuple[dict[int, tuple[Codes, Case]], dict[int, str]]:
+        """By position, each row's pattern and case, or else why it has none."""
+        evaluations, faults = self.flat.model.evaluations(frame)
+        points, values, rows = evaluations[:, :-1], evaluations[:, -1], {}
+        warn_of_ignored(self.model, frame, points, [self.target])
+        decided = zip(points.tolist(), values.tolist(), self._probabilities(points, values), strict=True)
+        for row, (point, value, probability) in enumerate(decided):
+            pattern = self.pattern
+            if UNOBSERVED in point:
+                pattern = tuple(o for o, code in enumerate(point) if code != UNOBSERVED)
+                point = [point[o] for o in pattern]
+            if row not in faults:
+                rows[row] = pattern, Case(tuple(point), value, probability)
+        return rows, faults
+
+    def _probabilities(self, points: Array, values: Array) -> list[float | None]:
+        """To twelve places, so that a row has the same alone as among others."""
+        if self.model.posteriors is None:
+            return [None] * len(points)
+        own = self.flat.model.probabilities(points, self.schema.width)[np.arange(len(points)), values]
+        return list(own.round(12).tolist())
 
     def evaluation(self, case: Case) -> Codes:
         if len(self.schema.classifications) == 1:
@@ -78,7 +130,21 @@ class Subject:
         return self.schema.label(self.target, code)
 
     def observations(self, names: Iterable[Label]) -> list[int]:
-        return self.schema.find_observations(names)
+        """Any that are unobserved are left out."""
+        return [
+            self.pattern.index(o) for o in self.whole.schema.find_observations(names) if o in self.pattern
+        ]
+
+    @property
+    def unobserved(self) -> list[int]:
+        """As the whole numbers them."""
+        return sorted(set(self.whole.schema.observations).difference(self.pattern))
+
+    def partial_point(self, case: Case) -> Array:
+        """The case as a point of the whole."""
+        point = np.full(self.whole.schema.width, UNOBSERVED)
+        point[list(self.pattern)] = case.point
+        return point
 
     def source(
         self, case: Case, encoding: str, values: Collection[int], where: Program | None = None

@@ -26,6 +26,11 @@ class Bins:
     cuts: tuple[float, ...]
     labels: tuple[str, ...]
 
+    @property
+    def ends(self) -> list[float | None]:
+        """The cuts as the labels spell them."""
+        return [number(label.rpartition(" ")[2].strip("<=]")) for label in self.labels[:-1]]
+
     def code(self, value: float) -> int:
         return bisect.bisect_left(self.cuts, value)
 

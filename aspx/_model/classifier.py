@@ -2,18 +2,23 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from os import PathLike
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from aspx._cached import Cached
-from aspx._errors import AspxError, a_kind
+from aspx._errors import AspxError, a_kind, check_choice, listing
+from aspx._model.ignored import warn_of_ignored
 from aspx._model.labels import Label
 from aspx._model.model import Model
 from aspx._model.pgmpy_bridge import to_pgmpy
-from aspx._model.schema import Instance, labelled_frame
-from aspx._presentable import Presentable
+from aspx._model.probable import probable
+from aspx._model.saving import to_json
+from aspx._model.schema import Instance, labelled_frame, row_name
+from aspx._presentable import Presentable, presenter
 
 
 class Classifier(Presentable, Cached):
@@ -61,16 +66,20 @@ class Classifier(Presentable, Cached):
         return None if self._model.network is None else to_pgmpy(self._model.network)
 
     def evaluate(self, instance: Instance) -> dict[Label, Label]:
-        """The value of every variable, given the observations.
+        """The value of every variable, given the observations. Any that is unobserved is left out.
 
         >>> import aspx
         >>> aspx.examples.admissions().evaluate({"work": "+", "first_time": "-", "exam": "-", "gpa": "+"})
         {'work': '+', 'first_time': '-', 'exam': '-', 'gpa': '+', 'admit': '+'}
         """
-        return self._schema.labelled(self._model.evaluation(self._schema.point(instance)))
+        evaluation = self._model.evaluation(point := self._model.reader.point(instance))
+        warn_of_ignored(self._model, instance, np.array([point], int), [self._model.target])
+        return self._schema.labelled(evaluation)
 
-    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def predict(self, frame: pd.DataFrame, *, unknown: str = "raise") -> pd.DataFrame:
         """The classifications of each row, with the frame's index.
+
+        With `unknown="unobserved"`, a value that the classifier does not know is summed out.
 
         >>> import aspx
         >>> clf = aspx.examples.admissions()
@@ -79,11 +88,56 @@ class Classifier(Presentable, Cached):
         14     +
         15     +
         """
-        evaluations, faults = self._model.evaluations(frame)
-        if faults:
-            raise AspxError(faults[min(faults)])
+        evaluations, faults = self._model.evaluations(frame, self._lenient(unknown))
+        _refuse(faults)
         width = self._schema.width
+        warn_of_ignored(self._model, frame, evaluations[:, :width], [self._model.target])
         return labelled_frame(self._schema.domains[width:], evaluations[:, width:]).set_axis(frame.index)
+
+    def predict_proba(
+        self, frame: pd.DataFrame, variable: Label | None = None, *, unknown: str = "raise"
+    ) -> pd.DataFrame:
+        """For each row, the probability of each value of a variable, or else of the target.
+
+        >>> import aspx
+        >>> clf = aspx.examples.admissions()
+        >>> clf.predict_proba(clf.table().tail(2)).round(3)
+                -      +
+        14  0.436  0.564
+        15  0.003  0.997
+        """
+        model = probable(self._model)
+        x = model.target if variable is None else model.schema.find(variable)
+        if x is None:
+            raise AspxError(
+                f"name the variable whose probabilities you want, as one of {listing(self.classifications)}"
+            )
+        points, faults = model.reader.points(frame, self._lenient(unknown))
+        probabilities = model.probabilities(points, x)
+        for row in np.flatnonzero(np.isnan(probabilities[:, 0])).tolist():
+            faults.setdefault(row, f"{row_name(frame, row)}: {model.impossibility(points[row])}")
+        _refuse(faults)
+        warn_of_ignored(model, frame, points, [model.target, x])
+        labels = pd.Index(model.schema.domains[x].column(np.arange(model.schema.sizes[x])))
+        return pd.DataFrame(probabilities, frame.index, labels)
+
+    def with_threshold(self, value: Label, t: float) -> "Classifier":
+        """A new classifier, whose target takes this value when its probability is at least t.
+
+        >>> import aspx
+        >>> strict = aspx.examples.admissions().with_threshold("+", 0.9)
+        >>> strict.predict(strict.table().tail(2))["admit"].tolist()
+        ['-', '+']
+        """
+        return Classifier(probable(self._model).with_threshold((value, t)))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write it as JSON, which `aspx.load` reads. A failure leaves any file that was there.
+
+        >>> import aspx
+        >>> aspx.examples.admissions().save("admissions.json")
+        """
+        presenter("files").write(path, to_json(self._model))
 
     def table(self) -> pd.DataFrame:
         """Every evaluation, a row each.
@@ -93,6 +147,15 @@ class Classifier(Presentable, Cached):
         (16, 5)
         """
         return labelled_frame(self._schema.domains, self._model.table.every_evaluation())
+
+    def _lenient(self, unknown: str) -> bool:
+        check_choice("value for unknown", unknown, ("raise", "unobserved"))
+        return unknown == "unobserved" and bool(probable(self._model))
+
+
+def _refuse(faults: Mapping[int, str]) -> None:
+    if faults:
+        raise AspxError(faults[min(faults)])
 
 
 def model_of(clf: Any) -> Model:

@@ -19,7 +19,7 @@ TOLERANCE = 1e-9
 
 @dataclass(frozen=True)
 class Threshold:
-    """The target takes the value `code` when its probability reaches `level`."""
+    """The target takes the value `code` when its probability reaches `level`, or else the likeliest other."""
 
     code: int
     level: float
@@ -35,11 +35,8 @@ def make_threshold(schema: Schema, target: int | None, threshold: Any) -> Thresh
         return None
     if target is None:
         raise AspxError("a threshold applies to the target; name one with target=")
-    if schema.sizes[target] != 2:
-        raise AspxError(
-            f"a threshold needs a binary target, but {schema.names[target]!r} "
-            f"has {schema.sizes[target]} values; leave the threshold out"
-        )
+    if schema.sizes[target] < 2:
+        raise AspxError(f"{schema.names[target]!r} has only one value; leave the threshold out")
     level = number(threshold[1]) if isinstance(threshold, tuple | list) and len(threshold) == 2 else None
     if level is None or not 0 <= level <= 1:
         raise AspxError(f"threshold must be (value, probability from 0 to 1), not {threshold!r}")

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from aspx._arrays import IMPOSSIBLE, Array
+from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array
 from aspx._errors import AspxError, listing, unknown
 from aspx._model.bins import Bins
 from aspx._model.labels import Label, number, ordered, plain, repeated, unescaped
@@ -19,13 +19,17 @@ _READ_AS_MISSING = {"None", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL"}
 
 
 class Domain:
-    def __init__(self, name: Label, labels: Iterable[Label], bins: Bins | None = None) -> None:
+    """It is `ranked` if the user has said that its labels rise."""
+
+    def __init__(
+        self, name: Label, labels: Iterable[Label], bins: Bins | None = None, ranked: bool = False
+    ) -> None:
         if isinstance(labels, str) or not isinstance(labels, Iterable):
             raise AspxError(f"the domain of {name!r} must be a list of values, not {labels!r}")
         given = ordered(labels) if isinstance(labels, set | frozenset) else labels
         self.name = plain(name)
         self.labels = tuple(plain(label) for label in given)
-        self.bins = bins
+        self.bins, self.ranked = bins, ranked
         if not self.labels or not all(isinstance(label, Hashable) for label in self.labels):
             raise AspxError(f"the domain of {name!r} must hold one or more values, such as text or numbers")
         if twice := repeated(self.labels):
@@ -36,7 +40,8 @@ class Domain:
     def of_column(cls, name: Label, column: Column) -> "Domain":
         """The values in a column, sorted; or a Categorical's categories, in their order."""
         if isinstance(column.dtype, pd.CategoricalDtype):
-            return cls(name, [*column.cat.categories, *([None] if column.isna().any() else [])])
+            labels = [*column.cat.categories, *([None] if column.isna().any() else [])]
+            return cls(name, labels, ranked=bool(column.cat.ordered))
         try:
             return cls(name, ordered({plain(value) for value in column.unique()}))
         except TypeError:
@@ -45,12 +50,21 @@ class Domain:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def code(self, value: Any) -> int:
-        """The position of the label that the value is, spells, or falls into."""
+    def without_missing(self) -> "Domain":
+        if self.labels == (None,):
+            raise AspxError(f"column {self.name!r} has no value in any row; drop it (--ignore)")
+        return Domain(
+            self.name, [label for label in self.labels if label is not None], self.bins, self.ranked
+        )
+
+    def code(self, value: Any, partial: bool = False) -> int:
+        """The code of the label that the value is, spells, or falls into. A blank may be `UNOBSERVED`."""
         value = plain(value)
+        if partial and is_blank(value) and (value is None or value not in self._codes):
+            return UNOBSERVED
         with contextlib.suppress(KeyError, TypeError):
             return self._codes[value]
-        if value is None or (isinstance(value, str) and not value.strip()):
+        if is_blank(value):
             return self._missing_code()
         if self.bins is not None:
             if (amount := number(value)) is None:
@@ -65,7 +79,7 @@ class Domain:
             raise unknown("value", value, self.labels)
         return self._codes[matches[0]]
 
-    def codes(self, column: Column) -> Array:
+    def codes(self, column: Column, partial: bool = False) -> Array:
         """The code of each cell, or `IMPOSSIBLE` where `code` would raise."""
         try:
             ids, values = pd.factorize(column, use_na_sentinel=False)
@@ -75,7 +89,7 @@ class Domain:
         found = np.full(len(distinct), IMPOSSIBLE)
         for position, value in enumerate(distinct):
             with contextlib.suppress(AspxError):
-                found[position] = self.code(value)
+                found[position] = self.code(value, partial)
         return found[ids]
 
     def column(self, codes: Array) -> pd.Series:
@@ -90,6 +104,10 @@ class Domain:
         lost = [label for label in self.labels if label in _READ_AS_MISSING]
         hint = f" (pandas reads {lost[0]!r} as missing; aspx.read_data does not)" if lost else ""
         raise AspxError(f"the value is missing; expected one of {listing(self.labels)}{hint}")
+
+
+def is_blank(value: Label) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
 
 
 def _same_thing(label: Label, value: Label) -> bool:

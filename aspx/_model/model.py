@@ -8,21 +8,31 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from aspx._arrays import IMPOSSIBLE, Array, Codes, slices
+from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes, changed
 from aspx._cached import Cached
 from aspx._errors import AspxError
 from aspx._infer.plans import WORK_PER_SECOND
 from aspx._model.decision import DecisionRule
+from aspx._model.findings import Reader
 from aspx._model.influences import Edges, number_influences
 from aspx._model.network import Network
 from aspx._model.posteriors import Posteriors
 from aspx._model.schema import Schema, row_name
 from aspx._model.table import MAX_EVALUATIONS, Decider, Table
+from aspx._model.weights import Weights, winners
+
+NO_PROBABILITIES = (
+    "this classifier has no probabilities; those from a network, from fit, and from "
+    "scikit-learn's CategoricalNB or BernoulliNB have them"
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Model(Cached):
-    """The `schema` has the labels and bins, and `posteriors` any probabilities and threshold."""
+    """The `schema` has the labels and bins, and `posteriors` any probabilities and threshold.
+
+    If it is `partial`, an instance may leave observations out. Only a `ProbableModel` can be.
+    """
 
     schema: Schema
     decider: Decider
@@ -30,6 +40,11 @@ class Model(Cached):
     target: int | None
     posteriors: Posteriors | None = None
     network: Network | None = None
+    partial: bool = False
+
+    @property
+    def reader(self) -> Reader:
+        return Reader(self.schema, self.partial, () if self.network is None else self.network.domains)
 
     @cached_property
     def table(self) -> Table:
@@ -55,8 +70,8 @@ class Model(Cached):
             schema = Schema(self.schema.domains[:width], [self.schema.domains[c]])
             posteriors = None if self.posteriors is None else self.posteriors.flat(schema, c)
             edges = number_influences(schema, None)
-            self._flat[c] = Model(
-                schema, self.decider.only(schema, c), edges, width, posteriors, self.network
+            self._flat[c] = type(self)(
+                schema, self.decider.only(schema, c), edges, width, posteriors, self.network, self.partial
             )
         return self._flat[c]
 
@@ -77,49 +92,57 @@ class Model(Cached):
 
     def decide(self, points: Array, c: int) -> Array:
         """One classification alone, which may take far less work than all."""
-        return self.flat(c).decider.decide(points)[:, 0]
+        return self.flat(c).outcomes(points)[:, 0]
+
+    def outcomes(self, points: Array) -> Array:
+        at_hand = "table" in vars(self) and len(self.schema.classifications) > 1
+        return (self.table if at_hand else self.decider).decide(points)
+
+    def probabilities(self, points: Array, x: int) -> Array:
+        raise AspxError(NO_PROBABILITIES)
 
     def complete(self, points: Array) -> Array:
         """The evaluation of each point."""
-        decider = (
-            self.table if "table" in vars(self) and len(self.schema.classifications) > 1 else self.decider
-        )
-        return np.hstack([points, decider.decide(points)])
+        return np.hstack([points, self.outcomes(points)])
 
     def evaluation(self, point: Codes) -> Codes:
         evaluation = self.complete(np.array([point], int))[0]
         if evaluation[-1] == IMPOSSIBLE:
-            raise AspxError(self._impossibility(evaluation))
+            raise AspxError(self.impossibility(evaluation))
         return tuple(evaluation.tolist())
 
-    def evaluations(self, frame: pd.DataFrame) -> tuple[Array, dict[int, str]]:
+    def evaluations(self, frame: pd.DataFrame, lenient: bool = False) -> tuple[Array, dict[int, str]]:
         """An evaluation for each row, and a message for the position of each row that has none."""
-        points, faults = self.schema.points(frame)
-        evaluations = self.complete(points.clip(min=0))
+        points, faults = self.reader.points(frame, lenient)
+        evaluations = self.complete(points)
         for row in np.flatnonzero(evaluations[:, -1] == IMPOSSIBLE).tolist():
-            faults.setdefault(row, f"{row_name(frame, row)}: {self._impossibility(evaluations[row])}")
+            faults.setdefault(row, f"{row_name(frame, row)}: {self.impossibility(evaluations[row])}")
         return evaluations, faults
 
     def neighbours(self, evaluation: Codes) -> tuple[Array, Array, Array]:
         """Each possible change of one observation: the observation, its new code, and the classifications."""
-        point = np.array(evaluation[: self.schema.width], int)
-        observations, codes = self.schema.values[:, self.schema.values[1] != point[self.schema.values[0]]]
-        outcomes = np.empty((len(codes), len(self.schema.classifications)), int)
-        for part in slices(len(codes), (1 << 20) // (len(point) + 1)):
-            points = np.tile(point, (len(codes[part]), 1))
-            points[np.arange(len(points)), observations[part]] = codes[part]
-            outcomes[part] = self.complete(points)[:, len(point) :]
+        point, (observations, codes) = np.array(evaluation[: self.schema.width], int), self.schema.values
+        others = (codes != point[observations]) & (point[observations] != UNOBSERVED)
+        observations, codes = observations[others], codes[others]
+        if isinstance(self.decider, Weights) and UNOBSERVED not in point:
+            outcomes = winners(self.decider.scores_around(point)[others])[:, None]
+        else:
+            outcomes = np.concatenate(list(map(self.outcomes, changed(point, observations, codes))))
         possible = outcomes[:, 0] != IMPOSSIBLE
         return observations[possible], codes[possible], outcomes[possible]
 
-    def _impossibility(self, codes: Array) -> str:
+    def impossibility(self, codes: Array) -> str:
         """Why these observations have no evaluation."""
         if self.network is None:
             cause = "it is absent from the partial table, or has probability zero; check its values"
             return f"the instance is impossible: {cause}"
         cause = "it has probability zero; check its values, or fit with alpha above 0"
         for o, name in enumerate(self.schema.names[: self.schema.width]):
-            if not self.network.parents[name] and not self.network.tables[name][codes[o]]:
+            if (
+                codes[o] != UNOBSERVED
+                and not self.network.parents[name]
+                and not self.network.tables[name][codes[o]]
+            ):
                 cause = (
                     f"{name!r} = {self.schema.label(o, codes[o])!r} has probability zero; check the "
                     "value, or fit to bins that all hold data, since alpha does not smooth a root"
@@ -131,7 +154,7 @@ class Model(Cached):
         return {}
 
 
-def table_model(table: Table, edges: Edges | None = None, posteriors: Posteriors | None = None) -> Model:
+def table_model(table: Table, edges: Edges | None = None) -> Model:
     schema = table.schema
     edges = number_influences(schema, None) if edges is None else edges
-    return Model(schema, table, edges, schema.default_target(None), posteriors)
+    return Model(schema, table, edges, schema.default_target(None))

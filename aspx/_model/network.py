@@ -1,7 +1,7 @@
 """A discrete Bayesian network, checked, in a form that needs no pgmpy."""
 
 import graphlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,12 +42,14 @@ class Network:
         inner = {parent for parent, _ in self.arcs()}
         return [name for name in self.domains if name not in inner]
 
-    def influences(self, observations: Iterable[Label]) -> set[tuple[Label, Label]]:
+    def influences(
+        self, observations: Iterable[Label], among: Collection[Label] | None = None
+    ) -> set[tuple[Label, Label]]:
         """A classification's influencers are its children and the observed members of its Markov blanket."""
-        observed = set(observations)
-        found = {(child, parent) for parent, child in self.arcs() if parent not in observed}
-        for child, parents in self.parents.items():
-            family = {child, *parents}
+        observed, found = set(observations), set()
+        for child in self.domains if among is None else among:
+            family = {child, *self.parents[child]}
+            found |= {(child, parent) for parent in self.parents[child] if parent not in observed}
             found |= {(a, b) for a in family & observed for b in family - observed}
         return found
 

@@ -10,6 +10,7 @@ from aspx._arrays import IMPOSSIBLE, Array, code_type
 from aspx._cached import Cached
 from aspx._infer.inference import Inference
 from aspx._infer.plans import WORK_PER_SECOND
+from aspx._infer.tensors import Tensor
 from aspx._model.decision import TOLERANCE, DecisionRule, Threshold, choose
 from aspx._model.schema import Schema
 from aspx._model.table import Decider, Table, checked_grid
@@ -33,7 +34,6 @@ class Posteriors(Cached):
         variables: Sequence[int],
         target: int | None,
         threshold: Threshold | None,
-        *,
         influencers: Collection[int] = (),
         weights: Weights | None = None,
     ) -> None:
@@ -42,10 +42,27 @@ class Posteriors(Cached):
         self._influencers, self._weights = influencers, weights
         self.tolerance = TOLERANCE if weights is None else weights.tolerance
 
-    def exact_rule(self, c: int) -> DecisionRule:
-        return DecisionRule(
-            self.inference.joint(self.variables[c]), self.threshold if c == self.target else None
+    @classmethod
+    def naive(cls, schema: Schema, prior: Array, tables: Sequence[Array]) -> "Posteriors":
+        """Naive Bayes, from logarithms. Each table has a row for each class, which need not sum to one."""
+        c = schema.width
+        tensors = [Tensor((c, o), table, None) for o, table in enumerate(tables)]
+        return cls(schema, Inference([*tensors, Tensor((c,), prior, None)], c), [c], c, None)
+
+    def under(
+        self, threshold: Threshold | None, influencers: Collection[int] = (), weights: Weights | None = None
+    ) -> "Posteriors":
+        """The same probabilities, decided otherwise."""
+        variables = list(self.variables.values())
+        return Posteriors(
+            self.schema, self.inference, variables, self.target, threshold, influencers, weights
         )
+
+    def threshold_of(self, c: int) -> Threshold | None:
+        return self.threshold if c == self.target else None
+
+    def exact_rule(self, c: int) -> DecisionRule:
+        return DecisionRule(self.inference.joint(self.variables[c]), self.threshold_of(c))
 
     def rule(self, c: int) -> DecisionRule:
         if self._weights is not None and c == self.target:
@@ -53,8 +70,7 @@ class Posteriors(Cached):
         return self.exact_rule(c)
 
     def flat(self, schema: Schema, c: int) -> "Posteriors":
-        threshold = self.threshold if c == self.target else None
-        return Posteriors(schema, self.inference, [self.variables[c]], schema.width, threshold)
+        return Posteriors(schema, self.inference, [self.variables[c]], schema.width, self.threshold_of(c))
 
     def only(self, schema: Schema, c: int) -> Decider:
         return self._weights if self._weights is not None and c == self.target else self.flat(schema, c)
@@ -64,7 +80,7 @@ class Posteriors(Cached):
         outcomes = np.empty((len(points), len(numbers)), code_type(self.schema.sizes), order="F")
         for part, x, logs in self.inference.marginals(points, tuple(numbers)):
             c = numbers[x]
-            outcomes[part, c - width] = choose(logs, self.threshold if c == self.target else None)
+            outcomes[part, c - width] = choose(logs, self.threshold_of(c))
         if self._weights is not None and self.target is not None:
             outcomes[:, [self.target - width]] = self._weights.decide(points)
         return outcomes

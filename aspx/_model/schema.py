@@ -7,9 +7,9 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from aspx._arrays import IMPOSSIBLE, Array, Codes
+from aspx._arrays import UNOBSERVED, Array
 from aspx._cached import Cached
-from aspx._errors import AspxError, a_kind, check_choice, listing, suggestion
+from aspx._errors import AspxError, a_kind, check_choice, listing
 from aspx._model.domain import Domain
 from aspx._model.labels import Label, plain, repeated, several
 
@@ -65,50 +65,19 @@ class Schema(Cached):
     def find_observations(self, names: Iterable[Label]) -> list[int]:
         return sorted({self.find(name, "observation") for name in several(names)})
 
-    def code(self, variable: int, value: Any) -> int:
+    def code(self, variable: int, value: Any, partial: bool = False) -> int:
         try:
-            return self.domains[variable].code(value)
+            return self.domains[variable].code(value, partial)
         except AspxError as error:
             raise AspxError(f"variable {self.names[variable]!r}: {error}") from None
 
     def label(self, variable: int, code: int) -> Label:
         return self.domains[variable].labels[code]
 
-    def point(self, instance: Instance) -> Codes:
-        if not isinstance(instance, Mapping | pd.Series):
-            raise AspxError(
-                f"an instance is a mapping or a Series, not {a_kind(instance)}; "
-                "take one row of a frame with frame.iloc[i]"
-            )
-        self._check_names(list(instance.keys()), "value")
-        return tuple(self.code(o, instance[self.names[o]]) for o in self.observations)
-
-    def points(self, frame: pd.DataFrame) -> tuple[Array, dict[int, str]]:
-        """A point for each row, and a message for the position of each row that has none."""
-        check_frame(frame)
-        self._check_names(list(frame.columns), "column")
-        points = np.stack([self.domains[o].codes(frame[self.names[o]]) for o in self.observations], axis=1)
-        faults: dict[int, str] = {}
-        for row in np.flatnonzero((points == IMPOSSIBLE).any(axis=1)).tolist():
-            domain = self.domains[points[row].argmin()]
-            try:
-                domain.code(frame[domain.name].iloc[row])
-            except AspxError as error:
-                faults[row] = f"{row_name(frame, row)}, column {domain.name!r}: {error}"
-        return points, faults
-
     def labelled(self, codes: Iterable[int]) -> dict[Label, Label]:
-        """A point or an evaluation in the user's labels."""
-        return {domain.name: domain.labels[code] for domain, code in zip(self.domains, codes, strict=False)}
-
-    def _check_names(self, given: list[Label], kind: str) -> None:
-        known = set(given)
-        if absent := [name for name in self.names[: self.width] if name not in known]:
-            hint = suggestion(absent[0], [name for name in given if name not in self.index], cutoff=0.75)
-            hint = hint.replace("did you mean", "is it")
-            raise AspxError(f"no {kind} for {listing(absent)}; give one for every observation{hint}")
-        if twice := [name for name in repeated(given) if self.index.get(name, self.width) < self.width]:
-            raise AspxError(f"more than one {kind} is named {listing(twice)}; keep one of each")
+        """A point or an evaluation in the user's labels, without what is unobserved."""
+        pairs = zip(self.domains, codes, strict=False)
+        return {domain.name: domain.labels[code] for domain, code in pairs if code != UNOBSERVED}
 
 
 def labelled_frame(domains: Sequence[Domain], codes: Array) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Naive Bayes as sums of integers, which is all that clingo can add."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +27,12 @@ _ROOM = 1 << 29
 def fits_weights(rule: DecisionRule) -> bool:
     """Whether the decision is the greatest of some sums, with a term for each observation."""
     return rule.joint.naive and rule.joint.width > 0 and (rule.threshold is None or rule.joint.classes == 2)
+
+
+def widest_tolerance(tables: Sequence[Tensor], classes: int) -> float:
+    """A bound on the tolerance of the weights of any part of this network."""
+    reach = 1 - sum(float(logs.min(where=logs > -np.inf, initial=0)) for logs in map(Tensor.logs, tables))
+    return 4 * classes * (len(tables) + 2) * reach / _ROOM
 
 
 def needs_weights(schema: Schema) -> bool:
@@ -67,6 +74,11 @@ class Weights(Cached):
             tick()
             scores[part] = self.prior + self.weights[self.starts + points[part]].sum(axis=1)
         return scores
+
+    def scores_around(self, point: Array) -> Array:
+        """The scores with each value of each observation put in."""
+        own = self.weights[self.starts + point]
+        return np.asarray(self.prior + own.sum(axis=0) - own[self.owner] + self.weights)
 
     def decide(self, points: Array) -> Array:
         return winners(self.scores(points))[:, None]

@@ -7,12 +7,13 @@ from typing import Any
 from aspx._kinds import KINDS
 from aspx._kinds.question import Question
 from aspx._model.classifier import Classifier
+from aspx._results.base import Explanation
 from aspx._results.counterfactual import Influence
 from aspx._results.enumerations import Enumeration
 from aspx._results.rules import Rule, RuleSet
 from aspx._results.walk import Step
 from aspx._show import answers, audit_text
-from aspx._words import Style, counted, setting, settings, shown
+from aspx._words import Style, chance, counted, setting, settings, shown
 
 _REASONS = {
     "critical": "a critical influence",
@@ -23,7 +24,16 @@ _REASONS = {
 
 def text(result: Any, style: Style | None = None) -> str:
     question = question_of(result)
-    return "\n".join((_lines if question is None else question.lines)(result, style or Style()))
+    lines = (_lines if question is None else question.lines)(result, style or Style())
+    return "\n".join([*lines, *firmness(result)])
+
+
+def firmness(result: Any) -> Iterator[str]:
+    if (
+        result
+        and (probability := result.probability if isinstance(result, Explanation) else None) is not None
+    ):
+        yield f"The probability of {setting(result.target, result.value)} is {chance(probability)}."
 
 
 def question_of(result: Any) -> "type[Question] | None":

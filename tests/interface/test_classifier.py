@@ -186,9 +186,16 @@ def test_a_threshold_moves_the_decision():
             aspx.from_network(network, threshold=threshold)
 
 
-def test_a_threshold_needs_a_binary_target(child):
-    with pytest.raises(AspxError, match="needs a binary target"):
-        aspx.from_network(child.network, target="Disease", threshold=("Lung", 0.5))
+def test_a_threshold_on_six_values_yields_to_the_likeliest_of_the_others(child):
+    table = child.table()[list(child.observations)]
+    chances, decisions = (
+        child.predict_proba(table),
+        child.with_threshold("Lung", 0.1).predict(table)["Disease"],
+    )
+    expected = chances.drop(columns="Lung").idxmax(axis=1).mask(chances["Lung"] >= 0.1, "Lung")
+    assert decisions.tolist() == expected.tolist() != child.predict(table)["Disease"].tolist()
+    built = aspx.from_network(child.network, target="Disease", threshold=("Lung", 0.1))
+    assert built.predict(table)["Disease"].equals(decisions)
 
 
 def test_influencers_are_children_and_the_observed_blanket(child):

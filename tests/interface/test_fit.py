@@ -198,7 +198,7 @@ def test_fitting_predicting_and_rules_work_past_the_table_limit(mushroom):
     assert (clf.predict(mushroom)["class"] == mushroom["class"]).mean() > 0.99
     assert len(aspx.extract_rules(clf)) > 100
     with pytest.raises(AspxError, match="over the limit"):
-        aspx.Explainer(clf).counterfactual(mushroom.iloc[0])
+        clf.table()
 
 
 def test_observations_that_affect_nothing_do_not_count_toward_the_limit(mushroom):

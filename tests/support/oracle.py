@@ -104,7 +104,7 @@ def network_sigma(domains, parents, tables, observations, threshold=None):
         row = seen | {name: max(own, key=own.get) for name, own in mass.items()}
         if threshold:
             name, value, level = threshold
-            (other,) = set(domains[name]) - {value}
+            other = max((v for v in domains[name] if v != value), key=mass[name].get)
             row[name] = value if mass[name][value] >= level * sum(mass[name].values()) else other
         sigma.append(row)
     return sigma
@@ -130,3 +130,38 @@ def k2(rows, target, parents):
         score *= Fraction(math.factorial(r - 1), math.factorial(len(seen) + r - 1))
         score *= math.prod(math.factorial(seen.count(value)) for value in set(seen))
     return math.log(score.numerator) - math.log(score.denominator)
+
+
+def worlds(domains, parents, tables):
+    """Each assignment to all the variables that is possible, with its probability."""
+    weighed = [
+        (world, math.prod(tables[x][tuple(world[y] for y in parents[x])][world[x]] for x in domains))
+        for world in assignments(domains)
+    ]
+    return [(world, p) for world, p in weighed if p]
+
+
+def masses(worlds, values, name, findings):
+    return {v: sum(p for w, p in worlds if w[name] == v and agree(w, findings, findings)) for v in values}
+
+
+def decision(mass, threshold):
+    if threshold and mass[threshold[0]] >= threshold[1] * sum(mass.values()):
+        return threshold[0]
+    return max((v for v in mass if not threshold or v != threshold[0]), key=mass.get)
+
+
+def entropy(mass):
+    return -sum(p / sum(mass.values()) * math.log2(p / sum(mass.values())) for p in mass.values() if p)
+
+
+def cheapest(sigma, observations, e, target, price, accept):
+    """The least cost of a flip, and each change that has it. `price(o, new)` is None if forbidden."""
+    priced = []
+    for row in sigma:
+        change = {o: row[o] for o in observations if row[o] != e[o]}
+        prices = [price(o, new) for o, new in change.items()]
+        if row[target] != e[target] and None not in prices and accept(change, row):
+            priced.append((sum(prices), frozenset(change.items())))
+    least = min((cost for cost, _ in priced), default=None)
+    return least, {change for cost, change in priced if cost == least}

@@ -16,6 +16,8 @@ class Case(NamedTuple):
     observations: list
     influences: list
     target: str
+    # For a network: its domains, parents and tables, and the threshold.
+    source: tuple = ()
 
     def instances(self, count=3):
         return random.Random(len(self.sigma)).sample(self.sigma, min(count, len(self.sigma)))
@@ -67,7 +69,7 @@ def pgmpy_network(domains, parents, tables):
     return network
 
 
-def _network_case(dice, domains, parents, observations, target, parts):
+def _network_case(dice, domains, parents, observations, target, parts, threshold_up_to=2):
     tables = {
         name: {
             tuple(state.values()): _distribution(dice, values, parts)
@@ -76,12 +78,12 @@ def _network_case(dice, domains, parents, observations, target, parts):
         for name, values in domains.items()
     }
     threshold = None
-    if len(domains[target]) == 2 and dice.random() < 0.4:
+    if 2 <= len(domains[target]) <= threshold_up_to and dice.random() < 0.4:
         threshold = dice.choice(domains[target]), dice.choice([Fraction(1, 2), Fraction(1, 4), Fraction(1)])
     network = pgmpy_network(domains, parents, tables)
     clf = aspx.from_network(network, target=target, observations=observations, threshold=threshold)
     sigma = oracle.network_sigma(domains, parents, tables, observations, threshold and (target, *threshold))
-    return Case(clf, sigma, observations, list(clf.influences), target)
+    return Case(clf, sigma, observations, list(clf.influences), target, (domains, parents, tables, threshold))
 
 
 def random_naive_bayes(seed, *, binary=False):
@@ -102,7 +104,7 @@ def random_network(seed):
     target, *others = dice.sample(names, len(names))
     observations = others[: dice.randint(1, len(others))]
     parts = dice.choice([[1, 2], [0, 1, 1, 2, 3], range(1, 30)])
-    return _network_case(dice, domains, parents, observations, target, parts)
+    return _network_case(dice, domains, parents, observations, target, parts, threshold_up_to=3)
 
 
 def cases_for(backend, seed):

@@ -7,7 +7,7 @@ import numpy as np
 from aspx._arrays import IMPOSSIBLE, Array, Codes
 from aspx._asp.solver import first_answer
 from aspx._backends.base import Backend
-from aspx._backends.family import Family, Near, Pair, Pivot, Row, flat_pair
+from aspx._backends.family import Family, Pair, Pivot, flat_pair
 from aspx._backends.weights.local_search import Contest, Goal
 from aspx._clock import tick
 from aspx._errors import AspxError
@@ -37,23 +37,6 @@ class NaiveFamily(Family):
             del self._open[v][pivot]
         return self._pairs
 
-    def near(self, evaluation: Codes) -> Near:
-        point, (observations, codes) = np.array(evaluation[:-1]), self.model.schema.values
-        outcomes = winners(self._scores_around(point))
-        kept = (outcomes != IMPOSSIBLE) & (codes != point[observations])
-        changed, codes, outcomes = observations[kept], codes[kept], outcomes[kept]
-
-        def row(at: int) -> Row:
-            return Row(evaluation, ((int(changed[at]), int(codes[at])), (len(point), int(outcomes[at]))))
-
-        return Near(changed, codes, outcomes, row)
-
-    def _scores_around(self, point: Array) -> Array:
-        """The scores with each value of each observation put in."""
-        weights = self._weights
-        own = weights.weights[weights.starts + point]
-        return np.asarray(weights.prior + own.sum(axis=0) - own[weights.owner] + weights.weights)
-
     def _survey(self, v: int) -> dict[Pivot, list[Goal]]:
         """Find the pairs that come easily, and return the pivots that are still in doubt."""
         weights, random = self._weights, np.random.default_rng(v)
@@ -76,7 +59,7 @@ class NaiveFamily(Family):
     def _harvest(self, evaluation: Codes, found: dict[Pivot, Pair]) -> None:
         """A point near the boundary is the context of many pairs. Keep those that are clear of any tie."""
         weights, v = self._weights, evaluation[-1]
-        scores = self._scores_around(np.array(evaluation[:-1]))
+        scores = weights.scores_around(np.array(evaluation[:-1]))
         ranked, decisions = np.sort(scores, axis=1), winners(scores)
         clear = (decisions != IMPOSSIBLE) & (
             ranked[:, -1] - ranked[:, -2] > weights.tolerance * weights.scale

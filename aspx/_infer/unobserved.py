@@ -1,0 +1,128 @@
+"""Inference in which some observations are summed out."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from aspx._arrays import UNOBSERVED, Array
+from aspx._infer.contraction import sizes_of
+from aspx._infer.inference import Inference
+from aspx._infer.joint import parts
+from aspx._infer.rows import RowContraction
+from aspx._infer.tensors import Tensor, log
+
+
+def observing(
+    inference: Inference, observed: Sequence[int], asked: Sequence[int]
+) -> tuple[Inference, list[int]]:
+    """The network with just these variables observed, and its numbers for those that are `asked` about."""
+    order = dict.fromkeys([*observed, *asked, *inference.ancestors([*observed, *asked])])
+    numbers = {x: at for at, x in enumerate(order)}
+    tables = [_renumbered(inference.tables[x], numbers) for x in order]
+    return Inference(tables, len(observed)), [numbers[x] for x in asked]
+
+
+def bearing(inference: Inference, variable: int, findings: dict[int, int]) -> list[int]:
+    """The other observations that say something of the variable, given these findings and one another."""
+    tables = [table.narrowed(findings) for table in inference.tables]
+    hidden = [x for x in range(inference.width, len(tables)) if x != variable]
+    constants = [x for x in range(inference.width) if inference.sizes[x] == 1]
+    linked = (sizes_of(part) for part in parts(tables, hidden))
+    return sorted(
+        {x for own in linked if variable in own for x in own if x < inference.width}.difference(constants)
+    )
+
+
+def awaiting(
+    inference: Inference, findings: dict[int, int], pending: Sequence[int], variable: int
+) -> tuple[Inference, int]:
+    """The network whose observations are the findings, each with its one value, and then the pending ones.
+
+    Each of those has one more value, its last, which says nothing.
+    """
+    kept = {o: slice(code, code + 1) for o, code in findings.items()}
+    settled = set(inference.ancestors([*findings, variable]))
+    tables, reporters = _reported(inference, pending, variable)
+    for x in inference.rounded.difference(settled, reporters):
+        tables[x] = _normalised(tables[x])
+    narrowed = Inference([table.narrowed(kept) for table in tables], 0)
+    own, (number,) = observing(narrowed, [*findings, *reporters], [variable])
+    return own, number
+
+
+class AnyFindings:
+    """One plan for a variable's probabilities, whichever observations each row records.
+
+    A table that does not quite sum to one must count only where a finding depends on it. So it has a
+    *switch*: one more observed axis, along which it is first normalised and then as published.
+    """
+
+    def __init__(self, inference: Inference, variable: int) -> None:
+        observations = range(inference.width)
+        tables, reporters = _reported(inference, observations, variable)
+        switched = sorted(inference.rounded.difference(inference.ancestors([variable]), reporters))
+        for x in switched:
+            both = np.stack([_normalised(tables[x]).logs(), tables[x].logs()])
+            tables[x] = Tensor.of_logs((len(tables), *tables[x].axes), both)
+            tables.append(Tensor.of((len(tables),), np.ones(2)))
+        switches = range(len(tables) - len(switched), len(tables))
+        self._inference, (self._variable,) = observing(
+            Inference(tables, 0), [*reporters, *switches], [variable]
+        )
+        self._sizes = np.array(inference.sizes[: inference.width], int)
+        self._beneath = np.zeros((inference.width, len(switched)))
+        for o in observations if switched else ():
+            self._beneath[o] = np.isin(switched, inference.ancestors([o]))
+
+    def logs(self, points: Array) -> Array:
+        """As `Joint.logs`, for partial points."""
+        return self._inference.joint(self._variable).logs(self._widened(points))
+
+    def whole_logs(self, points: Array) -> Array:
+        """With no factor left out, so that rows can be compared."""
+        logs = np.empty((len(points), self._inference.sizes[self._variable]))
+        for part, own in self._rows.logs(self._widened(points)):
+            logs[part] = own
+        return logs
+
+    def _widened(self, points: Array) -> Array:
+        recorded = points != UNOBSERVED
+        return np.hstack([np.where(recorded, points, self._sizes), recorded @ self._beneath > 0])
+
+    @cached_property
+    def _rows(self) -> RowContraction:
+        tables = self._inference.tables
+        constants = {x: 0 for x, size in sizes_of(tables).items() if size == 1 and x != self._variable}
+        return RowContraction(
+            [t.narrowed(constants) for t in tables], self._inference.width, [self._variable]
+        )
+
+
+def _reported(
+    inference: Inference, observations: Iterable[int], asked: int
+) -> tuple[list[Tensor], Collection[int]]:
+    """The tables, and for each observation a leaf that has its values and a last one of likelihood 1.
+
+    A leaf serves as its own. Any other gets a new child that copies it.
+    """
+    tables, reporters = list(inference.tables), []
+    inner = {asked, *(x for table in tables for x in table.axes[:-1])}
+    for o in observations:
+        if o in inner:
+            tables.append(Tensor((o, len(tables)), log(np.eye(inference.sizes[o])), None))
+        reporters.append(x := len(tables) - 1 if o in inner else o)
+        logs = tables[x].logs()
+        tables[x] = Tensor.of_logs(
+            tables[x].axes, np.concatenate([logs, np.zeros_like(logs[..., :1])], axis=-1)
+        )
+    return tables, reporters
+
+
+def _normalised(table: Tensor) -> Tensor:
+    logs = table.logs()
+    return Tensor.of_logs(table.axes, logs - np.logaddexp.reduce(logs, axis=-1, keepdims=True))
+
+
+def _renumbered(table: Tensor, numbers: dict[int, int]) -> Tensor:
+    return Tensor(tuple(numbers[x] for x in table.axes), table.values, table.floor)

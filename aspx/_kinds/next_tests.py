@@ -1,0 +1,74 @@
+"""What each pending observation, alone, could be expected to tell."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from aspx._arrays import Array, changed
+from aspx._kinds.pending import Pending
+from aspx._kinds.question import Question
+from aspx._kinds.subject import Case, Subject
+from aspx._model.labels import Label
+from aspx._model.probable import normalised
+from aspx._results.base import Explanation, Frozen
+from aspx._words import Style, chance, setting, shown
+
+COLUMNS = ("flip_probability", "information")
+
+
+@dataclass(frozen=True, repr=False)
+class NextTests(Explanation):
+    """`tests` has the `COLUMNS` of each pending observation, the most informative first."""
+
+    target: Label
+    value: Label
+    tests: Mapping[Label, Mapping[str, float]]
+
+
+class NextTestsQuestion(Question):
+    gives, partial = NextTests, True
+
+    def __init__(self, subject: Subject, *, pending: Iterable[Label] | None = None) -> None:
+        super().__init__(subject)
+        self._pending = Pending(subject, pending)
+
+    def answer(self, case: Case) -> NextTests:
+        pending, model, values = self._pending, self._pending.model, self._pending.schema.values
+        observations, codes = values[:, np.isin(values[0], pending.observations)]
+        batches = list(changed(self.subject.partial_point(case), observations, codes))
+        logs = np.concatenate([model.any_findings(pending.target).whole_logs(points) for points in batches])
+        flips = np.concatenate([model.decide(points, pending.target) for points in batches]) != case.value
+        tests = {}
+        for o, name in zip(pending.observations, pending.names, strict=True):
+            joint = normalised(logs[observations == o].ravel()).reshape(-1, logs.shape[1])
+            results = joint.sum(axis=1)
+            information = max(_entropy(results) + _entropy(joint.sum(axis=0)) - _entropy(joint), 0.0)
+            figures = float(results[flips[observations == o]].sum()), information
+            tests[name] = Frozen(zip(COLUMNS, (round(figure, 12) for figure in figures), strict=True))
+        ranked = sorted(tests.items(), key=lambda test: -test[1]["information"])
+        return NextTests(self.subject.name, self.subject.label(case.value), Frozen(ranked))
+
+    @classmethod
+    def public(cls, result: NextTests) -> pd.DataFrame:
+        index = pd.Index(list(result.tests), name="observation", tupleize_cols=False)
+        return pd.DataFrame(list(map(dict, result.tests.values())), index, list(COLUMNS), float)
+
+    @classmethod
+    def lines(cls, result: NextTests, style: Style) -> Iterator[str]:
+        decision = setting(result.target, result.value)
+        yield (
+            f"Next tests for {decision}, the most informative first"
+            if result.tests
+            else "Nothing is pending."
+        )
+        for name in list(result.tests)[: style.most]:
+            flip, information = result.tests[name].values()
+            yield f"  {shown(name)}: {information:.3f} bits, and flips it with probability {chance(flip)}"
+        yield from style.rest(len(result.tests))
+
+
+def _entropy(probabilities: Array) -> float:
+    positive = probabilities[probabilities > 0]
+    return float(-(positive * np.log2(positive)).sum())

@@ -1,0 +1,115 @@
+"""Pros and cons: which observations speak for the decision, and which against."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from aspx._arrays import Array, changed
+from aspx._asp.facts import lines
+from aspx._asp.solver import Source, all_answers
+from aspx._errors import AspxError, check_choice
+from aspx._kinds.question import Question
+from aspx._kinds.subject import Case, Subject
+from aspx._model.decision import TOLERANCE
+from aspx._model.labels import Label
+from aspx._model.probable import probable
+from aspx._results.base import Explanation, Frozen
+from aspx._words import Style, chance, setting, shown
+
+READINGS = ("monotonic", "stochastic")
+# An observation's pulls are scaled to come to this, which leaves clingo's sums room.
+_ROOM = 1 << 29
+
+
+@dataclass(frozen=True, repr=False)
+class ProsAndCons(Explanation):
+    """`supports` and `attacks` map observations to their values.
+
+    `otherwise` has, for each observation and each other possible value, the probability of the same class.
+    """
+
+    target: Label
+    value: Label
+    reading: str
+    supports: Mapping[Label, Label]
+    attacks: Mapping[Label, Label]
+    otherwise: Mapping[Label, Mapping[Label, float]]
+
+
+class ProsAndConsQuestion(Question):
+    gives = ProsAndCons
+
+    def __init__(self, subject: Subject, *, reading: str = "monotonic") -> None:
+        super().__init__(subject)
+        check_choice("reading", reading, READINGS)
+        self._reading, self._model = reading, probable(subject.flat.model)
+
+    def answer(self, case: Case) -> ProsAndCons:
+        subject, schema, words = self.subject, self.subject.schema, self.subject.facts.words
+        now, (observations, codes, odds) = (
+            self._odds(np.array([case.point], int), case)[0],
+            self._changes(case),
+        )
+        with np.errstate(invalid="ignore"):
+            shifts = np.where(np.abs(odds - now) > TOLERANCE, np.sign(odds - now), 0).astype(int)
+        pairs = list(map(words.pair, observations.tolist(), codes.tolist()))
+        text = lines(f"_shift({pair},{shift})" for pair, shift in zip(pairs, shifts, strict=True))
+        if self._reading == "stochastic":
+            pulls = self._pulls(observations, codes, odds, now) * shifts
+            text += lines(f"_pull({pair},{pull})" for pair, pull in zip(pairs, pulls, strict=True))
+        text += f"#const reading = {self._reading}. [override]\n#show supports/1. #show attacks/1.\n"
+        text += subject.facts.variables + subject.library.rules("pros_and_cons")
+        found = all_answers(Source(text), lambda atom: (words.variable(*atom.arguments), atom.name), 2)
+        if len(found.answers) != 1:
+            raise AspxError("pros_and_cons.lp must have exactly one answer set; correct your copy")
+        supports, attacks = (
+            Frozen(
+                (schema.names[o], schema.label(o, case.point[o]))
+                for o, name in sorted(*found.answers)
+                if name == side
+            )
+            for side in ("supports", "attacks")
+        )
+        otherwise: dict[Label, dict[Label, float]] = {}
+        for o, code, p in zip(
+            observations, codes, np.exp(-np.logaddexp(0, -odds)).round(12).tolist(), strict=True
+        ):
+            otherwise.setdefault(schema.names[o], {})[schema.label(o, code)] = p
+        frozen = Frozen({name: Frozen(own) for name, own in otherwise.items()})
+        return ProsAndCons(subject.name, subject.label(case.value), self._reading, supports, attacks, frozen)
+
+    def _odds(self, points: Array, case: Case) -> Array:
+        """The decision's log-odds, which tell apart what is nearly certain. NaN is for impossible points."""
+        logs = self._model.logs(points, self.subject.schema.width)
+        others = np.logaddexp.reduce(np.delete(logs, case.value, axis=1), axis=1, initial=-np.inf)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(logs[:, case.value] - others)
+
+    def _changes(self, case: Case) -> tuple[Array, Array, Array]:
+        point, values = np.array(case.point, int), self.subject.schema.values
+        observations, codes = values[:, values[1] != point[values[0]]]
+        odds = np.concatenate([self._odds(points, case) for points in changed(point, observations, codes)])
+        possible = ~np.isnan(odds)
+        return observations[possible], codes[possible], odds[possible]
+
+    def _pulls(self, observations: Array, codes: Array, odds: Array, now: float) -> Array:
+        """Their sizes, from the logarithm of whichever of p and 1 - p is small, so that none underflows."""
+        priors, pulls = probable(self.subject.whole.model).priors, np.zeros(len(odds), int)
+        for o in np.unique(observations).tolist():
+            own = observations == o
+            logs = -np.logaddexp(0, np.append(odds[own], now) * (1 if now > 0 else -1))
+            shares = np.exp(logs - max(logs.max(), -1e300))
+            sizes = np.abs(shares[:-1] - shares[-1]) * priors[self.subject.pattern[o]][codes[own]]
+            pulls[own] = np.rint(sizes / (sizes.sum() or 1) * _ROOM)
+        return pulls
+
+    @classmethod
+    def lines(cls, result: ProsAndCons, style: Style) -> Iterator[str]:
+        yield f"Pros and cons of {setting(result.target, result.value)}, with its probability at other values"
+        for title, side in (("For", result.supports), ("Against", result.attacks)):
+            yield f"{title}:" if side else f"{title}: nothing"
+            for name in list(side)[: style.most]:
+                others = ", ".join(f"{chance(p)} if {shown(v)}" for v, p in result.otherwise[name].items())
+                yield f"  {setting(name, side[name])} ({others})"
+            yield from style.rest(len(side))

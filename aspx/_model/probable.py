@@ -1,0 +1,189 @@
+"""A model that has probabilities, and so can do without some of its observations."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aspx._arrays import UNOBSERVED, Array, Codes, group_ids
+from aspx._errors import AspxError
+from aspx._infer.elimination import TooDense
+from aspx._infer.unobserved import AnyFindings, observing
+from aspx._model.decision import Threshold, choose, make_threshold
+from aspx._model.influences import Edges, number_influences
+from aspx._model.model import NO_PROBABILITIES, Model
+from aspx._model.network import Network
+from aspx._model.posteriors import Posteriors
+from aspx._model.schema import Schema
+from aspx._model.weights import Weights, fits_weights, needs_weights, widest_tolerance
+
+# A *pattern* is the observations that a row records. This many of their models are kept.
+KEPT_PATTERNS = 64
+# Rows of up to this many patterns are inferred a pattern at a time, and rows of more all at once.
+_FEW_PATTERNS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class ProbableModel(Model):
+    posteriors: Posteriors = field()
+
+    def with_threshold(self, threshold: Any) -> "ProbableModel":
+        own = self.posteriors.under(make_threshold(self.schema, self.target, threshold))
+        return probable_model(own, self.edges, self.network, self.partial)
+
+    def restricted(self, pattern: Codes) -> "ProbableModel":
+        """The classifier whose observations are these. The others are summed out, and not in its schema."""
+        return self if len(pattern) == self.schema.width else self._restricted(pattern)
+
+    def hides_layers(self, pattern: Codes) -> bool:
+        """Whether an observation that is left out has children, so that influences would pass through it."""
+        return not self._inner.issubset(pattern)
+
+    def outcomes(self, points: Array) -> Array:
+        """As the restricted model decides each row."""
+        if not (partial := (points == UNOBSERVED).any(axis=1)).any():
+            return super().outcomes(points)
+        outcomes = np.empty((len(points), len(self.schema.classifications)), int)
+        alone = np.ones(len(points), bool)
+        if len(_patterns(points)) > _FEW_PATTERNS:
+            with contextlib.suppress(TooDense):  # each pattern may need far less
+                decided = [self._decide_at_once(points[partial], c) for c in self.schema.classifications]
+                outcomes[partial] = np.stack([codes for codes, _ in decided], axis=1)
+                alone[partial] = np.any([close for _, close in decided], axis=0)
+        places = np.flatnonzero(alone)
+        for pattern, rows in _patterns(points[places]).items():
+            outcomes[places[rows]] = self.restricted(pattern).outcomes(points[places[rows]][:, pattern])
+        return outcomes
+
+    def logs(self, points: Array, x: int) -> Array:
+        """As `Joint.logs`, for partial points and any variable."""
+        patterns, width = _patterns(points), self.schema.width
+        if x < width:
+            return self.any_findings(x).logs(points)
+        if len(patterns) > _FEW_PATTERNS:
+            with contextlib.suppress(TooDense):
+                return self.any_findings(x).logs(points)
+        logs = np.empty((len(points), self.schema.sizes[x]))
+        for pattern, rows in patterns.items():
+            joint = self.restricted(pattern).posteriors.exact_rule(x - width + len(pattern)).joint
+            logs[rows] = joint.logs(points[rows][:, pattern])
+        return logs
+
+    def probabilities(self, points: Array, x: int) -> Array:
+        return normalised(self.logs(points, x))
+
+    def any_findings(self, x: int) -> AnyFindings:
+        if x not in self._any_findings:
+            self._any_findings[x] = AnyFindings(
+                self.posteriors.inference, self.posteriors.variables.get(x, x)
+            )
+        return self._any_findings[x]
+
+    @cached_property
+    def priors(self) -> list[Array]:
+        """Each variable's probabilities before anything is observed."""
+        asked = [*self.schema.observations, *self.posteriors.variables.values()]
+        inference, numbers = observing(self.posteriors.inference, [], asked)
+        found = {x: logs for _, x, logs in inference.marginals(np.empty((1, 0), int), tuple(numbers))}
+        return [normalised(found[x])[0] for x in numbers]
+
+    def _decide_at_once(self, points: Array, c: int) -> tuple[Array, Array]:
+        """Also, which rows are so near a tie that integer weights might decide them otherwise."""
+        logs, threshold = self.any_findings(c).logs(points), self.posteriors.threshold_of(c)
+        codes = choose(logs, threshold)
+        nudges = np.eye(logs.shape[1]) * widest_tolerance(self.posteriors.inference.tables, logs.shape[1])
+        return codes, np.any([choose(logs + nudge, threshold) != codes for nudge in nudges], axis=0)
+
+    def _restrict(self, pattern: Codes) -> "ProbableModel":
+        whole, own = self.schema, self.posteriors
+        schema = Schema([whole.domains[o] for o in pattern], whole.domains[whole.width :])
+        inference, variables = observing(own.inference, pattern, list(own.variables.values()))
+        target = None if self.target is None else self.target - whole.width + schema.width
+        pairs = None if self.hides_layers(pattern) else self._influences_among(schema)
+        posteriors = Posteriors(schema, inference, variables, target, own.threshold)
+        return probable_model(posteriors, number_influences(schema, pairs), self.network)
+
+    def _influences_among(self, schema: Schema) -> list[tuple[Any, Any]]:
+        """The default ones are made anew, since a leaf that is gone no longer links its parents."""
+        names = self.schema.names
+        pairs = {(names[a], names[b]) for a, b in self.edges}
+        if self.network is not None and pairs == self.network.influences(names[: self.schema.width]):
+            pairs = self.network.influences(schema.names[: schema.width], among=schema.index)
+        return [(a, b) for a, b in pairs if a in schema.index]
+
+    @cached_property
+    def _inner(self) -> set[int]:
+        return {
+            x for table in self.posteriors.inference.tables for x in table.axes[:-1] if x < self.schema.width
+        }
+
+    @cached_property
+    def _restricted(self) -> Callable[[Codes], "ProbableModel"]:
+        return functools.lru_cache(KEPT_PATTERNS)(self._restrict)
+
+    @cached_property
+    def _any_findings(self) -> dict[int, AnyFindings]:
+        return {}
+
+
+def probable(model: Model) -> ProbableModel:
+    if not isinstance(model, ProbableModel):
+        raise AspxError(NO_PROBABILITIES)
+    return model
+
+
+def network_model(
+    network: Network,
+    schema: Schema,
+    edges: Edges,
+    target: int | None,
+    threshold: Threshold | None,
+    partial: bool,
+) -> ProbableModel:
+    inference, numbers = network.inference(schema.names[: schema.width])
+    variables = [numbers[name] for name in schema.names[schema.width :]]
+    return probable_model(
+        Posteriors(schema, inference, variables, target, threshold), edges, network, partial
+    )
+
+
+def probable_model(
+    posteriors: Posteriors, edges: Edges, network: Network | None = None, partial: bool = False
+) -> ProbableModel:
+    """Nothing is inferred yet. A variable that the schema lacks is summed out."""
+    schema, target, layered = posteriors.schema, posteriors.target, len(posteriors.variables) > 1
+    influencers = {a for a, _ in edges} if len(edges) != schema.width or layered else ()
+    decider = posteriors.under(posteriors.threshold, influencers)
+    model = ProbableModel(schema, decider, edges, target, decider, network, partial)
+    if target is None:
+        return model
+    rule = decider.rule(target)
+    rule.joint.check_width()
+    # A table decides in floating point, so weights are kept for where it is slow or cannot be had.
+    if not (fits_weights(rule) and needs_weights(schema) and (model.direct or not model.can_tabulate())):
+        return model
+    weights = Weights(model.flat(target).schema, rule)
+    return replace(
+        model, decider=decider.under(decider.threshold, influencers, weights) if layered else weights
+    )
+
+
+def normalised(logs: Array) -> Array:
+    """Probabilities along the last axis, or NaN where all are zero."""
+    with np.errstate(invalid="ignore"):
+        shares = np.exp(logs - logs.max(axis=-1, keepdims=True))
+        return np.asarray(shares / shares.sum(axis=-1, keepdims=True))
+
+
+def _patterns(points: Array) -> dict[Codes, Array]:
+    """The rows of each pattern."""
+    recorded = points != UNOBSERVED
+    if recorded.all():
+        return {tuple(range(points.shape[1])): np.arange(len(points))} if len(points) else {}
+    groups = pd.Series(ids := group_ids(list(recorded.T), len(points))).groupby(ids).indices
+    return {tuple(np.flatnonzero(recorded[rows[0]]).tolist()): np.asarray(rows) for rows in groups.values()}

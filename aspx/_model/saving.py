@@ -1,0 +1,62 @@
+"""A model as JSON, in the format of docs/saved-format.md."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from aspx._model.domain import Domain
+from aspx._model.findings import MISSING
+from aspx._model.model import Model
+from aspx._model.network import Network
+from aspx._model.saved_labels import written
+from aspx._model.table import Table
+
+FORMAT, VERSION = "aspx classifier", 1
+
+
+def to_json(model: Model) -> str:
+    schema, own = model.schema, model.posteriors
+    names, threshold = list(map(written, schema.names)), None
+    if own is not None and own.threshold is not None and model.target is not None:
+        value = written(schema.label(model.target, own.threshold.code))
+        threshold = {"value": value, "probability": own.threshold.level}
+    data: dict[str, Any] = {
+        "format": FORMAT,
+        "version": VERSION,
+        "target": None if model.target is None else names[model.target],
+        "threshold": threshold,
+        "missing": MISSING[model.partial],
+        "observations": list(map(_variable, schema.domains[: schema.width])),
+        "classifications": list(map(_variable, schema.domains[schema.width :])),
+        "influences": [[names[a], names[b]] for a, b in model.edges],
+    }
+    if model.network is not None:
+        data["network"] = [_node(model.network, name) for name in model.network.domains]
+    elif own is not None:
+        logs = (table.logs() for table in own.inference.tables)
+        data["naive_bayes"] = [np.where(np.isinf(x), np.array(None), x).tolist() for x in logs]
+    if isinstance(table := model.decider, Table):
+        whole = len(table.rows) == math.prod(schema.sizes[: schema.width])
+        data["table"] = table.rows[:, schema.width * whole :].T.tolist()
+    return "{\n" + ",\n".join(_member(key, value) for key, value in data.items()) + "\n}\n"
+
+
+def _member(key: str, value: Any) -> str:
+    """A list has a line for each item. json's own indentation would give each number one."""
+    listed = isinstance(value, list) and bool(value)
+    lines = [json.dumps(item, ensure_ascii=False, allow_nan=False) for item in (value if listed else [value])]
+    return f'  "{key}": ' + ("[\n    " + ",\n    ".join(lines) + "\n  ]" if listed else lines[0])
+
+
+def _variable(domain: Domain) -> dict[str, Any]:
+    data = {"name": written(domain.name), "values": list(map(written, domain.labels))}
+    data |= {"ordered": True} if domain.ranked else {}
+    return data if domain.bins is None else data | {"cuts": list(map(written, domain.bins.cuts))}
+
+
+def _node(network: Network, name: Any) -> dict[str, Any]:
+    data = {"name": written(name), "parents": list(map(written, network.parents[name]))}
+    data["probabilities"] = network.tables[name].tolist()
+    return data if network.counts is None else data | {"counts": network.counts[name].tolist()}
