@@ -1,5 +1,6 @@
 """Finds the column names among a file's rows, and refuses layouts that would be misread."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,6 +10,7 @@ from aspx._read.grids import Line
 
 _SKIP = "skip_rows= (--skip-rows)"
 _NAMES = "if the file has no header, give the column names with names= (--names)"
+_TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
 
 
 def named_columns(rows: list[Line], names: Sequence[Label] | None) -> dict[Label, Sequence[str]]:
@@ -29,7 +31,24 @@ def named_columns(rows: list[Line], names: Sequence[Label] | None) -> dict[Label
             warn(f"line {rows[0].number} looks like a header, but is read as data; skip it with {_SKIP}")
     if has_header and len(rows) == 1:
         raise AspxError("the file has a header but no rows of data; add some")
-    return {name: column[has_header:] for name, column in zip(names, columns, strict=True)}
+    columns = [column[has_header:] for column in columns]
+    _warn_of_margins(rows[has_header:], columns, has_header=has_header)
+    return dict(zip(names, columns, strict=True))
+
+
+def _warn_of_margins(rows: list[Line], columns: list[tuple[str, ...]], *, has_header: bool) -> None:
+    """Spreadsheets often have units above their numbers, and totals below."""
+    numeric = [
+        own for own in columns if any(own[1:-1]) and all(number(c) is not None for c in set(own[1:-1]) if c)
+    ]
+    if len(rows) < 4 or not numeric:
+        return
+    unlike = all(number(own[0]) is None and own.count(own[0]) == 1 for own in columns if own[0])
+    if has_header and unlike and any(own[0] not in ("", "?", "NA") for own in numeric):
+        warn(f"line {rows[0].number} looks like units, but is read as data; remove it if it is not a case")
+    label = next((own for own in columns if own[-1]), columns[0])
+    if _TOTAL.fullmatch(label[-1]) and label.count(label[-1]) == 1:
+        warn(f"line {rows[-1].number} looks like totals, but is read as data; remove it if it is not a case")
 
 
 def _columns(rows: list[Line], *, has_header: bool) -> list[tuple[str, ...]]:

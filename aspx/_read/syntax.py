@@ -11,7 +11,7 @@ import lark
 from aspx._errors import AspxError
 from aspx._model.labels import unescaped
 
-QUOTED = r'"(?:[^"\\]++|\\[\s\S])*+"'
+QUOTED = r'(?<!\\)"(?:[^"\\]++|\\[\s\S])*+"'
 C_COMMENT = r"\/\/[^\n]*+|\/\*(?:[^*]++|\*(?!\/))*+(?:\*\/)?"
 # As in `(1, 2]`, `]1,2[` and `f(a, b)`, whose commas part no states.
 BRACKETED = r"(?:[(\[]|\](?=[-+\d]))[^()\[\]]*+[)\]\[]"

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from aspx._arrays import Array
-from aspx._errors import AspxError
+from aspx._errors import AspxError, listing, warn
 from aspx._model.labels import plain
 from aspx._read.grids import Line
 
@@ -18,25 +18,25 @@ from aspx._read.grids import Line
 def split_workbook(data: bytes, sheet: str | None, skip_rows: int) -> list[Line]:
     try:
         with pd.ExcelFile(io.BytesIO(data), engine="openpyxl") as file:
-            visible = (own.title for own in file.book.worksheets if own.sheet_state == "visible")
-            chosen = next(visible, 0) if sheet in (None, "") else sheet
+            visible = [own.title for own in file.book.worksheets if own.sheet_state == "visible"]
+            chosen = [*visible, 0][0] if sheet in (None, "") else sheet
             frame = pd.read_excel(file, chosen, header=None, dtype=object, na_filter=False)
             page = file.book.worksheets[chosen] if isinstance(chosen, int) else file.book[chosen]
             with page._get_source() as source:  # openpyxl streams neither merges nor formulas beside values
                 merges, results = _merges_and_results(source)
-        uncomputed = _uncomputed(results, data)
-        cells = np.frompyfunc(_as_shown, 1, 1)(frame.to_numpy())
-        late = [place for place in uncomputed if _bounds(place)[1] > skip_rows]
-        _fill_merges(cells, merges, skip_rows)
-    except AspxError:
-        raise
+        uncomputed = [place for place in _uncomputed(results, data) if _bounds(place)[1] > skip_rows]
+        ranges = {merge: _bounds(merge) for merge in merges}
     except Exception as error:  # openpyxl raises whatever its zip and XML readers do
         raise AspxError(f"cannot read the workbook ({error}); check the sheet, or save it again") from error
-    if late:
+    if uncomputed:
         raise AspxError(
-            f"cell {late[0]} has a formula whose value was never computed; "
+            f"cell {uncomputed[0]} has a formula whose value was never computed; "
             "open the workbook in a spreadsheet program, recalculate it, and save it"
         )
+    cells = np.frompyfunc(_as_shown, 1, 1)(frame.to_numpy())
+    if sheet is None and visible[1:] and ((cells != "").sum(axis=1) > 1).sum() < 2:
+        warn(f"sheet {chosen!r} looks like a cover; to read {listing(visible[1:])}, give sheet= (--sheet)")
+    _fill_merges(cells, ranges, skip_rows)
     rows = [Line(at, list(row)) for at, row in enumerate(cells, start=1)]
     return [row for row in rows[skip_rows:] if any(row.cells)]
 
@@ -72,20 +72,19 @@ def _uncomputed(results: dict[str, str | None], data: bytes) -> list[str]:
     return [place for place, saved in results.items() if saved is None]
 
 
-def _bounds(cells: str) -> Any:
+def _bounds(cells: str) -> tuple[int, ...]:
     """The first column and row of a range, and the last, counting from 1. openpyxl is slow to import."""
     from openpyxl.utils import range_boundaries  # type: ignore[import-untyped]
 
-    return range_boundaries(cells)
+    return tuple(map(int, range_boundaries(cells)))
 
 
-def _fill_merges(cells: Array, merges: list[str], skip_rows: int) -> None:
+def _fill_merges(cells: Array, ranges: dict[str, tuple[int, ...]], skip_rows: int) -> None:
     """A row or a column with nothing of its own only makes its neighbour larger, so it stays empty."""
     own = cells != ""
     own[:skip_rows] = False
     rows, columns = np.flatnonzero(own.any(axis=1)), np.flatnonzero(own.any(axis=0))
-    for merge in merges:
-        left, top, right, bottom = _bounds(merge)
+    for merge, (left, top, right, bottom) in ranges.items():
         down = rows[slice(*rows.searchsorted([top - 1, bottom]))]
         across = columns[slice(*columns.searchsorted([left - 1, right]))]
         if len(down) and len(across) == len(columns) > 1:

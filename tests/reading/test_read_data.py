@@ -232,3 +232,12 @@ def test_wekas_intervals_are_accepted_as_typed_and_as_written(read, name):
     assert clf.domains["size"] == ("(-inf-5.55]", "(5.55-inf)")
     for label in ("(5.55-inf)", "'(5.55-inf)'", high):
         assert clf.evaluate({"size": label})["c"] == "q"
+
+
+def test_a_row_of_units_or_of_totals_draws_a_warning(read):
+    body = "Ulm,1.5,yes\nBonn,2,no\nTrier,3,no\n"
+    with pytest.warns(AspxWarning, match="line 2 looks like units"):
+        read("town,height,ill\n,cm,\n" + body)
+    with pytest.warns(AspxWarning, match="line 5 looks like totals"):
+        read("town,height,ill\n" + body + "Total,6.5,\n")
+    assert len(read("town,height,ill\nKöln,?,maybe\n" + body)) == 4

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 import aspx
-from aspx import AspxError
+from aspx import AspxError, AspxWarning
 
 TABLE = [["ward", "sex", "ill"], ["A", "f", "yes"], ["A", "m", "no"], ["B", "f", "no"]]
 
@@ -49,6 +49,16 @@ def shown(path, **options):
 def test_the_first_visible_sheet_is_read_unless_another_is_named(save, state):
     assert shown(save(TABLE, hidden=state)) == TABLE
     assert shown(save(TABLE, hidden=state), sheet="Lookup") == [["code"], ["x"]]
+
+
+def test_a_cover_sheet_draws_a_warning_that_names_the_others(save):
+    with pytest.warns(AspxWarning, match="'Lookup' looks like a cover; to read 'Sheet'.*--sheet"):
+        aspx.read_data(save(TABLE, hidden="visible"))
+
+
+def test_an_empty_sheet_is_refused(save):
+    with pytest.raises(AspxError, match="empty"):
+        aspx.read_data(save([], ["A1:B2"]))
 
 
 def test_a_merged_range_has_its_value_in_every_cell(save):
