@@ -1,5 +1,6 @@
 """Reading network files, and whole commands."""
 
+import compileall
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -7,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import aspx
 from benchmarks.measure import Case, Work
 
 FINDINGS = {"xray": "yes", "dysp": "yes", "smoke": "yes", "asia": "yes"}
@@ -33,7 +35,7 @@ def cases(folder: Path) -> Iterator[Case]:
 
 def process(words: list[str], digest: Callable[[str], Any]) -> Work:
     run = partial(subprocess.check_output, [sys.executable, *words], encoding="utf-8")
-    run()  # so that neither side is timed while it compiles or reads from a cold disk
+    compileall.compile_dir(Path(aspx.__file__).parent, quiet=1)  # as installing does, and did for pyAgrum
     return Work(run, digest)
 
 
