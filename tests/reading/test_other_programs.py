@@ -71,6 +71,7 @@ def test_every_public_network_is_accounted_for(data):
     assert files == {*READ, *STATED, *REFUSED}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", READ)
 def test_a_public_network_has_the_tables_that_another_reader_finds(data, name):
     found, expected = of_aspx(load_network(data / name)), READ[name](data / name)
