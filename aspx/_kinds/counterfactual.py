@@ -21,6 +21,8 @@ from aspx._words import Style, either, setting, shown
 
 # How long a counterfactual may take, unless a timeout says otherwise.
 SECONDS = 60.0
+# Of the values that flip a decision, a sentence names this many.
+_MOST_NAMED = 4
 
 FLAT = "This is the flat explanation: all but the observations and the decision is summed out."
 
@@ -128,16 +130,25 @@ def verdict(explanation: Counterfactual) -> Iterator[str]:
     values: dict[Label, list[Label]] = {}
     for change in explanation.flips:
         values.setdefault(change.observation, []).append(change.value)
-    for name, own in values.items():
-        if name not in explanation.decisive:
-            yield f"Changing {shown(name)} alone to {either(own)} would flip the decision now."
+    partly = {name: own for name, own in values.items() if name not in explanation.decisive}
+    for at, (name, own) in enumerate(partly.items()):
+        to = either(
+            own
+            if len(own) <= _MOST_NAMED + 1
+            else [*own[:_MOST_NAMED], f"{len(own) - _MOST_NAMED} other values"]
+        )
+        yield (
+            f"So would changing {shown(name)} to {to}."
+            if at
+            else f"Changing {shown(name)} alone to {to} would flip the decision now."
+        )
     if not values:
         yield "No change to one observation alone would flip the decision now."
     if held := [name for name in critical if name not in explanation.decisive]:
         names = either(shown(name) + " (inferred)" * (name in explanation.inferred) for name in held)
         yield f"With the decision's other influences held fixed, any change to {names} would flip it."
-    if potential:
-        yield f"A change to {either(potential)} could flip it in some cases."
+    if sometimes := [name for name in potential if name not in explanation.decisive]:
+        yield f"A change to {either(sometimes)} could flip it in some cases."
     if not (critical or potential or explanation.undecided):
         yield "Nothing has a critical or a potential influence on the decision."
     if explanation.undecided:

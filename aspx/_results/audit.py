@@ -2,23 +2,27 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from aspx._model.labels import Label
 from aspx._presentable import presenter
-from aspx._results.base import Result, as_data
+from aspx._results.base import Frozen, Result, as_data
 from aspx._results.counterfactual import Counterfactual
+
+# What an observation can be to a row.
+ROLES = ("flips", "critical", "potential", "undecided")
 
 
 @dataclass(frozen=True, repr=False)
 class Flip(Result):
-    """A row whose decision changes with a protected observation alone, and its `twin` after that change.
+    """A row whose decision changes with a protected observation alone, and its `twins` after such changes.
 
-    `row` is its index label and `position` its place. The influence is `critical` if every other value flips.
+    `row` is its index label and `position` its place. `twin` is the first of the twins. `critical` says
+    whether the observation is a critical influence on the target.
     """
 
     row: Label
@@ -27,6 +31,26 @@ class Flip(Result):
     critical: bool
     evaluation: Mapping[Label, Label]
     twin: Mapping[Label, Label]
+    twins: tuple[Mapping[Label, Label], ...] = ()
+
+
+class Changes(NamedTuple):
+    """New `values` for several observations, and the `decision` that follows."""
+
+    values: Mapping[Label, Label]
+    decision: Label
+
+
+@dataclass(frozen=True, repr=False)
+class AnyInput(Result):
+    """Whether a change among these `observations` flips the decision of any input, in the data or not.
+
+    `flippable` is true with a `witness` of two evaluations, false by proof, or None if time ran out.
+    """
+
+    observations: tuple[Label, ...]
+    flippable: bool | None
+    witness: tuple[Mapping[Label, Label], ...]
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,7 +70,12 @@ class Statistic(Result):
 
 @dataclass(frozen=True, repr=False)
 class Audit(Result):
-    """The counterfactual explanation of each row in `index`, and what they add up to."""
+    """The counterfactual explanation of each row in `index`, and what they add up to.
+
+    These go by a row's position. `joint` has a change of several protected observations that flips it,
+    where no one of them does; for `unsettled` rows, time ran out on that. Where they were sought, `enough`
+    has a prime implicant, and `smallest` a smallest change that flips a row that no single change does.
+    """
 
     target: Label
     classes: tuple[Label, ...]
@@ -57,20 +86,72 @@ class Audit(Result):
     flips: tuple[Flip, ...]
     statistics: tuple[Statistic, ...]
     description: str
+    _: KW_ONLY
+    joint: Mapping[Label, Changes] = field(default_factory=Frozen)
+    unsettled: tuple[int, ...] = ()
+    any_input: tuple[AnyInput, ...] = ()
+    enough: Mapping[Label, Mapping[Label, Label]] = field(default_factory=Frozen)
+    smallest: Mapping[Label, Changes] = field(default_factory=Frozen)
+    shares: Mapping[Label, float] = field(default_factory=Frozen)
+    domains: Mapping[Label, tuple[Label, ...]] = field(default_factory=Frozen)
+    binned: tuple[Label, ...] = ()
+    index_name: Label | None = None
+    settings: Mapping[Label, str] = field(default_factory=Frozen)
+
+    @property
+    def biased(self) -> tuple[Label, ...]:
+        """The labels of the rows that a change of one or more protected observations flips."""
+        return tuple(
+            self.index[at] for at in sorted({flip.position for flip in self.flips}.union(self.joint))
+        )
+
+    @property
+    def complete(self) -> bool:
+        """Whether every influence and every question about protected observations was settled."""
+        proved = all(answer.flippable is not None for answer in self.any_input)
+        return proved and not self.unsettled and all(x.complete for x in self.explanations)
+
+    def groups(self) -> pd.DataFrame:
+        """The number of `rows` with a `value` of a protected `observation` and a `decision`, whose twin
+        with `twin_value` gets `twin_decision`. The most come first. A row counts once for each twin.
+        """
+        counts = Counter(
+            (
+                x := flip.observation,
+                flip.evaluation[x],
+                twin[x],
+                flip.evaluation[self.target],
+                twin[self.target],
+            )
+            for flip in self.flips
+            for twin in flip.twins
+        )
+        table = [
+            (*key, rows) for name in self.protected for key, rows in counts.most_common() if key[0] == name
+        ]
+        columns = ["observation", "value", "twin_value", "decision", "twin_decision", "rows"]
+        return pd.DataFrame(table, columns=columns, dtype=object).astype({"rows": int})
+
+    def ranking(self) -> pd.DataFrame:
+        """For each `observation`: the rows that it alone `flips`; its mean `share` of a row's prime
+        implicants, or NaN; and the rows where it is `critical`, `potential` or `undecided`.
+        """
+        counts = sum(tally(self).values(), Counter[Any]())
+        frame = pd.DataFrame({kind: [counts[kind, name] for name in self.observations] for kind in ROLES})
+        frame.insert(0, "observation", pd.Series(self.observations, dtype=object))
+        frame.insert(
+            2, "share", pd.Series([self.shares.get(name) for name in self.observations], dtype=float)
+        )
+        return frame.sort_values(["flips", "share"], ascending=False, kind="stable", ignore_index=True)
 
     def influence(self) -> pd.DataFrame:
         """For each predicted class and observation: the class's `rows`, and in how many of them the
         observation is `critical`, or else `potential`.
         """
         sizes = Counter(explanation.value for explanation in self.explanations)
-        counts = Counter(
-            (explanation.value, kind, name)
-            for explanation in self.explanations
-            for kind, names in sources(self, explanation).items()
-            for name in names
-        )
+        counts = tally(self)
         table = [
-            (value, name, sizes[value], counts[value, "critical", name], counts[value, "potential", name])
+            (value, name, sizes[value], counts[value]["critical", name], counts[value]["potential", name])
             for value in self.classes
             if sizes[value]
             for name in self.observations
@@ -82,18 +163,25 @@ class Audit(Result):
 
     def rows(self) -> pd.DataFrame:
         """For each row: its `prediction`, its `critical` and `potential` observations, and those of the
-        protected ones that `flips` it.
+        protected ones that `flips` it. docs/audits.md has the other columns.
         """
         return pd.DataFrame(records(self), index=pd.Index(self.index)).drop(columns="row")
 
     def to_dict(self) -> dict[str, Any]:
-        """The findings and a record for each row, without the witnesses."""
-        influence = self.influence().to_dict("records")
+        """The findings and a record for each row, without the witnesses of influences."""
         parts = {
             "description": self.description,
+            "settings": self.settings,
             "target": self.target,
             "protected": self.protected,
-            "influence": influence,
+            "complete": self.complete,
+            "influence": self.influence().to_dict("records"),
+            "ranking": [
+                r | {"share": self.shares.get(r["observation"])} for r in self.ranking().to_dict("records")
+            ],
+            "groups": self.groups().to_dict("records"),
+            "biased": self.biased,
+            "any_input": self.any_input,
             "flips": self.flips,
         }
         return dict(as_data(parts | {"statistics": self.statistics, "rows": records(self)}))
@@ -107,23 +195,50 @@ class Audit(Result):
         presenter("report").save(self, path)
 
 
-def sources(audit: Audit, explanation: Counterfactual) -> dict[str, list[Label]]:
+def roles(audit: Audit, explanation: Counterfactual) -> dict[str, list[Label]]:
+    """The observations in each of the `ROLES`."""
     critical = {influence.source for influence in explanation.critical}
     potential = {influence.source for influence in explanation.potential} - critical
-    kinds = {"critical": critical, "potential": potential}
-    return {kind: [name for name in audit.observations if name in names] for kind, names in kinds.items()}
+    flips = {change.observation for change in explanation.flips}
+    kinds = zip(ROLES, (flips, critical, potential, dict(explanation.undecided)), strict=True)
+    return {kind: [name for name in audit.observations if name in names] for kind, names in kinds}
+
+
+def tally(audit: Audit) -> dict[Label, Counter[tuple[str, Label]]]:
+    """For each class, the rows in which each observation has each role. Like rows share an explanation."""
+    counts: dict[Label, Counter[tuple[str, Label]]] = {value: Counter() for value in audit.classes}
+    copies = Counter(map(id, audit.explanations))
+    for key, explanation in {id(x): x for x in audit.explanations}.items():
+        for kind, names in roles(audit, explanation).items():
+            for name in names:
+                counts[explanation.value][kind, name] += copies[key]
+    return counts
 
 
 def records(audit: Audit) -> list[dict[str, Any]]:
-    flips: dict[int, list[Label]] = {}
-    for flip in audit.flips:
-        flips.setdefault(flip.position, []).append(flip.observation)
-    return [
-        {
-            "row": row,
+    unsettled = set(audit.unsettled)
+
+    def record(at: int, explanation: Counterfactual) -> dict[str, Any]:
+        found = roles(audit, explanation)
+        twins = [
+            {"values": {name: value}, "decision": decision}
+            for name, value, decision in explanation.flips
+            if name in audit.protected
+        ]
+        twins += [audit.joint[at]._asdict()] if at in audit.joint else []
+        return {
+            "row": audit.index[at],
             "prediction": explanation.value,
-            **sources(audit, explanation),
-            "flips": flips.get(at, []),
+            "critical": found["critical"],
+            "potential": found["potential"],
+            "flips": [name for name in found["flips"] if name in audit.protected],
+            "twins": twins,
+            "biased": None if at in unsettled else bool(twins),
+            "probability": explanation.probability,
+            "enough": audit.enough.get(at),
+            "flipped_by": found["flips"],
+            "smallest": [audit.smallest[at]._asdict()] if at in audit.smallest else [],
+            "undecided": found["undecided"],
         }
-        for at, (row, explanation) in enumerate(zip(audit.index, audit.explanations, strict=True))
-    ]
+
+    return [record(at, explanation) for at, explanation in enumerate(audit.explanations)]

@@ -36,12 +36,12 @@ BOXES = {
     "decision": "the decision",
 }
 ARROWS = {
-    "critical": "any change to the first box changes the second, if its other influences are held fixed",
-    "potential": "not so now, but a change to the first box changes the second in some case",
+    "critical": "any change to the first box changes the second, if the second's other influences stay",
+    "potential": "not critical, but some change to the first box changes the second, now or in another case",
     "undecided": "not critical, and whether it is potential was not settled in time",
 }
-BETWEEN_INFERRED = "An arrow from an inferred box relates the classifier's conclusions. It is not a cause."
 
+_MOST_TALL = 9
 _STDERR = threading.Lock()
 
 
@@ -56,21 +56,33 @@ def boxes(explanation: Counterfactual) -> dict[Label, str]:
     )
 
 
+def notes(explanation: Counterfactual) -> Iterator[str]:
+    """What a reader of the graph might get wrong."""
+    if not set(explanation.relevant).intersection(explanation.inferred) <= {explanation.target}:
+        yield "An arrow from an inferred box relates the classifier's conclusions. It is not a cause."
+    if not {change.observation for change in explanation.flips} <= set(explanation.relevant):
+        yield "A box with no arrow can flip the decision, though no chain of influences leads from it."
+    if not explanation.layered:
+        yield FLAT
+
+
 def dot(explanation: Counterfactual, *, legend: bool = True) -> str:
     kinds = boxes(explanation)
     ids = {name: f"n{at}" for at, name in enumerate(kinds)}
+    # Many boxes in one column take a line each, so that the graph stays short.
+    gap = " " if len(kinds) > _MOST_TALL and "inferred" not in kinds.values() else "\\n"
     lines = [
-        'graph [rankdir=LR, nodesep=0.18, ranksep=0.6, pad=0.15, fontname="Helvetica", fontsize=9]',
+        'graph [rankdir=LR, nodesep=0.12, ranksep=0.6, pad=0.15, fontname="Helvetica", fontsize=9]',
         'node [shape=box, style="rounded,filled", color="#6b7280", fontname="Helvetica", fontsize=11, '
-        'margin="0.14,0.06"]',
+        'margin="0.14,0.06", height=0.3]',
         "edge [arrowsize=0.8]",
         *([_legend(explanation)] if legend else []),
     ]
     for name, kind in kinds.items():
         value = shown(explanation.evaluation[name])
-        label = f"{_quoted(shown(name))}\\n{'' if value.startswith(('<', '>')) else '= '}{_quoted(value)}"
+        label = f"{_quoted(shown(name))}{gap}{'' if value.startswith(('<', '>')) else '= '}{_quoted(value)}"
         if kind == "flips":
-            label += "\\n(any change flips)" if name in explanation.decisive else "\\n(some changes flip)"
+            label += gap + ("(any change flips)" if name in explanation.decisive else "(some changes flip)")
         lines.append(f'{ids[name]} [label="{label}", fillcolor="{_FILLS[kind]}"{_BORDERS.get(kind, "")}]')
     for kind, a, b in arrows(explanation):
         colour, line, rest = _LINES[kind]
@@ -91,10 +103,9 @@ def _legend(explanation: Counterfactual) -> str:
         for kind, (colour, line, _) in _LINES.items()
         if kind in edges
     ]
-    notes = [BETWEEN_INFERRED] * ("inferred" in kinds) + [FLAT] * (not explanation.layered)
     rows = ['<td colspan="2" align="left"><b>Legend</b></td>']
     rows += [f'<td align="left" {sample}</td><td align="left">{words}</td>' for sample, words in cells]
-    rows += [f'<td colspan="2" align="left">{note}</td>' for note in notes]
+    rows += [f'<td colspan="2" align="left">{note}</td>' for note in notes(explanation)]
     table = "".join(f"<tr>{row}</tr>" for row in rows)
     return f'label=<<table border="0" color="#6b7280" cellspacing="3" cellpadding="1">{table}</table>>'
 

@@ -11,7 +11,7 @@ from aspx._results.enumerations import Enumeration
 from aspx._results.rules import RuleSet
 from aspx._show import answers, graph
 from aspx._show.tables import rule_rows
-from aspx._show.text import question_of, text
+from aspx._show.text import firmness, question_of, text
 from aspx._words import counted, shown
 
 _MOST_ANSWERS = 10
@@ -28,11 +28,13 @@ def bundle(result: Any) -> dict[str, str]:
 
 def _html(result: Any) -> str | None:
     if isinstance(result, Counterfactual) and graph.can_draw():
-        return graph.svg(result) + _paragraphs(verdict(result))
+        return graph.svg(result) + _paragraphs([*verdict(result), *firmness(result)])
     if isinstance(result, Enumeration):
         words: Any = question_of(result) or answers
         rows = [[words.describe(result, at)] for at in range(len(result))[:_MOST_ANSWERS]]
-        return _paragraphs(words.heading(result)) + _table([], rows, len(result))
+        return (
+            _paragraphs(words.heading(result)) + _table([], rows, len(result)) + _paragraphs(firmness(result))
+        )
     if isinstance(result, RuleSet):
         header, *rules = rule_rows(result)
         cells = [

@@ -1,22 +1,30 @@
 """An audit as one self-contained page, or as data."""
 
+import dataclasses
+import functools
+import re
 from collections import Counter
 from typing import Any
 
 import jinja2
 
-from aspx._kinds.counterfactual import verdict
+from aspx._kinds.counterfactual import arrows, verdict
+from aspx._model.labels import Label
 from aspx._read.files import FilePath
-from aspx._results.audit import Audit, sources
+from aspx._results.audit import Audit, tally
+from aspx._results.base import Frozen
 from aspx._results.counterfactual import Counterfactual
-from aspx._show import graph
+from aspx._show import findings, graph
 from aspx._show.files import csv_text, file_format, json_text, write
+from aspx._show.report_data import browser_data, twins
 from aspx._show.tables import audit_rows
 from aspx._show.text import text
 from aspx._words import counted, shown
 
 FORMATS = ("html", "csv", "json")
 _COMMON_GRAPHS = 4
+# A graph with more boxes is too tall to read.
+_MOST_BOXES = 30
 
 
 def save(audit: Audit, path: FilePath) -> None:
@@ -33,83 +41,80 @@ def report(audit: Audit) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("aspx._show"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    templates.filters.update(shown=shown, counted=counted, percent=_percent)
+    templates.filters.update(shown=shown, counted=counted, percent=_percent, number="{:,}".format)
+    templates.globals.update(
+        words=functools.partial(findings.in_words, audit), findings=findings, graph=graph
+    )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    influence = audit.influence().to_dict("records")
-    protected = [
-        (name, [flip for flip in audit.flips if flip.observation == name]) for name in audit.protected
-    ]
+    protected = [_protected(audit, name) for name in audit.protected]
+    common = _common(audit)
     return templates.get_template("report.html").render(
         audit=audit,
         total=len(audit.index),
-        with_critical=sum(any(e.target == audit.target for e in x.critical) for x in audit.explanations),
-        protected=protected,
-        examples=[_figure(audit, flips[0].position) | {"flip": flips[0]} for _, flips in protected if flips],
-        classes=[own for value in audit.classes if (own := _ranked(influence, value))],
-        common=_common(audit),
-        drawn=graph.can_draw(),
-        data=_browser_data(audit),
+        numbered=audit.index == tuple(range(len(audit.index))),
+        decisions=Counter(x.value for x in audit.explanations).most_common(),
+        protected=sorted(protected, key=lambda own: -len(own["flips"])),
+        twins=twins(audit),
+        ranking=audit.ranking().to_dict("records"),
+        tally=tally(audit),
+        implicants=next((s for s in audit.statistics if s.kind == "prime_implicants"), None),
+        common=common,
+        data=browser_data(audit),
     )
 
 
 def _percent(share: float) -> str:
-    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
-def _ranked(influence: list[dict[Any, Any]], value: Any) -> list[dict[Any, Any]]:
-    own = [record for record in influence if record["class"] == value]
-    return sorted(own, key=lambda record: (-record["critical"], -record["potential"]))
+def _protected(audit: Audit, name: Label) -> dict[str, Any]:
+    """The example is of the largest group, and its commonest twin."""
+    flips, groups = [flip for flip in audit.flips if flip.observation == name], findings.groups(audit, name)
+    unrecorded = sum(name not in explanation.evaluation for explanation in audit.explanations)
+    found = {"name": name, "flips": flips, "groups": groups, "unrecorded": unrecorded}
+    if groups:
+        wanted = groups[0].value, groups[0].decision, groups[0].twins[0][0], groups[0].twin_decision
+        found["example"] = next(
+            (flip, twin)
+            for flip in flips
+            for twin in flip.twins
+            if (flip.evaluation[name], flip.evaluation[audit.target], twin[name], twin[audit.target])
+            == wanted
+        )
+    return found
 
 
 def _figure(audit: Audit, position: int) -> dict[str, Any]:
     explanation = audit.explanations[position]
-    return {
-        "row": audit.index[position],
-        "svg": graph.svg(explanation, legend=False) if graph.can_draw() else None,
-        "text": text(explanation),
-        "verdict": next(verdict(explanation)),
-    }
+
+    def words(name: Label, value: Label, form: str = "{}") -> Label:
+        return form.format(findings.in_words(audit, name, value)) if name in audit.binned else value
+
+    explanation = dataclasses.replace(
+        explanation,
+        evaluation=Frozen({name: words(name, value) for name, value in explanation.evaluation.items()}),
+        flips=tuple(x._replace(value=words(x.observation, x.value, "“{}”")) for x in explanation.flips),
+        layered=True,  # the page says once that explanations are flat
+    )
+    boxes = graph.boxes(explanation)
+    figure = {"row": audit.index[position], "verdict": list(verdict(explanation))}
+    if not graph.can_draw():
+        return figure | {"text": text(explanation)}
+    if len(boxes) > _MOST_BOXES:
+        return figure
+    # A title would show the node's number as a tooltip, and ids would repeat from graph to graph.
+    svg = re.sub(r'<title>[^<]*</title>|(?<=<g) id="\w+"', "", graph.svg(explanation, legend=False))
+    width = int(re.findall(r'width="(\d+)pt"', svg)[0])
+    key = {"boxes": boxes.values(), "arrows": arrows(explanation), "notes": list(graph.notes(explanation))}
+    return figure | key | {"svg": svg, "width": width}
 
 
 def _common(audit: Audit) -> list[dict[str, Any]]:
     """The commonest shapes of explanation, each drawn for the first row that has it."""
 
     def shape(x: Counterfactual) -> tuple[Any, ...]:
-        return x.value, *(tuple((e.source, e.target) for e in edges) for edges in (x.critical, x.potential))
+        return x.value, tuple(arrows(x)), x.decisive, frozenset(change.observation for change in x.flips)
 
     shapes = [shape(explanation) for explanation in audit.explanations]
     commonest = Counter(shapes).most_common(_COMMON_GRAPHS)
     return [_figure(audit, shapes.index(key)) | {"count": count} for key, count in commonest]
-
-
-def _browser_data(audit: Audit) -> dict[str, Any]:
-    """What the page's tables page through. Each text is stored once, and each distinct case too."""
-    texts: dict[str, int] = {}
-    cases: dict[int, int] = {}
-    table: list[Any] = []
-
-    def number(label: Any) -> int:
-        return texts.setdefault(shown(label), len(texts))
-
-    for explanation in audit.explanations:
-        if cases.setdefault(id(explanation), len(table)) == len(table):
-            found = sources(audit, explanation)
-            marks = dict.fromkeys(found["critical"], "c") | dict.fromkeys(found["potential"], "p")
-            values = [number(explanation.evaluation[name]) for name in (audit.target, *audit.observations)]
-            table.append([values, "".join(marks.get(name, "-") for name in audit.observations)])
-    flips = [
-        [
-            f.position,
-            audit.observations.index(f.observation),
-            number(f.twin[f.observation]),
-            number(f.twin[audit.target]),
-        ]
-        for f in audit.flips
-    ]
-    return {
-        "names": [shown(name) for name in (audit.target, *audit.observations)],
-        "texts": list(texts),
-        "cases": table,
-        "rows": [[shown(row), cases[id(x)]] for row, x in zip(audit.index, audit.explanations, strict=True)],
-        "flips": flips,
-    }

@@ -18,9 +18,14 @@ def rule_rows(rules: RuleSet) -> list[list[Any]]:
 
 
 def audit_rows(audit: Audit) -> list[list[Any]]:
-    lists = ["critical", "potential", "flips"]
-    return [["row", "prediction", *lists]] + [
-        [shown(record["row"]), shown(record["prediction"])]
-        + ["; ".join(map(shown, record[key])) for key in lists]
-        for record in records(audit)
-    ]
+    def cell(key: str, value: Any) -> Any:
+        if key in ("row", "prediction"):
+            return shown(value)
+        if key in ("twins", "smallest"):
+            return "; ".join(f"{settings(own['values'], ' & ')} -> {shown(own['decision'])}" for own in value)
+        if key == "enough" and value is not None:
+            return settings(value, " & ") or "(nothing is needed)"
+        return "; ".join(map(shown, value)) if isinstance(value, list) else value
+
+    table = records(audit)
+    return [list(table[0]), *([cell(*item) for item in record.items()] for record in table)]

@@ -1,19 +1,21 @@
-"""Audits, and their report in a real browser."""
+"""What an audit finds, against brute force."""
 
 import csv
+import dataclasses
 import json
-import shutil
 import statistics
+from collections import Counter
+from pathlib import Path
 
 import oracle
 import pandas as pd
 import pytest
-from random_classifiers import random_table
+from random_classifiers import cases_for, random_table
 
 import aspx
 from aspx import AspxError
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+from aspx._explain.auditing import any_input, twins
+from benchmarks import datasets
 
 
 @pytest.fixture(scope="module")
@@ -30,37 +32,6 @@ def hostile():
     )
     frame.index = ["+cmd", 'a"b\\']
     return aspx.audit(aspx.fit(frame, "c"), frame, protected=names)
-
-
-@pytest.fixture
-def visit(absent, tmp_path):
-    """Opens a report with the network off. The test fails on any console message, dialog or request."""
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        program = None
-    if program is None:
-        absent("this needs playwright, and Chromium on the PATH")
-    trouble = []
-    with sync_playwright() as playwright:
-        page = (
-            playwright.chromium.launch(executable_path=program, args=QUIET)
-            .new_context(offline=True)
-            .new_page()
-        )
-        for event in ("console", "pageerror"):
-            page.on(event, lambda message: trouble.append(message))
-        page.on("dialog", lambda dialog: (trouble.append(dialog), dialog.dismiss()))
-        page.on("request", lambda request: request.url.endswith("report.html") or trouble.append(request))
-
-        def open_report(audit):
-            audit.save(tmp_path / "report.html")
-            page.goto((tmp_path / "report.html").as_uri())
-            return page
-
-        yield open_report
-    assert trouble == []
 
 
 def test_race_is_critical_in_ten_parole_records(parole):
@@ -131,29 +102,176 @@ def test_labels_stay_text_in_csv_and_are_exact_in_json(hostile, tmp_path):
     ]
 
 
-def test_the_parole_report_works_offline(parole, visit):
-    page = visit(parole)
-    assert page.locator("#flips output").inner_text() == "1 to 10 of 10"
-    assert page.locator("svg").count() == 5
-    page.locator("#rows button", has_text="Next").click()
-    assert page.locator("#rows output").inner_text() == "21 to 40 of 675"
-    page.locator("#rows input").fill("male=0")
-    assert page.locator("#rows output").inner_text() == "1 to 20 of 130"
-
-
-def test_labels_stay_text_in_the_page(hostile, visit):
-    page = visit(hostile)
-    assert page.locator("img").count() == 0
-    assert "<img src=x onerror=alert(1)>" in page.locator("#rows td").all_inner_texts()
-
-
-def test_the_report_stays_small_at_thirty_thousand_rows(adult, visit):
-    page = visit(aspx.audit(aspx.fit(adult, "Income"), adult, protected=["Race", "Gender"], sample=20))
-    assert page.locator("#rows output").inner_text() == "1 to 20 of 30,162"
-    assert page.locator("*").count() < 3000
-
-
 def test_a_long_data_set_has_its_implicants_counted_on_a_sample(admissions):
     rows = admissions.classifier.table().sample(2001, replace=True, random_state=0)
     counted = {s.kind: s.rows for s in aspx.audit(admissions.classifier, rows).statistics}
     assert (counted["counterfactual"], counted["prime_implicants"]) == (2001, 500)
+
+
+def flipped_twins(case, e, names):
+    others = set(case.observations) - set(names)
+    return [row for row in case.sigma if oracle.agree(row, e, others) and row[case.target] != e[case.target]]
+
+
+def check_protected(case, rows):
+    protected, target = case.observations[:2], case.target
+    frame = pd.DataFrame(rows, index=[f"r{at}" for at in range(len(rows))])
+    audit = aspx.audit(case.clf, frame, target=target, protected=protected, sample=0)
+    expected = {
+        (at, o): own for at, e in enumerate(rows) for o in protected if (own := flipped_twins(case, e, [o]))
+    }
+    assert {(flip.position, flip.observation): list(flip.twins) for flip in audit.flips} == {
+        (at, o): sorted(own, key=lambda twin: twin[o]) for (at, o), own in expected.items()
+    }
+    assert all(flip.twin == flip.twins[0] for flip in audit.flips)
+    assert {tuple(line[:5]): line[5] for line in audit.groups().itertuples(index=False)} == Counter(
+        (o, rows[at][o], twin[o], rows[at][target], twin[target])
+        for (at, o), own in expected.items()
+        for twin in own
+    )
+    assert audit.biased == tuple(f"r{at}" for at, e in enumerate(rows) if flipped_twins(case, e, protected))
+    assert tuple(audit.rows().query("biased").index) == audit.biased and audit.complete
+    for at, (values, decision) in audit.joint.items():
+        assert case.clf.evaluate(rows[at] | values)[target] == decision != rows[at][target]
+    assert [answer.observations for answer in audit.any_input] == list(
+        dict.fromkeys([*((o,) for o in protected), tuple(protected)])
+    )
+    for answer in audit.any_input:
+        assert answer.flippable == any(flipped_twins(case, e, answer.observations) for e in case.sigma)
+        if answer.flippable:
+            first, second = map(case.clf.evaluate, answer.witness)
+            assert second in flipped_twins(case, first, answer.observations)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_twins_groups_and_biased_rows_equal_brute_force(representation, seed):
+    for case in cases_for(representation, seed):
+        check_protected(case, [*case.instances(12), *case.instances(2)])
+
+
+@pytest.mark.parametrize("seed", range(6, 16))
+@pytest.mark.parametrize("accelerated", [True, False])
+def test_flips_beyond_the_data_equal_brute_force(monkeypatch, accelerated, seed):
+    if not accelerated:
+        monkeypatch.setattr(any_input, "_from_pivots", lambda rows, o: None)
+        monkeypatch.setattr(twins, "MOST_TRIED", 0)
+    for case in cases_for("table", seed):
+        check_protected(case, case.instances(2))
+
+
+@pytest.mark.parametrize("most_tried", [0, 4])
+def test_a_row_that_only_a_joint_change_flips_is_biased(monkeypatch, most_tried):
+    monkeypatch.setattr(twins, "MOST_TRIED", most_tried)
+    clf = aspx.from_function(lambda rows: rows.all(axis=1), dict.fromkeys("abc", (0, 1)), "y")
+    audit = aspx.audit(clf, pd.DataFrame({"a": 0, "b": 0, "c": [0, 1]}), protected=["a", "b"])
+    assert (audit.flips, audit.biased, audit.joint) == ((), (1,), {1: ({"a": 1, "b": 1}, True)})
+    assert audit.groups().shape == (0, 6)
+    assert "Outside the data, there are inputs that a change to a alone flips." in str(audit)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_reasons_and_the_ranking_equal_brute_force(seed):
+    case = random_table(seed, flat=True)
+    sample = 3 if seed % 2 else None
+    audit = aspx.audit(case.clf, pd.DataFrame(case.sigma), sample=sample)
+    asked = [(case.sigma, case.observations, e, case.target) for e in case.sigma]
+    implicants = [oracle.prime_implicants(*question) for question in asked]
+    for at, kept in audit.enough.items():
+        assert frozenset(kept) in implicants[at] and kept.items() <= case.sigma[at].items()
+    for at, (values, decision) in audit.smallest.items():
+        assert case.sigma[at] | values | {case.target: decision} in flipped_twins(
+            case, case.sigma[at], values
+        )
+        assert 1 < len(values) == min(map(len, oracle.contrastive(*asked[at])))
+    ranking = audit.ranking()
+    assert ranking["flips"].is_monotonic_decreasing
+    for name, flips, share in ranking[["observation", "flips", "share"]].itertuples(index=False):
+        assert flips == sum(bool(flipped_twins(case, e, [name])) for e in case.sigma)
+        means = [statistics.fmean(name in kept for kept in own) for own in implicants]
+        assert sample or share == pytest.approx(statistics.fmean(means))
+
+
+def test_rows_that_time_leaves_untried_are_unsettled_and_not_cleared(monkeypatch):
+    monkeypatch.setattr(twins, "_CELLS_AT_ONCE", 1)
+    clf = aspx.from_function(lambda rows: rows.all(axis=1), dict.fromkeys("abc", (0, 1)), "y")
+    audit = aspx.audit(clf, pd.DataFrame({"a": 0, "b": 0, "c": [0, 1]}), protected=["a", "b"], timeout=0)
+    assert audit.rows()["biased"].tolist() == [False, None] and "at least 0 rows" in str(audit)
+
+
+def test_one_rows_reasons_serve_the_others():
+    clf = aspx.from_function(lambda rows: rows.a & rows.b, dict.fromkeys("abcd", (0, 1)), "y")
+    audit = aspx.audit(clf, clf.table().head(4), sample=1)
+    assert audit.enough == {at: {"a": 0} for at in range(4)}
+    assert audit.smallest == dict.fromkeys(range(4), ({"a": 1, "b": 1}, 1))
+
+
+@pytest.mark.slow
+def test_a_wide_classifier_is_settled_beyond_the_data(wide):
+    frame = wide.assign(idle=wide.index % 2)
+    frame = pd.concat([frame, frame.assign(idle=1 - frame["idle"])])
+    audit = aspx.audit(aspx.fit(frame, "class"), frame.head(20), protected=["f0", "idle"], sample=0)
+    assert not audit.flips and [answer.flippable for answer in audit.any_input] == [True, False, True]
+    assert "Proved: no change to idle alone flips any fully recorded input" in audit.to_html()
+
+
+@pytest.mark.slow
+def test_what_time_leaves_open_on_a_network_with_no_table_is_stated(data, monkeypatch):
+    monkeypatch.setattr(any_input, "_from_pivots", lambda rows, o: None)
+    clf = aspx.from_network(data / "hepar2.bif", target="Cirrhosis")
+    rows = datasets.patients(clf.network, 3, 0)[list(clf.observations)]
+    audit = aspx.audit(clf, rows, protected=clf.observations[:11], timeout=0)
+    assert not audit.complete and audit.ranking()["share"].isna().all()
+    undecided = dataclasses.replace(audit.explanations[0], undecided=(("fat", "Cirrhosis"),))
+    audit = dataclasses.replace(audit, explanations=(undecided, *audit.explanations[1:]))
+    assert audit.rows()["undecided"][0] == ["fat"]
+    for told in (str(audit), audit.to_html()):
+        assert all(words in told for words in ("are flat", "it is undecided", "Unsettled: time ran out"))
+        assert "time ran out on whether protected observations flip the decision together" in told
+    assert None in [row["biased"] for row in json.loads(json.dumps(audit.to_dict(), allow_nan=False))["rows"]]
+
+
+def test_rows_with_unobserved_cells_are_audited_by_what_they_record():
+    rows = aspx.read_data(Path(__file__).parents[2] / "examples/loans.csv").drop(columns="age")
+    clf = aspx.fit(rows, "loan", missing="unobserved")
+    values = {name: [*clf.domains[name], None] for name in clf.observations}
+    frame, protected = pd.DataFrame(oracle.assignments(values)), ["sex", "income"]
+    audit, decided = aspx.audit(clf, frame, protected=protected, sample=30), clf.predict(frame)["loan"]
+
+    def flipped(names):
+        """The frame holds every twin, and a twin records what its row does."""
+        alike = frame.fillna("?").assign(**{name: frame[name].isna() for name in names})
+        return tuple(frame.index[decided.groupby([alike[x] for x in alike]).transform("nunique") > 1])
+
+    assert audit.biased == flipped(protected)
+    assert tuple(flip.row for flip in audit.flips if flip.observation == "sex") == flipped(["sex"]) != ()
+    assert all(flip.twin.keys() == flip.evaluation.keys() for flip in audit.flips)
+    why = aspx.Explainer(clf)
+    assert all(kept in why.prime_implicants(frame.iloc[at]) for at, kept in audit.enough.items())
+    for at, (change, decision) in audit.smallest.items():
+        row = frame.iloc[at].dropna().to_dict()
+        assert change.keys() <= row.keys() and clf.evaluate(row | change)["loan"] == decision != decided[at]
+
+
+def test_the_files_hold_every_twin(tmp_path):
+    clf = aspx.from_function(lambda rows: rows.race.map({"a": 0, "b": 1, "c": 2}), {"race": list("abc")}, "y")
+    audit = aspx.audit(clf, clf.table().head(1), protected="race")
+    audit.save(tmp_path / "rows.csv")
+    (row,) = csv.DictReader((tmp_path / "rows.csv").read_text().splitlines())
+    assert (row["flips"], row["twins"]) == ("race", "race = b -> 1; race = c -> 2")
+    assert audit.to_dict()["flips"][0]["twins"] == [{"race": "b", "y": 1}, {"race": "c", "y": 2}]
+
+
+@pytest.mark.parametrize("more", [[], ["--ignore", "Name"], ["--data", "{}"]])
+def test_a_column_names_the_rows_and_no_folder_is_shown(cli, tmp_path, more):
+    file = tmp_path / "people.csv"
+    file.write_text("Name,sex,y\nAnn,f,no\nBob,m,yes\n")
+    words = ["audit", file, "--target", "y", "--protected", "sex", *(word.format(file) for word in more)]
+    assert (
+        cli(*words, "--id", "name", "--out", tmp_path / "a.json", "--out", tmp_path / "a.html").exit_code == 0
+    )
+    found, page = json.loads((tmp_path / "a.json").read_text()), (tmp_path / "a.html").read_text("utf-8")
+    assert found["biased"] == ["Ann", "Bob"] and [x["observation"] for x in found["ranking"]] == ["sex"]
+    assert "Rows are named by their Name." in page and "<td>people.csv</td>" in page
+    assert tmp_path.name not in page
+    assert "did you mean 'Name'" in cli(*words, "--id", "nmae").stderr
+    assert "name the same column" in cli(*words, "--id", "y").stderr

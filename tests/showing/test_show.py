@@ -46,6 +46,7 @@ def test_a_counterfactual_prints_as_a_tree_with_plain_sentences(admissions, appl
         "└── exam = - (potential)",
         "Any change to gpa alone would flip the decision now.",
         "A change to first_time or exam could flip it in some cases.",
+        "The probability of admit = - is 0.965.",
     ]
 
 
@@ -65,6 +66,7 @@ def test_a_walk_prints_as_a_story(admissions, applicant):
         "A guided walk from admit = -:",
         "  1. Change gpa from - to +, a critical influence.",
         "After 1 step, the decision flips to +.",
+        "The probability of admit = - is 0.965.",
     ]
 
 
@@ -73,7 +75,7 @@ def test_a_thousand_implicants_show_as_a_summary_and_the_shortest_few(wide):
     assert len(found[0]) == min(map(len, found))
     for shown in (str(found), html(found)):
         assert all(words in shown for words in ("1,000 prime implicants", "Incomplete", "and 990 more"))
-    assert len(str(found).splitlines()) == 13
+    assert len(str(found).splitlines()) == 14
 
 
 def test_the_graph_marks_the_target_and_tells_edges_apart_by_line(admissions, applicant):
@@ -151,11 +153,32 @@ def test_a_flip_is_told_though_no_influence_on_the_decision_is_critical(child):
     assert "held fixed, any change to LVH (inferred) or DuctFlow (inferred) would flip it." in told
 
 
+def test_many_values_that_flip_are_counted_and_not_listed():
+    clf = aspx.from_function(lambda rows: (rows.a > 1) | (rows.b > 1), {"a": range(9), "b": range(3)}, "y")
+    assert str(aspx.Explainer(clf).counterfactual({"a": 0, "b": 0})).splitlines()[3:5] == [
+        "Changing a alone to 2, 3, 4, 5 or 3 other values would flip the decision now.",
+        "So would changing b to 2.",
+    ]
+
+
+def test_a_notebook_gives_the_single_changes_and_the_probability(plotting, admissions, applicant):
+    found = admissions.counterfactual(applicant)
+    assert "<p>Any change to gpa alone would flip the decision now.</p>" in html(found)
+    for result in (found, admissions.contrastive(applicant)):
+        assert f"is {found.probability:.3f}.</p>" in html(result)
+
+
 def test_the_graph_tells_inferred_boxes_from_observed_ones(child):
     source = aspx.Explainer(child).counterfactual(child.table().iloc[15]).to_dot()
     fills = dict(re.findall(r'label="(\w+).*fillcolor="(.*?)"', source))
     assert fills["DuctFlow"] == fills["LVH"] != fills["Age"] == fills["LVHreport"] != fills["XrayReport"]
     assert "inferred by the classifier" in source and "flat explanation" not in source
+
+
+def test_the_graph_shows_a_flip_that_no_influence_leads_from(child, child_case):
+    found = aspx.Explainer(child).counterfactual(child_case)
+    assert "LVHreport" not in found.relevant and "LVHreport" in found.decisive
+    assert 'label="LVHreport' in found.to_dot() and "A box with no arrow" in found.to_dot()
 
 
 def test_the_graph_shows_what_is_undecided_and_that_it_is_flat(admissions, applicant):

@@ -1,0 +1,68 @@
+// Tells one row's explanation in sentences. Labels reach the page only as text, and never as markup.
+const data = JSON.parse(document.getElementById("data").textContent);
+const TARGET = data.names.length - 1;
+const INFLUENCES = { c: "critical", p: "potential", u: "undecided" };
+
+const caseOf = (row) => data.cases[data.rows[row]];
+const wordsOf = (x, code) => (code < 0 ? "not recorded" : data.values[x][code]);
+
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  for (const child of children.flat(Infinity)) element.append(child);
+  return element;
+}
+
+const value = (x, code) => make("span", { className: x === TARGET ? "value decision" : "value" }, wordsOf(x, code));
+const listed = (items, last) => items.map((item, at) => [at ? (at < items.length - 1 ? ", " : ` ${last} `) : "", item]);
+const askFor = (kind) => `To get it, run aspx explain on this row with --kind ${kind}.`;
+const percent = (p) => (p > 0.999 ? "over 99.9%" : p < 0.001 ? "under 0.1%" : `${(100 * p).toFixed(1)}%`);
+
+function whatIsEnough({ enough, values }) {
+  if (!enough) return `Left out of this report, to bound the work. ${askFor("prime_implicants")}`;
+  if (!enough.length) return "Nothing is needed: the decision is the same whatever the values.";
+  const kept = listed(enough.map((x) => [data.names[x], " ", value(x, values[x])]), "and");
+  return ["With ", kept, ", the decision is the same whatever the other values are."];
+}
+
+function whatWouldChangeIt({ changes, values, enough }) {
+  if (enough?.length === 0) return "Nothing.";
+  if (!changes.length) return `No single change would. Larger ones were left out, to bound the work. ${askFor("contrastive")}`;
+  const step = (x, codes) =>
+    [data.names[x], " from ", value(x, values[x]), " to ", listed(codes.map((code) => value(x, code)), "or")];
+  const [settings, outcome] = changes[0];
+  if (settings.length > 1) {
+    const steps = listed(settings.map(([x, code]) => step(x, [code])), "and");
+    return ["No single change would. One of the smallest that do: changing ", steps, " gives ", value(TARGET, outcome), "."];
+  }
+  const alike = new Map();
+  for (const [[[x, code]], decision] of changes) {
+    const key = `${x} ${decision}`;
+    if (!alike.has(key)) alike.set(key, { x, decision, codes: [] });
+    alike.get(key).codes.push(code);
+  }
+  const items = [...alike.values()].map(({ x, decision, codes }) =>
+    make("li", {}, "Changing ", step(x, codes), " gives ", value(TARGET, decision), "."));
+  return make("ul", {}, items);
+}
+
+function explanation(row) {
+  const own = caseOf(row);
+  const named = (keep) => data.names.slice(0, TARGET).filter((_, x) => keep(x)).join(", ");
+  const influences = Object.entries(INFLUENCES)
+    .map(([mark, kind]) => [kind, named((x) => own.marks[x] === mark)])
+    .filter(([, names]) => names)
+    .map(([kind, names]) => `${kind[0].toUpperCase()}${kind.slice(1)}: ${names}. `);
+  const unrecorded = named((x) => own.values[x] < 0);
+  const parts = {
+    "The decision": [
+      `For row ${data.labels[row]}, the classifier decides that ${data.names[TARGET]} is `, value(TARGET, own.values[TARGET]),
+      own.p === null ? "." : `, with a probability of ${percent(own.p)}.`,
+      unrecorded && ` It is made without ${unrecorded}, which the row does not record.`,
+    ],
+    "What is enough": whatIsEnough(own),
+    "What would change it": whatWouldChangeIt(own),
+    Influences: influences.length ? influences : "No observation is critical or potential.",
+  };
+  const entries = Object.entries(parts).map(([title, words]) => [make("dt", {}, title), make("dd", {}, words)]);
+  return make("dl", { className: "why" }, entries);
+}

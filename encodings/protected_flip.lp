@@ -1,0 +1,22 @@
+% A protected flip: two evaluations that differ only in protected observations, and are decided differently.
+% With no answer set, no input at all has such a twin.
+%
+% Input:  observation/1, domain/2, explanandum/1, protected/1, and a classifier for forces.lp
+% Output: twin(1..2,O,V), the observations of the two evaluations
+
+#include "forces.lp".
+#defined protected/1.
+
+% Each twin is a box that allows one value for each observation.
+box(1..2).
+{ twin(B,O,V) : domain(O,V) } = 1 :- box(B), observation(O).
+allowed(B,O,V) :- twin(B,O,V).
+
+% They agree on all that is not protected.
+:- twin(1,O,V), not twin(2,O,V), not protected(O).
+
+% Both are evaluations, and their decisions differ.
+:- box(B), not possible(B).
+:- explanandum(E), forces(1,E,V), forces(2,E,V).
+
+#show twin/3.
