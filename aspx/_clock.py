@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 # Preparation may run this long past a deadline, so that a small question is answered under any timeout.
@@ -52,3 +52,11 @@ def within(seconds: float | None) -> Iterator[None]:
 def tick() -> None:
     if seconds_left() < -GRACE_SECONDS:
         raise OutOfTime
+
+
+# What a program that owns its process, as the command line does, puts around work that nothing else can stop.
+GUARD: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar("guard", default=nullcontext)
+
+
+def uninterruptible() -> AbstractContextManager[None]:
+    return GUARD.get()()

@@ -6,6 +6,7 @@ import clingo
 from clingo import ast
 
 from aspx._asp.atoms import Signature, atoms_in
+from aspx._asp.program import SHY
 from aspx._asp.solver import Source
 from aspx._errors import AspxError
 
@@ -34,7 +35,10 @@ class _Application(clingo.Application):
         statements: list[ast.AST] = []
         try:
             ast.parse_files(files, statements.append, control)
-            source = self._prepare({signature for node in statements for signature, _ in atoms_in(node)})
+            heads = (node.head for node in statements if node.ast_type == ast.ASTType.Rule)
+            own = {signature for head in heads for signature, _ in atoms_in(head, derived_only=True)}
+            mentioned = {signature for node in statements for signature, _ in atoms_in(node)}
+            source = self._prepare(mentioned - (own & SHY))
             propagator = Source(source.text, statements, source.on_demand).load(control)
             if propagator is not None:
                 propagator.strict = True

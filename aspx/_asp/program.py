@@ -11,7 +11,9 @@ from clingo import ast
 from clingo.ast import ASTType
 
 from aspx._asp import slips
+from aspx._asp.arithmetic import Arithmetic
 from aspx._asp.atoms import BY_SIGNATURE, OWN, Renamer, Signature, atoms_in, functions_in
+from aspx._asp.dependence import dependents
 from aspx._asp.facts import Facts
 from aspx._asp.solver import Source
 from aspx._asp.syntax import Text, load_texts
@@ -38,10 +40,18 @@ PUBLIC: dict[Signature, tuple[int, ...]] = {
     ("allowed", 3): (1, 2),
     ("forces", 3): (1, 2),
     ("possible", 1): (),
+    ("arc", 2): (0, 1),
+    ("marginal", 3): (0, 1),
+    ("posterior", 3): (0, 1),
+    ("posterior_if", 4): (0, 1, 2),
+    ("unobserved", 1): (0,),
+    ("excerpt", 0): (),
 }
 BOXES = {("box", 1), ("allowed", 3)}
 # A program that defines one of these means its own predicate of that name.
 _YIELDING = {("keep", 1), ("change", 2), ("possible", 1), ("position", 3)}
+# Likewise, even if it only declares one with #defined.
+SHY = {("arc", 2), ("marginal", 3), ("posterior", 3), ("posterior_if", 4), ("unobserved", 1), ("excerpt", 0)}
 
 _DIRECTIVES = {
     ASTType.Minimize: "#minimize",
@@ -56,6 +66,12 @@ _DIRECTIVES = {
 class Program:
     def __init__(self, program: Any, facts: Facts, name: str = "<program>") -> None:
         self._facts = facts
+        try:
+            self._read(program, name)
+        except RecursionError:
+            raise AspxError(f"{name}: a term has too many operations in a row; split it") from None
+
+    def _read(self, program: Any, name: str) -> None:
         self._statements = [(text, node) for text in load_texts(program, name) for node in text.parse()]
         self._messages: list[str] = []
         self._places: dict[Signature | str, tuple[Text, ast.AST]] = {}
@@ -66,11 +82,14 @@ class Program:
             self._survey(text, statement)
         # -p/1 goes with p/1, so that the two still contradict each other.
         unsigned = {(name.lstrip("-"), arity) for name, arity in self.defined | self._declared}
-        own = unsigned - PUBLIC.keys() | (self.defined & _YIELDING)
+        own = unsigned - PUBLIC.keys() | (self.defined & _YIELDING) | ((self.defined | self._declared) & SHY)
         self._own = {(sign + name, arity) for name, arity in own for sign in ("", "-")}
         self._check_predicates()
         labelled = {signature: at for signature, at in PUBLIC.items() if signature not in self._own}
-        slips.check_labels(self._statements, labelled, facts.words)
+        slips.check_labels(self._statements, labelled, self._facts.words)
+        renamer = Renamer(self._own)
+        self._renamed = [(text, renamer(statement)) for text, statement in self._statements]
+        self._arithmetic = Arithmetic(self._renamed, self._facts.schema.domains, self._facts.words)
 
     def needs(self, *signatures: Signature) -> bool:
         """Whether it reads any of these public predicates."""
@@ -88,6 +107,23 @@ class Program:
                     node, f"{mention if isinstance(mention, str) else _spell(mention)} {cause}"
                 )
 
+    def refuse_choosing_by(
+        self, source: Signature, names: Collection[str], chosen: Collection[Signature], cause: str
+    ) -> None:
+        """Raise if the values that `source` gives these variables bear on which answers are kept.
+
+        They do so through a constraint, an objective, or the `chosen` predicates.
+        """
+
+        def matters(atom: ast.AST) -> bool:
+            return (name := str(atom.arguments[0])) in names or name not in self._facts.words.names
+
+        if names and self.needs(source):
+            tainted, choosing = dependents(self._statements, source, matters)
+            for text, node in choosing:
+                raise text.error_at(node, f"{_spell(source)} {cause}")
+            self.refuse([source] * bool((tainted | {source}) & set(chosen)), cause)
+
     def signatures(self) -> list[Signature]:
         return [mention for mention in self._places if not isinstance(mention, str)]
 
@@ -104,15 +140,16 @@ class Program:
         text = source.text + self._facts.influences
         if self.needs(("position", 3)):
             text += self._facts.positions()
-        renamer = Renamer(self._own)
-        statements = [renamer(statement) for _, statement in self._statements]
-        return Source(text, statements, source.on_demand, self._note, self._inspect)
+        statements = [statement for _, statement in self._renamed]
+        return Source(text + self._arithmetic.rules, statements, source.on_demand, self._note, self._inspect)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Pass on what only a run shows, such as arithmetic on a string or a sum past 32 bits."""
         try:
             yield
+        except MemoryError:
+            raise AspxError("the program ran out of memory while it was ground; make it smaller") from None
         except RuntimeError as error:
             cause = self._messages[-1] if self._messages and "grounding" in str(error) else error
             raise AspxError(f"clingo cannot run the program ({cause}); correct it") from None
@@ -125,6 +162,7 @@ class Program:
             self._messages.append(" ".join(message.replace("<string>:", "program line ").split()))
 
     def _inspect(self, atoms: clingo.SymbolicAtoms) -> None:
+        self._arithmetic.inspect(atoms)
         if self.needs(("forces", 3)):
             self._messages += slips.hollow_boxes(atoms)
 
@@ -151,7 +189,7 @@ class Program:
             statement.head if kind == ASTType.Rule else statement.atom if kind == ASTType.External else None
         )
         for signature, function in atoms_in(head, derived_only=True) if head is not None else ():
-            if signature in PUBLIC.keys() - BOXES - _YIELDING:
+            if signature in PUBLIC.keys() - BOXES - _YIELDING - SHY:
                 raise text.error_at(
                     function, f"{_spell(signature)} is aspx's to define; name yours differently"
                 )

@@ -1,6 +1,8 @@
 """Grounds and solves programs. No clingo object leaves this package."""
 
-from collections.abc import Callable, Iterable, Sequence
+import contextlib
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, NamedTuple, TypeVar, cast
 
@@ -9,7 +11,8 @@ from clingo import ast
 
 from aspx._asp.propagator import OnDemand, Propagator
 from aspx._asp.terms import Compound, from_symbol
-from aspx._clock import Clock, seconds_left, tick
+from aspx._clock import Clock, seconds_left, tick, uninterruptible
+from aspx._errors import AspxError
 
 T = TypeVar("T")
 
@@ -49,7 +52,8 @@ class Source:
         with ast.ProgramBuilder(control) as builder:
             for statement in self.statements:
                 builder.add(statement)
-        control.ground([("base", [])])
+        with uninterruptible() if self.statements else contextlib.nullcontext():
+            control.ground([("base", [])])
         self.on_ground(control.symbolic_atoms)
         return propagator
 
@@ -86,15 +90,15 @@ def minimal_answers(
     limit: float,
     of: Iterable[tuple[str, int]] = (),
     given: OneOf | None = None,
+    maximal: bool = False,
 ) -> Found[T]:
-    """An answer set for each subset-minimal set of the atoms with a #heuristic, or `of` a predicate."""
+    """An answer set for each subset-minimal set of the atoms with a #heuristic, or `of` some predicates."""
     solver = _Solver(source, "--heuristic=Domain", "--enum-mode=domRec")
     control = solver.control
-    signatures = [(name.lstrip("-"), arity, not name.startswith("-")) for name, arity in of]
-    atoms = [atom.literal for own in signatures for atom in control.symbolic_atoms.by_signature(*own)]
+    sign, atoms = clingo.HeuristicType.True_ if maximal else clingo.HeuristicType.False_, _atoms(control, of)
     with control.backend() as backend:
-        for atom in filter(None, atoms):
-            backend.add_heuristic(atom, clingo.HeuristicType.False_, 1, 1, [])
+        for atom in atoms.values():
+            backend.add_heuristic(atom, sign, 1, 1, [])
         if given is not None:
             literals, met = _literals(control, given.atoms), backend.add_atom()
             for row in given.rows:
@@ -104,23 +108,65 @@ def minimal_answers(
 
 
 def optimal_answers(source: Source, read: Callable[[Compound], T], limit: float) -> Found[T]:
-    """Every answer set of least cost.
+    """Every answer set of least cost."""
+    optimum = _optimum(source)
+    if not optimum.answers:
+        return Found([], optimum.complete)
+    (cost,) = optimum.answers
+    solver = _Solver(source, f"--opt-mode={','.join(['optN', *map(str, cost)])}", _BY_CORES)
+    return solver.enumerate(read, limit, proven_only=bool(cost))
 
-    The optimum is proved first, without projection: with it, a cheaper answer can hide behind a dearer one.
-    """
-    costs: list[list[int]] = []
+
+def _optimum(source: Source) -> Found[int]:
+    """The least cost, proved without projection: with it, a cheaper answer can hide behind a dearer one."""
+    objective, costs = _Objective(), list[list[int]]()
 
     def on_model(model: clingo.Model) -> bool:
-        costs.append(model.cost)
-        return bool(model.cost)  # with nothing to minimise, every answer is optimal
+        costs.append(objective.cost(model))
+        return bool(costs[-1])  # with nothing to minimise, every answer is optimal
 
-    settled = _Solver(source, "--opt-mode=opt", _BY_CORES, project=False).solve(on_model) or costs == [[]]
-    if not settled or not costs:
-        return Found([], settled)
-    mode = ",".join(["optN", *map(str, costs[-1])])
-    return _Solver(source, f"--opt-mode={mode}", _BY_CORES).enumerate(
-        read, limit, proven_only=bool(costs[-1])
-    )
+    solver = _Solver(source, "--opt-mode=opt", _BY_CORES, project=False, observer=objective)
+    settled = solver.solve(on_model) or costs == [[]]
+    return Found(costs[-1:] if settled else [], settled)
+
+
+class _Objective:
+    """Adds up a model's cost, since clingo's own figure wraps at 32 bits."""
+
+    def __init__(self) -> None:
+        self._levels: dict[int, list[tuple[int, int]]] = {}
+
+    def minimize(self, priority: int, literals: Sequence[tuple[int, int]]) -> None:
+        self._levels.setdefault(priority, []).extend(literals)
+
+    def cost(self, model: clingo.Model) -> list[int]:
+        return [sum(w for literal, w in self._levels[p] if model.is_true(literal)) for p in model.priority]
+
+
+def consequences(
+    source: Source,
+    read: Callable[[Compound], T],
+    mode: str,
+    among: tuple[Sequence[tuple[str, int]], Sequence[Collection[Compound]]] | None,
+) -> Found[T]:
+    """One answer of what some, or all, of the optimal answer sets show; or none, if there are none.
+
+    `among` keeps to those in which some predicates have exactly one of some sets of atoms.
+    """
+    optimum = _optimum(source) if among is None else Found[int]([[]], True)
+    if not optimum.answers:
+        return Found([], optimum.complete)
+    bound = ",".join(["enum", *map(str, optimum.answers[0])]) if optimum.answers[0] else "ignore"
+    solver = _Solver(source, f"--enum-mode={mode}", f"--opt-mode={bound}", project=False)
+    if among is not None:
+        atoms = {from_symbol(symbol): atom for symbol, atom in _atoms(solver.control, among[0]).items()}
+        with solver.control.backend() as backend:
+            met = backend.add_atom()
+            for own in among[1]:
+                backend.add_rule([met], [atom if term in own else -atom for term, atom in atoms.items()])
+            backend.add_rule([], [-met])
+    answers, complete = solver.enumerate(read, math.inf)
+    return Found(answers[-1:], complete)
 
 
 class Evaluator(Generic[T]):
@@ -154,16 +200,28 @@ class _Decoder(dict[clingo.Symbol, T]):
         return list(map(self.__getitem__, model.symbols(shown=True)))
 
 
+def _atoms(control: clingo.Control, signatures: Iterable[tuple[str, int]]) -> dict[clingo.Symbol, int]:
+    own = [(name.lstrip("-"), arity, not name.startswith("-")) for name, arity in signatures]
+    return {
+        atom.symbol: atom.literal
+        for one in own
+        for atom in control.symbolic_atoms.by_signature(*one)
+        if atom.literal
+    }
+
+
 def _literals(control: clingo.Control, atoms: Iterable[str]) -> list[int]:
     found = (control.symbolic_atoms[clingo.parse_term(atom)] for atom in atoms)
     return [cast(clingo.SymbolicAtom, atom).literal for atom in found]
 
 
 class _Solver:
-    def __init__(self, source: Source, *options: str, project: bool = True) -> None:
+    def __init__(self, source: Source, *options: str, project: bool = True, observer: object = None) -> None:
         tick()
         arguments = ["--models=0", *options, *(["--project"] if project else [])]
         self.control = clingo.Control(arguments, logger=source.on_message, message_limit=100)
+        if observer is not None:
+            self.control.register_observer(cast(clingo.Observer, observer))
         self._propagator = source.load(self.control)
 
     def enumerate(
@@ -193,7 +251,16 @@ class _Solver:
             return False
         if propagator is not None:
             propagator.clock = clock
-        with self.control.solve(on_model=on_model, async_=True) as handle:
+        failures: list[AspxError] = []
+
+        def guarded(model: clingo.Model) -> bool:  # clingo would keep no more of an error than its text
+            try:
+                return on_model(model)
+            except AspxError as error:
+                failures.append(error)
+                return False
+
+        with self.control.solve(on_model=guarded, async_=True) as handle:
             try:
                 while clock.left() > 0 and not handle.wait(min(_POLL_SECONDS, max(clock.left(), 0))):
                     pass
@@ -201,4 +268,6 @@ class _Solver:
                 clock.stop()
                 handle.cancel()
             exhausted = bool(handle.get().exhausted)
+        if failures:
+            raise failures[0]
         return exhausted if propagator is None else propagator.finished() and exhausted

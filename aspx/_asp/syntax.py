@@ -9,6 +9,7 @@ from typing import Any
 import clingo
 from clingo import ast
 
+from aspx._asp.terms import MAX_DEPTH
 from aspx._errors import AspxError, a_kind
 from aspx._read.files import decode, read_bytes, reading
 
@@ -19,6 +20,11 @@ _REFUSED = {
     "#script": "#script is not allowed; compute in Python, and pass the results as facts",
     "#include": "#include is not allowed; pass the files together, as a list",
 }
+LARGEST = (1 << 31) - 1
+# Strings, comments and names, which are passed over; then integers, and what opens and closes a term.
+_TOKEN = re.compile(
+    r""""(?:\\.|[^"\\\n])*"|%\*[\s\S]*?\*%|%.*|[A-Za-z_'][\w']*|(0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+|[0-9]+)|([(])|([)])"""
+)
 _PLACE = re.compile(r"<string>:(\d+):(\d+)(?:-\d+(?::\d+)?)?:")
 
 
@@ -36,6 +42,7 @@ class Text:
         return self.error(begin.line, len(before.decode(errors="ignore")) + 1, cause)
 
     def parse(self) -> list[ast.AST]:
+        self._check_sizes()
         masked = re.sub(r"[^\t\n -~]", _MARK, self.content)
         masked = re.sub("#(?=script|include)", _MARK, masked)
         messages: list[str] = []
@@ -54,6 +61,19 @@ class Text:
         statements: list[ast.AST] = []
         ast.parse_string(self.content, statements.append)
         return statements
+
+    def _check_sizes(self) -> None:
+        """clingo's parser would wrap a large integer without a word."""
+        depth = 0
+        for token in _TOKEN.finditer(self.content):
+            depth += bool(token[2]) - bool(token[3])
+            digits = token[1] or "0"
+            large = len(digits) > 40 or int(digits, 10 if digits.isdigit() else 0) > LARGEST
+            if large or depth > MAX_DEPTH:
+                before = self.content[: token.start()].split("\n")
+                cause = f"{digits[:20]} overflows clingo's integers, which end at {LARGEST}; scale it down"
+                deep = f"this term is nested over the limit of {MAX_DEPTH} deep; flatten it"
+                raise self.error(len(before), len(before[-1]) + 1, cause if large else deep)
 
     def _explain(self, message: str) -> AspxError:
         place = _PLACE.match(message)

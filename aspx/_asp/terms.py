@@ -6,8 +6,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import clingo
 
+from aspx._errors import AspxError
 from aspx._model.domain import Domain
 from aspx._model.labels import Label
+
+MAX_DEPTH = 100
 
 
 class Compound(NamedTuple):
@@ -20,13 +23,16 @@ class Compound(NamedTuple):
 Term: TypeAlias = int | str | Compound
 
 
-def from_symbol(symbol: clingo.Symbol) -> Term:
+def from_symbol(symbol: clingo.Symbol, depth: int = 0) -> Term:
+    if depth > MAX_DEPTH:
+        raise AspxError(f"an answer has a term nested over the limit of {MAX_DEPTH} deep; show less of it")
     if symbol.type == clingo.SymbolType.Number:
         return symbol.number
     if symbol.type == clingo.SymbolType.String:
         return symbol.string
     if symbol.type == clingo.SymbolType.Function:
-        return Compound("-" * symbol.negative + symbol.name, tuple(map(from_symbol, symbol.arguments)))
+        arguments = tuple(from_symbol(argument, depth + 1) for argument in symbol.arguments)
+        return Compound("-" * symbol.negative + symbol.name, arguments)
     return Compound(str(symbol))
 
 
@@ -62,6 +68,9 @@ class Vocabulary:
     def pair(self, variable: int, code: int) -> str:
         """The two arguments that say that a variable has a value."""
         return f"{self.names[variable]},{self.values[variable][code]}"
+
+    def terms(self, variable: int) -> list[Term]:
+        return list(self._codes[variable])
 
     def variable(self, name: Term) -> int:
         return self._variables[name]

@@ -10,6 +10,8 @@ import click
 
 from aspx._cli import commands
 from aspx._cli.options import spelt
+from aspx._cli.watchdog import watched
+from aspx._clock import GUARD
 from aspx._errors import AspxError, AspxWarning
 
 # A user's own text, which is left alone; an argument with its flag; or an argument alone.
@@ -44,10 +46,15 @@ class _Group(click.Group):
         with warnings.catch_warnings():
             warnings.simplefilter("always", AspxWarning)
             warnings.showwarning = say  # type: ignore[assignment]
+            guard = GUARD.set(watched)
             try:
                 return super().invoke(context)
             except AspxError as error:
                 raise click.ClickException(with_flags(str(error))) from None
+            except MemoryError:
+                raise click.ClickException("there is not enough memory; ask a smaller question") from None
+            finally:
+                GUARD.reset(guard)
 
 
 @click.group(cls=_Group, commands=commands.ALL, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,5 +1,6 @@
 """The commands for users' own ASP programs."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,25 @@ import click
 import aspx
 from aspx._cli.options import answer_options, encodings_option, instance_options, load_inputs
 from aspx._cli.output import print_json, print_result
+from aspx._errors import warn
+from aspx._words import shown
 
 
 @click.command()
 @instance_options
 @click.argument("programs", nargs=-1, required=True, metavar="PROGRAM.lp...")
 @click.option("--minimal", metavar="NAME", help="Give the subset-minimal sets of this predicate.")
+@click.option("--maximal", metavar="NAME", help="Give its subset-maximal sets.")
+@click.option(
+    "--consequences", type=click.Choice(["brave", "cautious"]), help="Give what some answers show, or all."
+)
 @answer_options
 @encodings_option
 def query(
     programs: tuple[str, ...],
     minimal: str | None,
+    maximal: str | None,
+    consequences: str | None,
     limit: int,
     timeout: float | None,
     as_json: bool,
@@ -32,7 +41,15 @@ def query(
     inputs = load_inputs(options)
     why = aspx.Explainer(inputs.classifier, inputs.target, encodings=encodings)
     parts = [given if given.rstrip().endswith(".") else Path(given) for given in programs]
-    answers = why.query(parts, inputs.instance(), minimal=minimal, limit=limit, timeout=timeout)
+    answers = why.query(
+        parts,
+        inputs.instance(),
+        minimal=minimal,
+        maximal=maximal,
+        consequences=consequences,
+        limit=limit,
+        timeout=timeout,
+    )
     if as_json:
         print_json(answers.to_dict())
     else:
@@ -45,6 +62,12 @@ def facts(**options: Any) -> None:
     """Print the classifier and any instance as facts for stock clingo."""
     inputs = load_inputs(options)
     text = aspx.Explainer(inputs.classifier, inputs.target).facts(inputs.instance())
+    if (
+        sys.stdout.isatty()
+        and (spelt := "\n".join(line and shown(line) for line in text.split("\n"))) != text
+    ):
+        warn("control characters in labels are spelt out here; send the facts to a file to keep them")
+        text = spelt
     click.echo(text, nl=False, color=True)  # color=True leaves labels exactly as they are
 
 

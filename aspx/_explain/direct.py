@@ -7,6 +7,7 @@ from aspx._asp.atoms import Signature
 from aspx._asp.solver import Source
 from aspx._errors import warn
 from aspx._explain.export import basics, commented, excerpt
+from aspx._explain.probability_facts import probability_facts
 from aspx._kinds.counterfactual import CounterfactualQuestion
 from aspx._kinds.subject import Case, Subject
 
@@ -29,6 +30,7 @@ def clingo_on(subject: Subject, case: Case | None, arguments: Sequence[str]) -> 
             parts["Every evaluation."] = subject.facts.table()
         source = own.backend.forces() if boxes else Source("")
         source = source if case is None else source.near(case.point)
+        parts["Probabilities."] = probability_facts(subject, case, mentioned.__contains__)
         return source.plus(commented(basics(own, case) | parts))
 
     return run_clingo(arguments, prepare)

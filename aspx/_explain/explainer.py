@@ -11,7 +11,7 @@ from aspx._backends import NAMED
 from aspx._errors import AspxError, check_choice, listing
 from aspx._explain.batch import Requests, Setup, explain_rows, make_requests, public
 from aspx._explain.export import export
-from aspx._explain.query import query
+from aspx._explain.query import Selection, query
 from aspx._kinds import KINDS
 from aspx._kinds.attribution import Attribution
 from aspx._kinds.contrastive import Contrastive
@@ -273,19 +273,22 @@ class Explainer:
         x: Instance | None = None,
         *,
         minimal: str | None = None,
+        maximal: str | None = None,
+        consequences: str | None = None,
         limit: int | None = LIMIT,
         timeout: float | None = None,
     ) -> Enumeration:
         """Run an ASP program (text, a Path, or a list of them) on the instance or the whole classifier.
 
-        Each answer maps the shown predicates to their argument tuples. `minimal` names a predicate whose
-        subset-minimal sets are wanted, and a program with #minimize gives only its optimal answers.
+        Each answer maps the shown predicates to their argument tuples. `minimal` or `maximal` names a
+        predicate whose extreme sets are wanted, and #minimize gives only the optimal answers. `consequences`
+        makes one answer of them: what some show ("brave"), or what all do ("cautious").
 
         >>> list(why.query("decisive(A) :- critical(A,_).", x))
         [{'decisive': [('gpa',)]}]
         """
         subject, case = locate(self, x)
-        return query(subject, program, case, minimal, limit, timeout)
+        return query(subject, program, case, Selection(minimal, maximal, consequences), limit, timeout)
 
     def facts(self, x: Instance | None = None) -> str:
         """The classifier, and the instance if one is given, as facts for stock clingo.

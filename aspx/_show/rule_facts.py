@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from aspx._asp.facts import lines
+from aspx._asp.syntax import LARGEST
 from aspx._asp.terms import Vocabulary
 from aspx._model.domain import Domain
 from aspx._model.labels import Label
@@ -12,7 +13,6 @@ _HEADER = """\
 % Rules. Probabilities and certainty factors are in thousandths, and an infinite factor is #sup.
 #defined rule/3. #defined condition/3. #defined certainty/2. #defined support/2. #defined prior/3.
 """
-_LARGEST = (1 << 31) - 1
 
 
 def rule_facts(rules: RuleSet) -> str:
@@ -28,7 +28,7 @@ def rule_facts(rules: RuleSet) -> str:
         for at, rule in enumerate(rules):
             yield f"rule({at},{pair(rule.variable, rule.value)})"
             yield from (f"condition({at},{pair(*condition)})" for condition in rule.conditions.items())
-            yield f"certainty({at},{'#sup' if rule.infinite else min(round(1000 * rule.cf), _LARGEST)})"
+            yield f"certainty({at},{'#sup' if rule.infinite else min(round(1000 * rule.cf), LARGEST)})"
             if rule.support is not None:
                 yield f"support({at},{rule.support})"
 

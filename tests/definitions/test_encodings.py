@@ -15,6 +15,8 @@ import aspx
 COUNTERFACTUAL = ["critical.lp", "potential.lp", "relevance.lp"]
 MINIMAL = ["0", "--heuristic=Domain", "--enum-mode=domRec", "--project"]
 
+excerpts = pytest.mark.filterwarnings("ignore:holds/3 is NOT the whole table")
+
 
 def atoms(symbols, name):
     def plain(term):
@@ -92,6 +94,7 @@ def test_the_counterfactual_and_prime_implicants_on_child(child, child_case):
 
 
 @pytest.mark.parametrize("structure", ["naive", "tan"])
+@excerpts
 def test_a_classifier_too_large_to_list_says_so_and_gives_the_same_answers(votes, structure):
     why = aspx.Explainer(aspx.fit(votes, "party", structure=structure))
     assert "NOT the whole table" in why.facts() and "holds(" not in why.facts()
@@ -99,6 +102,7 @@ def test_a_classifier_too_large_to_list_says_so_and_gives_the_same_answers(votes
     check_minimal_sets(why, votes.iloc[5], "prime_implicants", "keep")
 
 
+@excerpts
 @pytest.mark.parametrize("whole", [True, False])
 @pytest.mark.parametrize("seed", range(30))
 def test_the_whole_table_and_an_excerpt_both_agree_with_the_oracle(seed, whole, monkeypatch):

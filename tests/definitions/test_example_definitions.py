@@ -117,3 +117,19 @@ def test_disagreement(case):
         if row[c] != row[d] and set(case.clf.domains[c]) & set(case.clf.domains[d])
     ]
     assert sorted(ask(case, "disagreement"), key=str) == sorted(expected, key=str)
+
+
+def test_inflated(case):
+    domains = case.clf.domains
+    for e in case.instances(2):
+        expected = set()
+        for kept in oracle.prime_implicants(case.sigma, case.observations, e, case.target):
+            opposed = [row for row in case.sigma if row[case.target] != e[case.target]]
+            others = [(o, v) for o in kept for v in domains[o] if v != e[o]]
+            boxes = [more | {(o, e[o]) for o in kept} for more in oracle.subsets(others)]
+            sound = [
+                box for box in boxes if not any(all((o, row[o]) in box for o in kept) for row in opposed)
+            ]
+            expected |= {box for box in sound if not any(box < other for other in sound)}
+        found = aspx.Explainer(case.clf, case.target).query(DEFINITIONS / "inflated.lp", e, maximal="allows")
+        assert found.complete and {frozenset(answer["allows"]) for answer in found} == expected

@@ -138,6 +138,65 @@ def test_minimal_gives_the_subset_minimal_sets_of_any_program(admissions, seed):
     assert (firsts(answers, "p"), len(answers), answers.complete) == (expected, len(expected), True)
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_maximal_sets_and_consequences_follow_from_all_the_answers(admissions, seed):
+    dice = random.Random(seed)
+
+    def body():
+        return ", ".join(
+            f"{dice.choice(['', 'not '])}c({dice.randrange(4)})" for _ in range(dice.randint(1, 2))
+        )
+
+    program = "{ c(0..3) }." + "".join(f" p({dice.randrange(4)}) :- {body()}." for _ in range(5))
+    program += f" :- {body()}." * (seed % 3) + " p(9)." * (seed % 2)
+    answers = [{(name, x) for name in "cp" for (x,) in answer[name]} for answer in admissions.query(program)]
+    sets = [{atom for atom in answer if atom[0] == "p"} for answer in answers]
+    pairs = list(zip(answers, sets, strict=True))
+    maximal = [answer for answer, own in pairs if not any(own < other for other in sets)]
+    minimal = [answer for answer, own in pairs if not any(own > other for other in sets)]
+    cheapest = [answer for answer, own in pairs if len(own) == min(map(len, sets))]
+    found = admissions.query(program, maximal="p")
+    expected = {frozenset(x for name, x in answer if name == "p") for answer in maximal}
+    assert (firsts(found, "p"), len(found), found.complete) == (expected, len(expected), True)
+    for extra, options, kept in [
+        ("", {}, answers),
+        ("", {"minimal": "p"}, minimal),
+        ("", {"maximal": "p"}, maximal),
+        ("#minimize{ 1,X : p(X) }.", {}, cheapest),
+    ]:
+        for mode, join in (("brave", set.union), ("cautious", set.intersection)):
+            found = admissions.query(program + extra, consequences=mode, **options)
+            atoms = [{(name, x) for name in "cp" for (x,) in answer[name]} for answer in found]
+            assert (atoms, found.complete) == ([join(*kept)] if kept else [], True)
+
+
+def test_consequences_of_some_of_the_minimal_answers_are_incomplete(admissions):
+    assert not admissions.query("1 { p(1..3) }.", minimal="p", consequences="brave", limit=2).complete
+
+
+def test_programs_see_arcs_and_probabilities_in_millionths(admissions):
+    why = aspx.Explainer(
+        aspx.from_network(admissions.classifier.network, target="admit", missing="unobserved")
+    )
+    shows = "#show arc/2. #show marginal/3. #show posterior/3. #show posterior_if/4. #show unobserved/1."
+    (answer,) = why.query(shows, {"work": "+"})
+    assert ("admit", "gpa") in answer["arc"] and len(answer["arc"]) == 4
+    assert {("admit", "+", 300_000), ("work", "+", 358_000)} <= set(answer["marginal"])
+    assert answer["posterior"] == [("admit", "+", 804_469), ("admit", "-", 195_531)]
+    assert ("work", "-", "+", round(1e6 * 0.012 / 0.642)) in answer["posterior_if"]
+    assert ("gpa", "-", "+", round(1e6 * 0.00864 / (0.00864 + 0.0623))) in answer["posterior_if"]
+    assert answer["unobserved"] == [("exam",), ("first_time",), ("gpa",)]
+
+
+def test_probabilities_are_worked_out_only_if_mentioned_and_their_names_stay_free():
+    why = aspx.Explainer(aspx.examples.play_outside())
+    assert list(why.query("#defined posterior/3. arc(a,b). p :- posterior(_,_,_).")) == [
+        {"arc": [("a", "b")], "p": []}
+    ]
+    with pytest.raises(AspxError, match="has no probabilities"):
+        why.query("#show marginal/3.")
+
+
 @pytest.mark.parametrize(
     ("program", "message"),
     [
