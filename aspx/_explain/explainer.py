@@ -1,5 +1,6 @@
 """The Explainer: a typed and documented method for each kind of explanation."""
 
+import time
 from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
@@ -150,7 +151,13 @@ class Explainer:
         return cast(Contrastive, ask(self, "contrastive", x, limit=limit, timeout=timeout, **options))
 
     def walk(
-        self, x: Instance, *, guided: bool = True, seed: int | None = None, max_steps: int = 1000
+        self,
+        x: Instance,
+        *,
+        guided: bool = True,
+        seed: int | None = None,
+        max_steps: int = 1000,
+        timeout: float | None = None,
     ) -> Walk:
         """Change one observation at a time until the decision flips.
 
@@ -160,9 +167,13 @@ class Explainer:
         >>> [(step.observation, step.new) for step in why.walk(x, seed=0).steps]
         [('gpa', '+')]
         """
-        return cast(Walk, ask(self, "walk", x, guided=guided, seed=seed, max_steps=max_steps))
+        return cast(
+            Walk, ask(self, "walk", x, guided=guided, seed=seed, max_steps=max_steps, timeout=timeout)
+        )
 
-    def pros_and_cons(self, x: Instance, *, reading: str = "monotonic") -> ProsAndCons:
+    def pros_and_cons(
+        self, x: Instance, *, reading: str = "monotonic", timeout: float | None = None
+    ) -> ProsAndCons:
         """The observations that support the decision, and those that attack it.
 
         One supports it if its probability is lower at every other value, or if "stochastic", on average.
@@ -170,23 +181,27 @@ class Explainer:
         >>> why.pros_and_cons(x).attacks
         {'work': '+'}
         """
-        return cast(ProsAndCons, ask(self, "pros_and_cons", x, reading=reading))
+        return cast(ProsAndCons, ask(self, "pros_and_cons", x, reading=reading, timeout=timeout))
 
-    def same_decision(self, x: Instance, *, pending: Iterable[Label] | None = None) -> float:
+    def same_decision(
+        self, x: Instance, *, pending: Iterable[Label] | None = None, timeout: float | None = None
+    ) -> float:
         """The probability that the decision stands once the `pending` results, or all unobserved, are in.
 
         >>> round(why.same_decision({"work": "+"}), 3)
         0.814
         """
-        return SameDecisionQuestion.public(ask(self, "same_decision", x, pending=pending))
+        return SameDecisionQuestion.public(ask(self, "same_decision", x, pending=pending, timeout=timeout))
 
-    def next_tests(self, x: Instance, *, pending: Iterable[Label] | None = None) -> pd.DataFrame:
+    def next_tests(
+        self, x: Instance, *, pending: Iterable[Label] | None = None, timeout: float | None = None
+    ) -> pd.DataFrame:
         """For each pending observation alone, its `flip_probability` and its `information` in bits.
 
         >>> why.next_tests({"work": "+"}).index[0]
         'gpa'
         """
-        return NextTestsQuestion.public(ask(self, "next_tests", x, pending=pending))
+        return NextTestsQuestion.public(ask(self, "next_tests", x, pending=pending, timeout=timeout))
 
     def defeaters(
         self,
@@ -306,9 +321,9 @@ def locate(why: Explainer, x: Instance | None) -> tuple[Subject, Case | None]:
 
 
 def ask(why: Explainer, kind: str, x: Instance, **options: Any) -> Any:
-    question = KINDS[kind].load()
+    question, start = KINDS[kind].load(), time.monotonic()
     subject, case = why._setup.subject.locate(x, question.partial)
-    return question(subject, **options).ask(case)
+    return question(subject, **options).ask(case, time.monotonic() - start)
 
 
 def ask_rows(

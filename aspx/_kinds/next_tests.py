@@ -30,8 +30,10 @@ class NextTests(Explanation):
 class NextTestsQuestion(Question):
     gives, partial = NextTests, True
 
-    def __init__(self, subject: Subject, *, pending: Iterable[Label] | None = None) -> None:
-        super().__init__(subject)
+    def __init__(
+        self, subject: Subject, *, pending: Iterable[Label] | None = None, timeout: float | None = None
+    ) -> None:
+        super().__init__(subject, timeout=timeout)
         self._pending = Pending(subject, pending)
 
     def answer(self, case: Case) -> NextTests:

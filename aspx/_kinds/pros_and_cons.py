@@ -1,5 +1,6 @@
 """Pros and cons: which observations speak for the decision, and which against."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 from aspx._arrays import Array, changed
 from aspx._asp.facts import lines
 from aspx._asp.solver import Source, all_answers
+from aspx._clock import Clock
 from aspx._errors import AspxError, check_choice
 from aspx._kinds.question import Question
 from aspx._kinds.subject import Case, Subject
@@ -40,8 +42,8 @@ class ProsAndCons(Explanation):
 class ProsAndConsQuestion(Question):
     gives = ProsAndCons
 
-    def __init__(self, subject: Subject, *, reading: str = "monotonic") -> None:
-        super().__init__(subject)
+    def __init__(self, subject: Subject, *, reading: str = "monotonic", timeout: float | None = None) -> None:
+        super().__init__(subject, timeout=timeout)
         check_choice("reading", reading, READINGS)
         self._reading, self._model = reading, probable(subject.flat.model)
 
@@ -60,7 +62,8 @@ class ProsAndConsQuestion(Question):
             text += lines(f"_pull({pair},{pull})" for pair, pull in zip(pairs, pulls, strict=True))
         text += f"#const reading = {self._reading}. [override]\n#show supports/1. #show attacks/1.\n"
         text += subject.facts.variables + subject.library.rules("pros_and_cons")
-        found = all_answers(Source(text), lambda atom: (words.variable(*atom.arguments), atom.name), 2)
+        with Clock(math.inf).running():  # there is nothing to search
+            found = all_answers(Source(text), lambda atom: (words.variable(*atom.arguments), atom.name), 2)
         if len(found.answers) != 1:
             raise AspxError("pros_and_cons.lp must have exactly one answer set; correct your copy")
         supports, attacks = (

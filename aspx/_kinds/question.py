@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from aspx._clock import within
-from aspx._errors import check_amount, check_count
+from aspx._clock import OutOfTime, within
+from aspx._errors import AspxError, check_amount, check_count
 from aspx._kinds.subject import Case, Subject
 from aspx._results.base import Explanation
 from aspx._words import Style
@@ -54,9 +54,13 @@ class Question(ABC):
         """What NAME=TEXT on the command line makes of that observation's entry in a mapping."""
         return text
 
-    def ask(self, case: Case) -> Any:
-        with within(self.timeout):
-            return with_probability(self.answer(case), case)
+    def ask(self, case: Case, spent: float = 0.0) -> Any:
+        """`spent` seconds of the timeout have gone already."""
+        try:
+            with within(None if self.timeout is None else max(self.timeout - spent, 0)):
+                return with_probability(self.answer(case), case)
+        except OutOfTime:
+            raise AspxError("could not finish in time; allow longer with timeout= (--timeout)") from None
 
     @classmethod
     def public(cls, result: Any) -> Any:

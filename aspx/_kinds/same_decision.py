@@ -35,8 +35,10 @@ class SameDecision(Explanation):
 class SameDecisionQuestion(Question):
     gives, partial = SameDecision, True
 
-    def __init__(self, subject: Subject, *, pending: Iterable[Label] | None = None) -> None:
-        super().__init__(subject)
+    def __init__(
+        self, subject: Subject, *, pending: Iterable[Label] | None = None, timeout: float | None = None
+    ) -> None:
+        super().__init__(subject, timeout=timeout)
         self._pending = Pending(subject, pending)
 
     def answer(self, case: Case) -> SameDecision:

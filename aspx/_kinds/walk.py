@@ -3,9 +3,10 @@
 import functools
 import random
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from aspx._arrays import Codes
+from aspx._clock import tick
 from aspx._errors import check_count
 from aspx._kinds.counterfactual import CounterfactualQuestion
 from aspx._kinds.question import Question
@@ -21,9 +22,15 @@ class WalkQuestion(Question):
     in_batches: ClassVar[dict[str, Any]] = {"seed": 0}
 
     def __init__(
-        self, subject: Subject, *, guided: bool = True, seed: int | None = None, max_steps: int = 1000
+        self,
+        subject: Subject,
+        *,
+        guided: bool = True,
+        seed: int | None = None,
+        max_steps: int = 1000,
+        timeout: float | None = None,
     ) -> None:
-        super().__init__(subject)
+        super().__init__(subject, timeout=timeout)
         check_count("max_steps", max_steps, least=0)
         if seed is not None:
             check_count("seed", seed, least=0)
@@ -33,9 +40,12 @@ class WalkQuestion(Question):
     def answer(self, case: Case) -> Walk:
         view, dice = self._counterfactual.view, random.Random(self._seed)
         schema, target, guided = view.schema, view.target, self._guided
-        explain = functools.cache(
-            lambda row: self._counterfactual.ask(Case(row[: schema.width], row[target]))
-        )
+
+        @functools.cache
+        def explain(row: Codes) -> Counterfactual:
+            tick()
+            return cast(Counterfactual, self._counterfactual.ask(Case(row[: schema.width], row[target])))
+
         evaluation, used = view.evaluation(case), set[int]()
         steps: list[Step] = []
         while len(steps) < self._max_steps and evaluation[target] == case.value:

@@ -94,15 +94,21 @@ def test_bad_terms_are_refused(admissions, applicant, terms, cause):
 def test_at_most_five_changes_of_two_hundred_is_settled_as_the_strongest_five_settle_it(wide):
     clf, settled = aspx.fit(wide, "class"), set()
     why = aspx.Explainer(clf)
-    firmness = clf.predict_proba(wide).min(axis=1).sort_values()
-    for x in wide.drop(columns="class").loc[firmness.index[[0, 1000, -1]]].to_dict("records"):
+    ones, others = (
+        rows.head(2).drop(columns="class").to_dict("records") for _, rows in wide.groupby("class")
+    )
+    for x in (
+        one | dict(list(other.items())[:count])
+        for one, other in zip(ones, others, strict=True)
+        for count in (0, 70, 100)
+    ):
         value = clf.evaluate(x)["class"]
         chances = clf.predict_proba(pd.DataFrame([x | {o: 1 - x[o]} for o in x], list(x)))[1 - value]
         strongest = {o: 1 - x[o] for o in chances.nlargest(5).index}
         found = why.recourse(x, max_changes=5, limit=3, timeout=60)
         assert bool(found) == (clf.evaluate(x | strongest)["class"] != value) and (found or found.complete)
         settled.add(bool(found))
-    assert False in settled
+    assert settled == {False, True}
 
 
 def test_shares_of_too_many_implicants_are_not_passed_off_as_a_sample(wide):

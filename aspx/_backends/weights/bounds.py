@@ -16,6 +16,7 @@ from aspx._asp.facts import Facts, lines
 from aspx._asp.solver import Found, Source, all_answers, first_answer, optimal_answers
 from aspx._asp.terms import Compound
 from aspx._backends.base import Outline, T
+from aspx._clock import tick
 from aspx._model.weights import ZERO, Weights
 
 _ROOM = 1 << 28
@@ -78,6 +79,7 @@ def cheapest_answers(
 
 def _relax(weights: Weights, outline: Outline, offered: Array, winner: int, rivals: list[int]) -> _Relaxation:
     """Blend the conditions against the rivals, and on the number of members, by the programme's duals."""
+    tick()
     margins, lead = _margins(weights, winner, rivals)
     out = np.minimum.reduceat(np.where(outline.outside[:, None], margins, np.inf), weights.starts)
     gains, needed = (

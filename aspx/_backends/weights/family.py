@@ -16,6 +16,10 @@ from aspx._model.weights import Weights, winners
 # Steps of local search: for each pivot of a class, and then for one that an instance turns on.
 SURVEY_STEPS = 40
 LAST_STEPS = 1000
+# 400 MB.
+MAX_MARGINS = 50_000_000
+# A harvest takes time in proportion to the width, and later ones yield little.
+_ALWAYS_HARVESTED = 16
 
 
 class NaiveFamily(Family):
@@ -24,6 +28,11 @@ class NaiveFamily(Family):
     def __init__(self, backend: Backend, weights: Weights) -> None:
         super().__init__(backend.model, backend.facts.target)
         self._backend, self._weights = backend, weights
+        if (cells := weights.weights.size * len(weights.prior)) > MAX_MARGINS:
+            raise AspxError(
+                f"a counterfactual would hold {cells:,} margins, one for each value and each two classes, "
+                f"over the limit of {MAX_MARGINS:,}; use fewer classes or fewer values"
+            )
         self._pairs: dict[Pivot, Pair] = {}
         self._open: dict[int, dict[Pivot, list[Goal]]] = {}
 
@@ -44,13 +53,15 @@ class NaiveFamily(Family):
         guesses: dict[int, Array] = {}
         found: dict[Pivot, Pair] = {}
         doubtful: dict[Pivot, list[Goal]] = {}
+        pursued = 0
         for o, u in self.model.schema.values.T.tolist():
             for goal in () if (o, u, v) in found else _goals(contests, o, u):
                 guess = guesses.get(goal.contest.r, goal.contest.first_guess)
                 if (rows := goal.pursue(guess, SURVEY_STEPS + len(guess), random)) is not None:
                     guesses[goal.contest.r] = rows
                     found[o, u, v] = self._pair(rows - weights.starts, o, u, goal.other)
-                    self._harvest(found[o, u, v][0].base, found)
+                    if (pursued := pursued + 1) <= _ALWAYS_HARVESTED or pursued % _ALWAYS_HARVESTED == 0:
+                        self._harvest(found[o, u, v][0].base, found)
                     break
                 doubtful.setdefault((o, u, v), []).append(goal)
         self._pairs |= found
@@ -103,7 +114,7 @@ class NaiveFamily(Family):
     def _pair(self, point: Array, o: int, u: int, other: int) -> Pair:
         points = np.tile(point, (2, 1))
         points[:, o] = u, other
-        first, second = self.model.complete(points).tolist()
+        first, second = np.hstack([points, self._weights.decide(points)]).tolist()
         return flat_pair(tuple(first), o, u, other, second[-1])
 
 
