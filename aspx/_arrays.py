@@ -1,15 +1,20 @@
 """Operations on matrices of codes. A code is a value's position in its domain."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
+
+from aspx._pandas import pd
 
 Array: TypeAlias = NDArray[Any]
 Codes: TypeAlias = tuple[int, ...]
+
+_FEW = 10_000  # sorting so few ids is quicker than importing pandas to hash them
 
 IMPOSSIBLE = -1
 # In a *partial* point, the code of an observation that is summed out.
@@ -53,9 +58,13 @@ def group_ids(columns: Sequence[Array], length: int) -> Array:
         ids *= size
         ids += column
         span *= size
-    return ids if span <= 4 * length else pd.factorize(ids)[0]
+    if span <= 4 * length:
+        return ids
+    return np.unique(ids, return_inverse=True)[1] if length < _FEW else pd.factorize(ids)[0]
 
 
 def firsts(ids: Array) -> Array:
     """The position at which each id first occurs, in order."""
+    if len(ids) < _FEW:
+        return np.sort(np.unique(ids, return_index=True)[1])
     return np.flatnonzero(~pd.Series(ids).duplicated().to_numpy())

@@ -1,9 +1,10 @@
 """The classifiers of Albini et al. 2020, ready to explain. None needs a download."""
 
+from __future__ import annotations
+
 import dataclasses
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import grid
 from aspx._build.network import from_network
@@ -12,6 +13,7 @@ from aspx._model.classifier import Classifier, model_of
 from aspx._model.domain import Domain
 from aspx._model.network import Network
 from aspx._model.pgmpy_bridge import example_path
+from aspx._pandas import pd
 
 __all__ = ["admissions", "child", "play_outside"]
 

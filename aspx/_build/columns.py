@@ -1,17 +1,19 @@
 """Gives each column of training data a finite domain, or says why it has none."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from aspx._errors import AspxError, check_choice, check_count, listing, warn
 from aspx._model.bins import make_bins
 from aspx._model.domain import Domain
 from aspx._model.labels import Label, number, plain, warn_of_lookalikes
 from aspx._model.schema import row_name
+from aspx._pandas import pd
 
 # Past these counts of distinct values, a column is taken for a measurement or an identifier.
 _MOST_FRACTIONS = 10
@@ -42,7 +44,7 @@ def needs_bins(data: pd.DataFrame, target: Label, count: Any) -> dict[Label, int
     return {name: count for name in data.columns if name != target and _Column(data, name).outnumbers(count)}
 
 
-def _faults(columns: list["_Column"], target: Label, *, asked: bool) -> Iterator[str]:
+def _faults(columns: list[_Column], target: Label, *, asked: bool) -> Iterator[str]:
     """The clauses of one refusal for all the columns that have too many values."""
     continuous = [column for column in columns if column.is_continuous]
     identifiers = [column for column in columns if column.is_identifier and not column.is_continuous]
@@ -60,7 +62,7 @@ def _faults(columns: list["_Column"], target: Label, *, asked: bool) -> Iterator
         yield "drop what is no feature (--ignore)" if all(own.declared for own in identifiers) else _OTHERWISE
 
 
-def _look(columns: list["_Column"], like: str) -> str:
+def _look(columns: list[_Column], like: str) -> str:
     first, others = columns[0], [column.name for column in columns[1:]]
     rest = f", and so {'do' if others[1:] else 'does'} {listing(others, len(others))}" if others else ""
     return f"column {first.name!r} looks {like}, with {first.count:,} distinct values{rest}"

@@ -1,10 +1,11 @@
 """Learns a network classifier from data."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import UNOBSERVED, Array
 from aspx._build.columns import column_domains
@@ -18,6 +19,7 @@ from aspx._model.influences import Pairs
 from aspx._model.labels import Label
 from aspx._model.network import Network
 from aspx._model.schema import check_columns
+from aspx._pandas import pd
 
 MAX_TABLE_CELLS = 10_000_000
 

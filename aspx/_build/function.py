@@ -1,10 +1,11 @@
 """Makes a classifier of any function over finite domains."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import IMPOSSIBLE, slices
 from aspx._errors import AspxError, a_kind
@@ -14,6 +15,7 @@ from aspx._model.labels import Label
 from aspx._model.model import table_model
 from aspx._model.schema import Schema, labelled_frame
 from aspx._model.table import Table, checked_grid
+from aspx._pandas import pd
 
 _BATCH = 1 << 16
 

@@ -1,11 +1,12 @@
 """Makes a classifier of a fitted scikit-learn estimator."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import Array
 from aspx._build.function import from_function, observation_domains
@@ -19,6 +20,7 @@ from aspx._model.posteriors import Posteriors
 from aspx._model.probable import ProbableModel, probable_model
 from aspx._model.schema import Schema, labelled_frame
 from aspx._model.weights import needs_weights
+from aspx._pandas import pd
 
 
 def from_sklearn(

@@ -1,11 +1,12 @@
 """Makes a classifier of a table of evaluations."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import Array, code_type, firsts, group_ids
 from aspx._errors import AspxError, check_choice, spell_count
@@ -16,6 +17,7 @@ from aspx._model.labels import Label, several, warn_of_lookalikes
 from aspx._model.model import table_model
 from aspx._model.schema import Schema, check_columns, row_name
 from aspx._model.table import Table, check_size
+from aspx._pandas import pd
 
 
 def from_table(

@@ -1,14 +1,15 @@
 """An audit's inputs: rows that a column may name, and the settings as a report may show them."""
 
+from __future__ import annotations
+
 import shlex
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from aspx._cli.inputs import Inputs
 from aspx._cli.options import spelt
 from aspx._errors import AspxError, unknown
+from aspx._pandas import pd
 
 
 class AuditInputs(Inputs):

@@ -1,13 +1,12 @@
 """Turns the command line's MODEL and options into a classifier, its cases and an instance."""
 
+from __future__ import annotations
+
 import dataclasses
-import shlex
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from aspx import examples
 from aspx._build.columns import needs_bins
@@ -19,6 +18,7 @@ from aspx._model.classifier import Classifier, model_of
 from aspx._model.labels import Label, number
 from aspx._model.network import Network
 from aspx._model.probable import probable
+from aspx._pandas import pd
 from aspx._read.data import read_data
 from aspx._read.files import suffix
 from aspx._read.network import NETWORK_SUFFIXES, load_network
@@ -63,15 +63,6 @@ class Inputs:
     def target(self) -> Label | None:
         given = self._options.get("target")
         return given and _match("target", given, self.classifier.domains)
-
-    @property
-    def description(self) -> str:
-        """The model and the options that were given, as a command would give them."""
-        words = [self._model]
-        for key, value in self._options.items():
-            for each in value if isinstance(value, list | tuple) else [value]:
-                words += [spelt(key), str(each)]
-        return f"Model: {shlex.join(words)}"
 
     @cached_property
     def cases(self) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """The `aspx` command: its subcommands, and how errors and warnings reach the terminal."""
 
+import atexit
+import gc
 import io
 import re
 import sys
@@ -36,6 +38,7 @@ class _Group(click.Group):
     def invoke(self, context: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # as clingo and JSON expect
+        atexit.register(gc.freeze)  # a last collection frees nothing that leaving does not
         said: set[str] = set()
 
         def say(message: Warning | str, *where: Any) -> None:

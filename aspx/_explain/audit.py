@@ -1,9 +1,10 @@
 """Audits a classifier on a data set."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 
 import numpy as np
-import pandas as pd
 
 from aspx._errors import AspxError, a_kind, check_count
 from aspx._explain.auditing import reasons, statistics
@@ -15,6 +16,7 @@ from aspx._kinds.minimum_cardinality import non_binary
 from aspx._kinds.question import checked_limit
 from aspx._model.classifier import Classifier
 from aspx._model.labels import Label, plain
+from aspx._pandas import pd
 from aspx._results.audit import Audit
 from aspx._results.base import Frozen
 

@@ -1,5 +1,7 @@
 """Explains every row of a frame: each distinct row once, in chunks that may run in parallel."""
 
+from __future__ import annotations
+
 import numbers
 import sys
 import uuid
@@ -9,7 +11,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import Codes, slices
 from aspx._cached import Cached
@@ -21,6 +22,7 @@ from aspx._kinds.subject import Case, Settings, Subject
 from aspx._model.labels import several
 from aspx._model.model import Model
 from aspx._model.schema import row_name
+from aspx._pandas import pd
 
 Requests = Mapping[str, Mapping[str, Any]]
 Located = tuple[Codes, Case]

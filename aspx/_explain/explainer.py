@@ -1,10 +1,10 @@
 """The Explainer: a typed and documented method for each kind of explanation."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any, cast
-
-import pandas as pd
 
 from aspx._asp.library import Library
 from aspx._asp.program import ProgramText
@@ -29,6 +29,7 @@ from aspx._kinds.subject import Case, Settings, Subject
 from aspx._model.classifier import Classifier, model_of
 from aspx._model.labels import Label
 from aspx._model.schema import Instance
+from aspx._pandas import pd
 from aspx._read.files import FilePath
 from aspx._results.counterfactual import Counterfactual
 from aspx._results.enumerations import Enumeration

@@ -1,10 +1,11 @@
 """What each pending observation, alone, could be expected to tell."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import Array, changed
 from aspx._kinds.pending import Pending
@@ -12,6 +13,7 @@ from aspx._kinds.question import Question
 from aspx._kinds.subject import Case, Subject
 from aspx._model.labels import Label
 from aspx._model.probable import normalised
+from aspx._pandas import pd
 from aspx._results.base import Explanation, Frozen
 from aspx._words import Style, chance, setting, shown
 

@@ -1,5 +1,7 @@
 """What is explained: one classification of one model, with all that questions about it share."""
 
+from __future__ import annotations
+
 import functools
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -7,7 +9,6 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes
 from aspx._asp.facts import Facts
@@ -22,6 +23,7 @@ from aspx._model.labels import Label
 from aspx._model.model import Model
 from aspx._model.probable import KEPT_PATTERNS, probable
 from aspx._model.schema import Instance
+from aspx._pandas import pd
 
 T = TypeVar("T")
 
@@ -60,12 +62,12 @@ class Subject:
         return choose_backend(self.facts, self.library, self.settings.backend)
 
     @cached_property
-    def flat(self) -> "Subject":
+    def flat(self) -> Subject:
         """The same, with every other classification summed out. Most questions need no more."""
         model = self.model.flat(self.target)
         return self if model is self.model else Subject(model, self.schema.width, self.settings, self.facts)
 
-    def kept(self, make: "Callable[[Subject], T]") -> T:
+    def kept(self, make: Callable[[Subject], T]) -> T:
         """What `make` gives for this subject, made once."""
         with self._lock:
             if make not in self._kept:
@@ -73,11 +75,11 @@ class Subject:
             made: T = self._kept[make]
         return made
 
-    def restricted(self, pattern: Codes) -> "Subject":
+    def restricted(self, pattern: Codes) -> Subject:
         return self if len(pattern) == self.schema.width else self._restricted(pattern)
 
     @cached_property
-    def _restricted(self) -> "Callable[[Codes], Subject]":
+    def _restricted(self) -> Callable[[Codes], Subject]:
         def restrict(pattern: Codes) -> Subject:
             model, target = probable(self.model), self.target - self.schema.width + len(pattern)
             own = Subject(model.restricted(pattern), target, self.settings, self.facts)
@@ -86,7 +88,7 @@ class Subject:
 
         return functools.lru_cache(KEPT_PATTERNS)(restrict)
 
-    def locate(self, instance: Instance, partial: bool = False) -> "tuple[Subject, Case]":
+    def locate(self, instance: Instance, partial: bool = False) -> tuple[Subject, Case]:
         """With `partial`, a network's instance may omit observations, whatever its classifier says."""
         points = np.array(
             [self.model.reader.point(instance, partial and self.model.network is not None)], int

@@ -1,5 +1,7 @@
 """Users' costs, directions and ranges, checked, and turned into a price for each change."""
 
+from __future__ import annotations
+
 import itertools
 import math
 import numbers
@@ -8,12 +10,11 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeVar
 
-import pandas as pd
-
 from aspx._errors import AspxError, listing
 from aspx._model.domain import Domain
 from aspx._model.labels import Label, number, repeated
 from aspx._model.schema import Schema
+from aspx._pandas import pd
 
 T = TypeVar("T")
 

@@ -1,5 +1,7 @@
 """Intervals that turn numbers into values."""
 
+from __future__ import annotations
+
 import bisect
 import decimal
 import itertools
@@ -10,11 +12,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import Array
 from aspx._errors import AspxError, check_count
 from aspx._model.labels import number
+from aspx._pandas import pd
 
 MAX_BINS = 1000
 

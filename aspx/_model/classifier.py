@@ -1,5 +1,7 @@
 """The public face of a model, in the user's labels."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from functools import cached_property
 from os import PathLike
@@ -7,7 +9,6 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from aspx._cached import Cached
 from aspx._errors import AspxError, a_kind, check_choice, listing
@@ -18,6 +19,7 @@ from aspx._model.pgmpy_bridge import to_pgmpy
 from aspx._model.probable import probable
 from aspx._model.saving import to_json
 from aspx._model.schema import Instance, labelled_frame, row_name
+from aspx._pandas import pd
 from aspx._presentable import Presentable, presenter
 
 
@@ -121,7 +123,7 @@ class Classifier(Presentable, Cached):
         labels = pd.Index(model.schema.domains[x].column(np.arange(model.schema.sizes[x])))
         return pd.DataFrame(probabilities, frame.index, labels)
 
-    def with_threshold(self, value: Label, t: float) -> "Classifier":
+    def with_threshold(self, value: Label, t: float) -> Classifier:
         """A new classifier, whose target takes this value when its probability is at least t.
 
         >>> import aspx

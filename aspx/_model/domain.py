@@ -1,16 +1,18 @@
 """A variable's values, and the matching of what a user writes to one of them."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Hashable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array
 from aspx._errors import AspxError, listing, unknown
 from aspx._model.bins import Bins
 from aspx._model.labels import Label, number, ordered, plain, repeated, unescaped
+from aspx._pandas import pd
 
 # A Series. The type stubs take `frame[label]` for a frame, since a label may be of any type.
 Column: TypeAlias = Any
@@ -37,7 +39,7 @@ class Domain:
         self._codes = {label: code for code, label in enumerate(self.labels)}
 
     @classmethod
-    def of_column(cls, name: Label, column: Column) -> "Domain":
+    def of_column(cls, name: Label, column: Column) -> Domain:
         """The values in a column, sorted; or a Categorical's categories, in their order."""
         if isinstance(column.dtype, pd.CategoricalDtype):
             labels = [*column.cat.categories, *([None] if column.isna().any() else [])]
@@ -50,7 +52,7 @@ class Domain:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def without_missing(self) -> "Domain":
+    def without_missing(self) -> Domain:
         if self.labels == (None,):
             raise AspxError(f"column {self.name!r} has no value in any row; drop it (--ignore)")
         return Domain(

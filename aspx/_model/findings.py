@@ -1,15 +1,17 @@
 """Reads users' instances and frames as points."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes
 from aspx._errors import AspxError, a_kind, listing, suggestion, warn
 from aspx._model.labels import Label, repeated
 from aspx._model.schema import Instance, Schema, check_frame, row_name
+from aspx._pandas import pandas_in_use, pd
 
 MISSING = ("value", "unobserved")
 
@@ -23,7 +25,7 @@ class Reader(NamedTuple):
 
     def point(self, instance: Instance, omits: bool = False) -> Codes:
         """If it `omits`, observations may be left out even so."""
-        if not isinstance(instance, Mapping | pd.Series):
+        if not (isinstance(instance, Mapping) or (pandas_in_use() and isinstance(instance, pd.Series))):
             raise AspxError(
                 f"an instance is a mapping or a Series, not {a_kind(instance)}; "
                 "take one row of a frame with frame.iloc[i]"

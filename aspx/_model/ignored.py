@@ -1,14 +1,16 @@
 """Notices findings that an instance gives and the classifier cannot use."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array
 from aspx._errors import listing, warn
 from aspx._model.model import Model
 from aspx._model.schema import Instance
+from aspx._pandas import pd
 
 
 def warn_of_ignored(

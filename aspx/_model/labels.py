@@ -1,5 +1,7 @@
 """Labels: the names and values that users give, whatever their type. `None` is the missing value."""
 
+from __future__ import annotations
+
 import math
 import numbers
 import re
@@ -9,9 +11,9 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from aspx._errors import warn
+from aspx._pandas import pandas_in_use, pd
 
 Label: TypeAlias = Any
 
@@ -23,7 +25,9 @@ def plain(value: Any) -> Label:
     """The value as Python's own type, with every kind of missing value as `None`."""
     if isinstance(value, np.number | np.bool_ | np.str_):
         value = value.item()
-    if value is pd.NA or value is pd.NaT or (isinstance(value, float) and math.isnan(value)):
+    if (pandas_in_use() and (value is pd.NA or value is pd.NaT)) or (
+        isinstance(value, float) and math.isnan(value)
+    ):
         return None
     return value
 

@@ -1,12 +1,13 @@
 """The classifier (Definition 1) as the rest of the package knows it: in numbers and codes."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes, changed
 from aspx._cached import Cached
@@ -20,6 +21,7 @@ from aspx._model.posteriors import Posteriors
 from aspx._model.schema import Schema, row_name
 from aspx._model.table import MAX_EVALUATIONS, Decider, Table
 from aspx._model.weights import Weights, winners
+from aspx._pandas import pd
 
 NO_PROBABILITIES = (
     "this classifier has no probabilities; those from a network, from fit, and from "
@@ -61,7 +63,7 @@ class Model(Cached):
         everything = math.prod(self.schema.sizes[: self.schema.width])
         return self.decider.size if isinstance(self.decider, Table) else everything
 
-    def flat(self, c: int) -> "Model":
+    def flat(self, c: int) -> Model:
         """The model in which `c` is the only classification, and every observation influences it."""
         width = self.schema.width
         if len(self.schema.classifications) == 1 and len(self.edges) == width:
@@ -150,7 +152,7 @@ class Model(Cached):
         return f"the instance is impossible: {cause}"
 
     @cached_property
-    def _flat(self) -> dict[int, "Model"]:
+    def _flat(self) -> dict[int, Model]:
         return {}
 
 

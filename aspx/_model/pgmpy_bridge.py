@@ -1,5 +1,7 @@
 """Every call into pgmpy. It takes seconds to import, so each function imports it when called."""
 
+from __future__ import annotations
+
 import importlib.util
 from collections.abc import Iterable, Mapping
 from importlib.machinery import ModuleSpec
@@ -7,13 +9,13 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import Array
 from aspx._errors import AspxError, a_kind, listing
 from aspx._model.domain import Domain
 from aspx._model.labels import Label, plain
 from aspx._model.network import Network
+from aspx._pandas import pd
 
 
 def from_pgmpy(model: Any) -> Network:

@@ -1,5 +1,7 @@
 """A model that has probabilities, and so can do without some of its observations."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 from collections.abc import Callable
@@ -8,7 +10,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import UNOBSERVED, Array, Codes, group_ids
 from aspx._errors import AspxError
@@ -21,6 +22,7 @@ from aspx._model.network import Network
 from aspx._model.posteriors import Posteriors
 from aspx._model.schema import Schema
 from aspx._model.weights import Weights, fits_weights, needs_weights, widest_tolerance
+from aspx._pandas import pd
 
 # A *pattern* is the observations that a row records. This many of their models are kept.
 KEPT_PATTERNS = 64
@@ -32,11 +34,11 @@ _FEW_PATTERNS = 3
 class ProbableModel(Model):
     posteriors: Posteriors = field()
 
-    def with_threshold(self, threshold: Any) -> "ProbableModel":
+    def with_threshold(self, threshold: Any) -> ProbableModel:
         own = self.posteriors.under(make_threshold(self.schema, self.target, threshold))
         return probable_model(own, self.edges, self.network, self.partial)
 
-    def restricted(self, pattern: Codes) -> "ProbableModel":
+    def restricted(self, pattern: Codes) -> ProbableModel:
         """The classifier whose observations are these. The others are summed out, and not in its schema."""
         return self if len(pattern) == self.schema.width else self._restricted(pattern)
 
@@ -99,7 +101,7 @@ class ProbableModel(Model):
         nudges = np.eye(logs.shape[1]) * widest_tolerance(self.posteriors.inference.tables, logs.shape[1])
         return codes, np.any([choose(logs + nudge, threshold) != codes for nudge in nudges], axis=0)
 
-    def _restrict(self, pattern: Codes) -> "ProbableModel":
+    def _restrict(self, pattern: Codes) -> ProbableModel:
         whole, own = self.schema, self.posteriors
         schema = Schema([whole.domains[o] for o in pattern], whole.domains[whole.width :])
         inference, variables = observing(own.inference, pattern, list(own.variables.values()))
@@ -123,7 +125,7 @@ class ProbableModel(Model):
         }
 
     @cached_property
-    def _restricted(self) -> Callable[[Codes], "ProbableModel"]:
+    def _restricted(self) -> Callable[[Codes], ProbableModel]:
         return functools.lru_cache(KEPT_PATTERNS)(self._restrict)
 
     @cached_property

@@ -1,19 +1,21 @@
 """A classifier's variables, and the translation between users' labels and codes."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import UNOBSERVED, Array
 from aspx._cached import Cached
 from aspx._errors import AspxError, a_kind, check_choice, listing
 from aspx._model.domain import Domain
 from aspx._model.labels import Label, plain, repeated, several
+from aspx._pandas import pd
 
-Instance: TypeAlias = Mapping[Any, Any] | pd.Series
+Instance: TypeAlias = "Mapping[Any, Any] | pd.Series"
 
 
 class Schema(Cached):

@@ -1,12 +1,13 @@
 """Turns a column of text into labels, as numbers only where that changes nothing that was written."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 
-import pandas as pd
-
 from aspx._errors import AspxError
 from aspx._model.labels import Label, number, unescaped
+from aspx._pandas import pd
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?")

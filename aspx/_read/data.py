@@ -1,14 +1,16 @@
 """Reads data files into frames."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from typing import Any
 
 import arff
-import pandas as pd
 
 from aspx._errors import AspxError, check_choice, check_count
 from aspx._model.labels import Label, several, unescaped, warn_of_lookalikes
+from aspx._pandas import pd
 from aspx._read.cells import typed_column
 from aspx._read.files import FilePath, decode, read_bytes, reading, suffix
 from aspx._read.grids import split_text

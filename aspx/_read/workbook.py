@@ -1,5 +1,7 @@
 """Splits a sheet of an xlsx workbook into numbered rows of text cells, as a spreadsheet shows them."""
 
+from __future__ import annotations
+
 import io
 import re
 import zipfile
@@ -7,11 +9,11 @@ from typing import IO, Any
 from xml.etree import ElementTree
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import Array
 from aspx._errors import AspxError, listing, warn
 from aspx._model.labels import plain
+from aspx._pandas import pd
 from aspx._read.grids import Line
 
 

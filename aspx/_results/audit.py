@@ -1,14 +1,15 @@
 """What an audit found in a whole data set."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from aspx._model.labels import Label
+from aspx._pandas import pd
 from aspx._presentable import presenter
 from aspx._results.base import Frozen, Result, as_data
 from aspx._results.counterfactual import Counterfactual

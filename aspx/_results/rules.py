@@ -1,15 +1,16 @@
 """IF/THEN rules read off a network's tables."""
 
+from __future__ import annotations
+
 import dataclasses
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-import pandas as pd
-
 from aspx._errors import AspxError, check_amount, check_choice
 from aspx._model.labels import Label, several
+from aspx._pandas import pd
 from aspx._presentable import presenter
 from aspx._results.base import Listing, Result
 

@@ -2,6 +2,7 @@
 
 import itertools
 
+import clingo
 import oracle
 import pytest
 from checks import edges
@@ -24,10 +25,24 @@ def into(explanation, kind):
     return {a for a, b in edges(getattr(explanation, kind)) if b == explanation.target}
 
 
+def stock_models(facts):
+    control = clingo.Control(["0"])
+    control.add(facts)
+    for name in ("critical", "potential", "relevance"):
+        control.load(str(aspx.encodings_path() / f"{name}.lp"))
+    control.ground([("base", [])])
+    with control.solve(yield_=True) as models:
+        return sum(1 for _ in models)
+
+
+def test_the_count_of_models_sees_a_second_explanation(admissions, applicant):
+    assert stock_models(admissions.facts(applicant) + '{ _potential("work","admit") }.') == 2
+
+
 def test_theorem_1_the_explanation_is_unique_and_empty_only_without_a_pivot():
     empty = 0
     for case, why, e, explanation in explained():
-        assert len(why.query("#show critical/2. #show potential/2. #show relevant/1.", e)) == 1
+        assert stock_models(why.facts(e)) == 1
         assert aspx.Explainer(case.clf, case.target).counterfactual(e) == explanation
         if not explanation.critical + explanation.potential:
             empty += 1

@@ -134,3 +134,21 @@ def test_a_wide_bernoulli_model_with_certain_features_is_refused(wide):
     model = BernoulliNB(alpha=0).fit(wide.drop(columns="class").head(8), wide["class"].head(8))
     with pytest.raises(AspxError, match="alpha above 0"):
         aspx.from_sklearn(model)
+
+
+def test_words_for_a_bare_categorical_nb_draw_a_warning_unless_sorted():
+    model = CategoricalNB().fit([[0], [1], [2]], ["a", "b", "c"])
+    with pytest.warns(aspx.AspxWarning, match="OrdinalEncoder would have sorted"):
+        clf = aspx.from_sklearn(model, {"f": ["low", "mid", "high"]})
+    assert clf.evaluate({"f": "low"})["class"] == "a"
+    assert aspx.from_sklearn(model, {"f": ["high", "low", "mid"]}).evaluate({"f": "low"})["class"] == "b"
+
+
+@pytest.mark.parametrize("width", [3, 12])
+def test_short_floats_reach_the_estimator_as_they_are(width):
+    dice, values = np.random.default_rng(0), np.array([0, 0.1, 0.2], np.float32)
+    rows = pd.DataFrame(dice.choice(values, (300, width))).add_prefix("f")
+    model = BernoulliNB(binarize=0.1).fit(rows, rows["f0"] + rows["f1"] > 0.25)
+    clf = aspx.from_sklearn(model, dict.fromkeys(rows, values))
+    assert clf.predict(rows)["class"].tolist() == model.predict(rows).tolist()
+    assert clf.predict_proba(rows).to_numpy() == pytest.approx(model.predict_proba(rows), abs=1e-5)

@@ -9,6 +9,7 @@ import aspx
 
 PACKAGE = Path(aspx.__file__).parent
 LAYERS = [
+    "_pandas",
     "_errors",
     "_presentable",
     "_words",

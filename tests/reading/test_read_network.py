@@ -287,7 +287,7 @@ def test_a_small_archive_of_a_huge_file_is_refused(tmp_path):
         aspx.read_network(tmp_path / "huge.bif.gz")
 
 
-def test_explaining_a_file_does_not_import_pgmpy(tmp_path):
+def test_explaining_a_file_imports_neither_pgmpy_nor_pandas(tmp_path):
     (tmp_path / "lawn.bif").write_text(BIF)
     words = ["explain", tmp_path / "lawn.bif", "--target", "rain", "--set", "grass=damp"]
     done = subprocess.run(
@@ -295,4 +295,4 @@ def test_explaining_a_file_does_not_import_pgmpy(tmp_path):
     )
     assert "rain = no" in done.stdout
     assert " lark\n" in done.stderr
-    assert " pgmpy\n" not in done.stderr
+    assert " pgmpy\n" not in done.stderr and " pandas\n" not in done.stderr

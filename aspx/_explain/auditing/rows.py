@@ -1,10 +1,11 @@
 """The rows under audit, with their counterfactuals, and the time that further searches may take."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, firsts, group_ids, slices
 from aspx._clock import Clock
@@ -12,6 +13,7 @@ from aspx._errors import AspxError
 from aspx._explain.explainer import Explainer, locate
 from aspx._model.labels import plain
 from aspx._model.weights import Weights
+from aspx._pandas import pd
 from aspx._results.audit import Changes
 from aspx._results.base import Frozen
 from aspx._results.counterfactual import Counterfactual

@@ -1,0 +1,163 @@
+"""A kind and a backend can each be added in one place, and an edited encoding is what runs."""
+
+import dataclasses
+import json
+import shutil
+
+import checks
+import pandas as pd
+import partial_checks
+import pytest
+from random_classifiers import cases_for, random_naive_bayes, random_table
+
+import aspx
+from aspx import AspxError
+from aspx._asp.solver import Source, all_answers
+from aspx._backends import BACKENDS, named
+from aspx._backends.base import Backend
+from aspx._cli.explain import explain_command
+from aspx._cli.main import main
+from aspx._kinds import KINDS, Flag, Kind
+from aspx._kinds.question import Question
+from aspx._results.base import Explanation
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Spare(Explanation):
+    target: str
+    value: str
+    names: tuple
+
+
+class SpareQuestion(Question):
+    """The observations that can be set free without risk."""
+
+    gives = Spare
+
+    def __init__(self, subject, *, besides=()):
+        super().__init__(subject)
+        self._besides = subject.observations(besides)
+
+    def answer(self, case):
+        subject = self.subject
+        rules = """box(O) :- observation(O). allowed(B,O,V) :- box(B), current(O,V).
+            allowed(O,O,V) :- box(O), domain(O,V).
+            #show. #show (O,) : explanandum(E), current(E,V), forces(O,E,V)."""
+        text = subject.facts.variables + subject.facts.current(subject.evaluation(case)) + rules
+        (found,), _ = all_answers(
+            subject.backend.forces().plus(text), lambda atom: subject.facts.words.variable(*atom.arguments), 1
+        )
+        names = tuple(subject.schema.names[o] for o in sorted(found) if o not in self._besides)
+        return Spare(subject.name, subject.label(case.value), names)
+
+    @classmethod
+    def lines(cls, result, style):
+        yield f"Spare: {', '.join(result.names)}"
+
+
+def test_a_kind_that_is_listed_reaches_batches_printers_and_the_command_line(
+    admissions, applicant, cli, monkeypatch
+):
+    monkeypatch.setitem(
+        KINDS, "spare", Kind(f"{__name__}:SpareQuestion", (Flag("besides", "observations", "Not these."),))
+    )
+    monkeypatch.setitem(main.commands, "explain", explain_command())
+    (found,) = admissions.explain_all(
+        admissions.classifier.table().iloc[[8]], {"spare": {"besides": ["work"]}}
+    )["spare"]
+    assert str(found) == "Spare: first_time, exam\nThe probability of admit = - is 0.965."
+    done = cli("explain", "example:admissions", "--row", 8, "--kind", "spare", "--besides", "exam", "--json")
+    assert json.loads(done.stdout)["names"] == ["work", "first_time"]
+
+
+class RulesBackend(Backend):
+    """A rule for each evaluation."""
+
+    def serves(self):
+        return self.model.can_tabulate()
+
+    def forces(self, values=None):
+        schema, words, rules = self.model.schema, self.facts.words, ""
+        for row in self.model.table.every_evaluation().tolist():
+            inside = "box(B)" + "".join(f", allowed(B,{words.pair(o, row[o])})" for o in schema.observations)
+            rules += f"possible(B) :- {inside}.\n"
+            for c in schema.classifications:
+                name, value = words.names[c], words.values[c][row[c]]
+                rules += f"_escapes(B,{name},V) :- {inside}, domain({name},V), V != {value}.\n"
+        return Source(self.library.rules("forces") + rules)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_backend_that_is_listed_serves_every_kind(seed, monkeypatch):
+    monkeypatch.setitem(BACKENDS, "rules", RulesBackend)
+    case = random_table(seed, binary=seed % 2)
+    with named("rules"):
+        why = aspx.Explainer(case.clf, case.target)
+    checks.check_all(why, case)
+    checks.check_boxes(why, case)
+    partial_checks.check_recourse(why, case, case.sigma[0], seed)
+    assert checks.backend_of(why) == "rules"
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return shutil.copytree(aspx.encodings_path(), tmp_path / "encodings")
+
+
+def edit(path, old, new=""):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_answers_are_the_same_with_the_accelerators_off(seed, representation, copy):
+    for case in cases_for(representation, seed):
+        why = aspx.Explainer(case.clf, case.target, encodings=copy)
+        assert not checks.subject_of(why).library.accelerated
+        checks.check_all(why, case)
+        partial_checks.check_recourse(why, case, case.sigma[0], seed)
+        partial_checks.check_attribution(why, case, case.sigma[-1])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_so_are_those_about_pending_results(seed, copy):
+    world = partial_checks.World(random_naive_bayes(seed), encodings=copy)
+    for x in world.patients(2):
+        partial_checks.check_defeaters(world, x)
+        partial_checks.check_pros_and_cons(world, x)
+
+
+@pytest.mark.parametrize("width", [8, 9])
+def test_without_its_last_condition_every_influence_that_is_not_critical_is_potential(
+    wide, width, representation, copy
+):
+    edit(copy / "potential.lp", ", W2 != W")
+    frame = wide.iloc[:, [*range(width - 1), -1]]
+    frame = pd.concat([frame.assign(idle=0), frame.assign(idle=1)])
+    clf, x = aspx.fit(frame, "class"), frame.iloc[0]
+    shipped, edited = (aspx.Explainer(clf, encodings=own).counterfactual(x) for own in (None, copy))
+    assert "idle" in set(edited.relevant) - set(shipped.relevant)
+    assert checks.edges(edited.critical) == checks.edges(shipped.critical)
+    assert checks.edges(edited.potential) == set(clf.influences) - checks.edges(shipped.critical)
+
+
+@checks.on("weights", "diagram", "network", "scan")  # holds/3 cannot list Voting
+def test_without_its_scope_minimum_cardinality_is_that_of_the_class(votes, representation, copy):
+    edit(copy / "minimum_cardinality.lp", ":- scope = instance, setting(O,V), _sides(O,V), not current(O,V).")
+    clf = aspx.fit(votes, "party")
+    shipped, edited, changed = aspx.Explainer(clf), aspx.Explainer(clf, encodings=copy), 0
+    for x in votes.iloc[2:7].to_dict("records"):
+        found = edited.minimum_cardinality(x).answers
+        assert found == shipped.minimum_cardinality(x, scope="class").answers
+        changed += found != shipped.minimum_cardinality(x).answers
+    assert changed
+
+
+def test_the_command_line_runs_a_copy_and_names_a_fault_in_it(cli, copy):
+    words = ["explain", "example:admissions", "--row", 8, "--encodings", copy]
+    edit(copy / "potential.lp", ", W2 != W")
+    assert "work = + (potential)" in cli(*words).stdout
+    edit(copy / "critical.lp", "_changes(R,X) :-", "_changes(R,Y) :-")
+    assert "critical.lp:" in cli(*words).stderr and "unsafe variable Y" in cli(*words).stderr
+    with pytest.raises(AspxError, match="holds no encoding"):
+        aspx.Explainer(aspx.examples.admissions(), encodings=copy / "forces")
