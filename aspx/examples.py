@@ -1,4 +1,4 @@
-"""The classifiers of Albini et al. 2020, ready to explain. None needs a download."""
+"""The classifiers of Albini et al. 2020, and a wider network, ready to explain. None needs a download."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from aspx._model.network import Network
 from aspx._model.pgmpy_bridge import example_path
 from aspx._pandas import pd
 
-__all__ = ["admissions", "child", "play_outside"]
+__all__ = ["admissions", "child", "hepar", "play_outside"]
 
 _SIGNS = ("-", "+")
 
@@ -70,3 +70,12 @@ def child() -> Classifier:
     ('PFC', 'TGA', 'Fallot', 'PAIVS', 'TAPVD', 'Lung')
     """
     return from_network(example_path("child"), target="Disease")
+
+
+def hepar() -> Classifier:
+    """Hepar II (Onisko 2003), from pgmpy's copy: whichever of 69 findings a patient has tell of cirrhosis.
+
+    >>> hepar().evaluate({"alcoholism": "present", "spleen": "present", "spiders": "present"})["Cirrhosis"]
+    'decompensate'
+    """
+    return from_network(example_path("hepar2"), target="Cirrhosis", observations="all", missing="unobserved")

@@ -114,7 +114,12 @@ def predict(variable: str | None, unknown: str, as_json: bool, **options: Any) -
         print_json(as_data(records))
     else:
         header = ["row", "prediction", *(f"P({shown(label)})" for label in chances)]
-        click.echo(csv_text([header, *([row, shown(v), *own] for row, v, own in rows)]).encode(), nl=False)
+        click.echo(
+            csv_text(
+                [header, *([row, shown(v), *(f"{p:.6g}" for p in own)] for row, v, own in rows)]
+            ).encode(),
+            nl=False,
+        )
 
 
 ALL = [demo, fit, predict, explain_command(), query, facts, clingo, encodings, rules, audit]

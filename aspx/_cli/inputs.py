@@ -18,6 +18,7 @@ from aspx._model.classifier import Classifier, model_of
 from aspx._model.labels import Label, number
 from aspx._model.network import Network
 from aspx._model.probable import probable
+from aspx._model.table import MAX_EVALUATIONS
 from aspx._pandas import pd
 from aspx._read.data import read_data
 from aspx._read.files import suffix
@@ -74,8 +75,14 @@ class Inputs:
             frame = frame.rename(columns=lambda name: _near(name, known) if name not in known else name)
             ignored = [] if self._is_data or self._is_network else self._options.get("ignore", ())
             return frame.drop(columns=[_match("column", name, frame) for name in ignored])
-        if self._example is None:
-            kind = "network file" if self._is_network else "saved classifier"
+        if self._example is None or model_of(self.classifier).inputs > MAX_EVALUATIONS:
+            kind = (
+                "network file"
+                if self._is_network
+                else "saved classifier"
+                if self._example is None
+                else "wide example"
+            )
             raise AspxError(f"a {kind} has no rows; name a file of cases with --data")
         return self.classifier.table()
 

@@ -66,6 +66,6 @@ def main() -> None:
     """Exact explanations of discrete Bayesian network classifiers.
 
     A MODEL is a data file (CSV, TSV, ARFF, xlsx), a network file (BIF, NET, XMLBIF, XDSL, UAI), a saved
-    classifier (JSON), or one of example:admissions, example:play_outside and example:child.
-    Start with `aspx demo`.
+    classifier (JSON), or one of example:admissions, example:play_outside, example:child and
+    example:hepar. Start with `aspx demo`.
     """

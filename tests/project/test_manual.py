@@ -92,8 +92,10 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_reference_has_every_public_predicate():
-    rows = re.findall(r"^\| `(\w+)\(([\w,]+)\)` \|", read(ROOT / "docs/own-definitions.md"), re.MULTILINE)
-    assert {(name, arguments.count(",") + 1) for name, arguments in rows} >= PUBLIC.keys()
+    rows = re.findall(
+        r"^\| `(\w+)(?:\(([\w,]+)\))?` \|", read(ROOT / "docs/own-definitions.md"), re.MULTILINE
+    )
+    assert {(name, arguments.count(",") + bool(arguments)) for name, arguments in rows} >= PUBLIC.keys()
 
 
 def test_the_manual_has_every_option():
