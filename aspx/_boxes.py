@@ -97,6 +97,10 @@ class Search(ABC):
         """None proves nothing."""
         return self.find(box)
 
+    def near_misses(self, box: Box) -> Sequence[Array]:
+        """Any points of a box, in which there is none to find, that come close."""
+        return ()
+
 
 class Oracle(ABC):
     """What a backend must answer for forces/3 to be grounded on demand. Each call gives a fresh search."""

@@ -50,13 +50,36 @@ class Memory:
             return known
         if self.point_in(box, prove=prove) is not None or self._known_around(box) is None:
             return None
-        for field in self._space.fields:
+        self._empties[0] = self._widened(box)
+        return self._empties[0]
+
+    def _widened(self, box: Box) -> Box:
+        """Free one observation after another. After each failure, near misses foretell most of the rest."""
+        doomed, foretold = set[int](), None
+        for o, field in enumerate(self._space.fields):
             wider = box | field
-            if wider != box and self.known_in(wider) is None and self._search.quick(wider):
+            if (
+                wider != box
+                and o not in doomed
+                and self.known_in(wider) is None
+                and self._search.quick(wider)
+            ):
                 tick()
-                box = wider if self._search.find(wider) is None else box
-        self._empties[0] = box
+                if self._search.find(wider) is None:
+                    box = wider
+                elif foretold != box:
+                    doomed, foretold = doomed | self._one_change_away(box), box
         return box
+
+    def _one_change_away(self, box: Box) -> set[int]:
+        """Some observations for which one more value would let a point into this empty box."""
+        space, found = self._space, set()
+        places = space.places(space.full & ~box)
+        for point in self._search.near_misses(box):
+            found.update(
+                space.owners[places[self._search.margins(space.changes(point, places)) >= 0]].tolist()
+            )
+        return found
 
     def _known_around(self, box: Box) -> Box | None:
         return next((empty for empty in self._empties if box & empty == box), None)

@@ -6,6 +6,7 @@ that there is none without makes it false. Either becomes a clause.
 """
 
 import contextlib
+import functools
 import math
 import threading
 from collections import defaultdict
@@ -41,6 +42,8 @@ class OnDemand:
         """Before grounding."""
         reading = _Reading()
         propagator = (Propagator if self.steered is None else _SteeringPropagator)(self, reading.atoms)
+        if self.steered is not None:
+            cast(Any, control.configuration.solver).restart_on_model = "1"
         control.register_observer(cast(clingo.Observer, reading))
         control.register_propagator(cast(clingo.Propagator, propagator))
         return propagator
@@ -237,8 +240,26 @@ class Propagator:
 class _SteeringPropagator(Propagator):
     """The heuristic may rule changes out in any order. Those that a known escape does without go first.
 
-    What is left is then a small box, and so are all the boxes that must be proved empty.
+    What is left is then a small box, and so are all the boxes that must be proved empty. An escape that
+    makes all the changes of an earlier answer leads nowhere, so one of those is ruled out first.
     """
+
+    def __init__(self, demand: OnDemand, read: set[int]) -> None:
+        super().__init__(demand, read)
+        self._answers: list[frozenset[int]] = []
+        self._agenda = functools.lru_cache(maxsize=256)(self._make_agenda)
+
+    def _next_clause(self, bounds: _Bounds, assignment: clingo.Assignment) -> list[int] | None:
+        clause = super()._next_clause(bounds, assignment)
+        if clause is None and assignment.is_total:
+            self._answers.append(frozenset(o for o, own in self._changes.items() if assignment.is_true(own)))
+        return clause
+
+    def _make_agenda(self, point: Codes, answers: int) -> list[int]:
+        """The changes to rule out, for this escape and after so many answers."""
+        changed = {o for o, code in enumerate(cast(Codes, self._demand.anchor)) if point[o] != code}
+        repeated = next(filter(changed.issuperset, reversed(self._answers[:answers])), ())
+        return [*sorted(repeated), *(o for o in self._changes if o not in changed)]
 
     def _watch_values(self, init: clingo.PropagateInit, boxes: dict[clingo.Symbol, int]) -> None:
         super()._watch_values(init, boxes)
@@ -255,12 +276,14 @@ class _SteeringPropagator(Propagator):
         claim = next((claim for claim in self._claims if assignment.is_true(claim.literal)), None)
         if claim is None or self._failure is not None:
             return fallback
-        anchor, space = cast(Codes, self._demand.anchor), self._space
-        point = claim.sought.known_in(space.full & ~self._threads[thread_id].barred[claim.box])
-        if point is None:
+        space, changes = self._space, self._changes
+        outer = space.full & ~self._threads[thread_id].barred[claim.box]
+        if (point := claim.sought.known_in(outer)) is None:
             return fallback
-        undecided = [o for o, literal in self._changes.items() if assignment.is_free(literal)]
-        if undecided:
-            return next((-self._changes[o] for o in undecided if point[o] == anchor[o]), fallback)
+        for o in self._agenda(point, len(self._answers)):
+            if (outer & space.fields[o]).bit_count() > 1 and assignment.is_free(changes[o]):
+                return -changes[o]
+        if any(map(assignment.is_free, changes.values())):
+            return fallback
         values = (self._literals[claim.box][space.starts[o] + code] for o, code in enumerate(point))
         return next(filter(assignment.is_free, values), fallback)

@@ -18,8 +18,9 @@ from aspx._model.model import Model
 _SURVEYED = 6
 # Local search has this many steps in the first round, and an exhaustive one this many boxes. Both double.
 _STEPS, _BOXES = 24, 16
-# From this round on, a search is given up if its progress shows that it needs far more time than is left.
-_PATIENT_ROUNDS, _HOPELESS = 4, 100
+# The exhaustive search stops if it needs so many times as long as is left, judged by its progress in a trial.
+# That takes these seconds, or this share of those left. Local search then goes on until this round.
+_HOPELESS, _TRIAL_SECONDS, _TRIAL_SHARE, _PATIENT_ROUNDS = 100, 0.1, 0.002, 4
 
 
 class _Inquiry:
@@ -35,15 +36,19 @@ class _Inquiry:
         return self.point is not None or self._proof.finished
 
     def hopeless(self) -> bool:
+        return self._rounds >= _PATIENT_ROUNDS and self._out_of_reach()
+
+    def _out_of_reach(self) -> bool:
         needed = self._seconds / self._proof.progress if self._proof.progress else math.inf
-        return self._rounds >= _PATIENT_ROUNDS and needed > _HOPELESS * seconds_left()
+        left = seconds_left()
+        return self._seconds > max(_TRIAL_SECONDS, _TRIAL_SHARE * left) and needed > _HOPELESS * left
 
     def advance(self) -> None:
         o, u, _ = self._pivot
         if others := self._proof.rivals:
             dice = np.random.default_rng([*self._pivot, self._rounds])
             self.point = self._boundary.pursue(o, u, others, _STEPS << self._rounds, dice)
-        if self.point is None:
+        if self.point is None and not self._out_of_reach():
             start = time.monotonic()
             self.point = self._proof.advance(_BOXES << self._rounds)
             self._seconds += time.monotonic() - start

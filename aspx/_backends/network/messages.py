@@ -65,6 +65,16 @@ class Messages:
         return _Merger(self, dimension, cells).run()
 
 
+def winning_cell(product: Tensor, bound: float) -> list[int] | None:
+    """A place at which the odds reach the bound, along each axis but the last, which is `SIDE`."""
+    holders, rivals = np.moveaxis(product.values, -1, 0)
+    if product.floor is None or abs(bound) > 50:
+        wins = log_odds(*np.moveaxis(product.logs(), -1, 0)[::-1]) >= bound
+    else:
+        wins = (rivals >= math.exp(bound) * holders) & (rivals > 0)
+    return list(map(int, np.unravel_index(wins.argmax(), wins.shape))) if wins.any() else None
+
+
 class _Merger:
     def __init__(self, messages: Messages, dimension: float, cells: int) -> None:
         self._dimension, self._cells = dimension, cells

@@ -162,6 +162,10 @@ class DuelSearch(Search):
                 return tuple(self._peaks[at].tolist())
         return None
 
+    def near_misses(self, box: Box) -> list[Array]:
+        self.guess(box)
+        return self._peaks
+
     def find(self, box: Box) -> Codes | None:
         if not self._summed and self.quick(box):
             return self._try_each(box)

@@ -4,11 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from aspx._backends.network.branching import Branching, GaveUp
-from aspx._backends.network.duels import log_odds
-from aspx._backends.network.messages import SIDE, Messages
+from aspx._backends.network.messages import SIDE, Messages, winning_cell
 from aspx._infer.contraction import plan_for, sweep
 from aspx._infer.plans import WORK_PER_SECOND, Plan
 from aspx._infer.tensors import Tensor
@@ -16,8 +13,8 @@ from aspx._infer.tensors import Tensor
 # First, only those sets are multiplied whose hulls can be had. For branching, all are, up to a size.
 _SHORT = 8
 _SET_CELLS = 200_000
-# Below this much work, every choice is tried. Above the second, there is no falling back on that.
-_LITTLE_WORK = WORK_PER_SECOND / 20
+# So few choices are all tried, if that is so little work. Above much work, there is no falling back on that.
+_FEW_CHOICES, _LITTLE_WORK = 1 << 22, WORK_PER_SECOND
 _MUCH_WORK = WORK_PER_SECOND * 20
 
 
@@ -27,13 +24,15 @@ def winning_choice(messages: Messages, bound: float) -> dict[int, int] | None:
     count = math.prod(len(choices.codes) for choices in messages.choices.values())
     plan = plan_for(messages.tensors, [*messages.choices, SIDE]) if count < _MUCH_WORK / 200 else None
     work = math.inf if plan is None else plan.work
-    if work > _LITTLE_WORK:
+    if count > _FEW_CHOICES or work > _LITTLE_WORK:
         sets = messages.merged(math.inf, _SET_CELLS)
         uses = Counter(x for tensor in sets.tensors for x in tensor.axes if x in sets.choices)
         shared = [x for x, count in uses.most_common(1) if count > 1]
-        if not shared:
+        if not sets.choices:
+            messages, plan = sets, None
+        elif not shared:
             try:
-                places = Branching(sets.tensors, list(sets.choices), bound).search(work / 4)
+                places = Branching(sets.tensors, list(sets.choices), bound).search(work)
                 return None if places is None else sets.decoded(places)
             except GaveUp:
                 pass
@@ -50,14 +49,6 @@ def _try_all(
     tensors: Sequence[Tensor], axes: list[int], bound: float, plan: Plan | None
 ) -> Mapping[int, int] | None:
     for place, piece in sweep(tensors, axes, SIDE, plan or plan_for(tensors, [*axes, SIDE])):
-        holders, rivals = np.moveaxis(piece.values, -1, 0)
-        if piece.floor is None or abs(bound) > 50:
-            wins = log_odds(*np.moveaxis(piece.logs(), -1, 0)[::-1]) >= bound
-        else:
-            wins = (rivals >= math.exp(bound) * holders) & (rivals > 0)
-        if wins.any():
-            within = np.unravel_index(wins.argmax(), wins.shape)
-            return {
-                axis: (part.start or 0) + int(at) for axis, part, at in zip(axes, place, within, strict=True)
-            }
+        if (within := winning_cell(piece, bound)) is not None:
+            return {axis: (part.start or 0) + at for axis, part, at in zip(axes, place, within, strict=True)}
     return None

@@ -12,6 +12,7 @@ from aspx._backends.family import Family
 from aspx._backends.tables.diagram import Diagram, build_diagram
 from aspx._backends.tables.family import TableFamily
 from aspx._backends.tables.scan import Scanner
+from aspx._model.table import Table
 
 # Up to this many evaluations, forces/3 reads the literal table.
 LITERAL_UP_TO = 64
@@ -39,7 +40,7 @@ class DiagramBackend(Backend):
         return self.model.can_tabulate()
 
     def suits(self) -> bool:
-        at_hand = self.model.decider.work == 0 or self.model.can_tabulate(*QUICK_TABLE)
+        at_hand = isinstance(self.model.decider, Table) or self.model.can_tabulate(*QUICK_TABLE)
         return at_hand and self._small is not None
 
     def forces(self, values: Collection[int] | None = None) -> Source:
