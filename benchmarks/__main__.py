@@ -1,19 +1,18 @@
 """Prints the table of docs/performance.md."""
 
-import os
 import re
 from pathlib import Path
 
 import click
 
 from benchmarks import networks, processes, questions, tables
-from benchmarks.measure import Case, measure
+from benchmarks.measure import Case, measure, use_one_core
 
-COLUMNS = ["Work", "aspx, s", "MB", "Baseline", "s", "MB", "Baseline / aspx"]
+COLUMNS = ["Work", "aspx, s", "MB", "Baseline", "s", "MB", "Baseline / aspx", "Note"]
 
 
 def line(cells: list[str]) -> str:
-    return f"| {' | '.join(cells + [''] * (len(COLUMNS) - len(cells)))} |"
+    return f"| {' | '.join(cells)} |"
 
 
 def row(case: Case, repeats: int) -> list[str]:
@@ -25,7 +24,7 @@ def row(case: Case, repeats: int) -> list[str]:
     if theirs is not None:
         cells += [case.baseline_name, f"{theirs.seconds:.3f}", f"{theirs.megabytes:.0f}"]
         cells += [f"{theirs.seconds / ours.seconds:.2f}"]
-    return cells
+    return [*cells, *[""] * (len(COLUMNS) - len(cells) - 1), ours.note]
 
 
 @click.command()
@@ -34,11 +33,9 @@ def row(case: Case, repeats: int) -> list[str]:
 @click.option("--repeats", type=click.IntRange(1), default=7, show_default=True, help="Runs of each.")
 def main(folder: Path, only: str, repeats: int) -> None:
     """Time aspx and its baselines on the data files in FOLDER."""
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    use_one_core()
     click.echo(line(COLUMNS))
-    click.echo(line(["---", "--:", "--:", "---", "--:", "--:", "--:"]))
+    click.echo(line(["---", "--:", "--:", "---", "--:", "--:", "--:", "---"]))
     for case in (case for group in (tables, networks, questions, processes) for case in group.cases(folder)):
         if re.search(only, case.name):
             click.echo(line(row(case, repeats)))

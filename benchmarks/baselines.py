@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -88,17 +87,31 @@ def table_counterfactuals(model: LogOdds, records: Iterable[Record]) -> list[tup
     return results
 
 
-def queried_classes(network: Any) -> Callable[[Record], dict[Any, Any]]:
-    """Classifies a record with one pgmpy query for each variable that it leaves out."""
-    with warnings.catch_warnings(action="ignore"):
-        from pgmpy.inference import VariableElimination
-    inference = VariableElimination(network)
+def queried_table(network: Any, observations: Sequence[Any]) -> Callable[[], list[dict[Any, Any]]]:
+    """Classifies every input, with one pyAgrum propagation each. The first of any tied values wins."""
+    import pyagrum
 
-    def most_probable(name: Any, record: Record) -> Any:
-        posterior = inference.query([name], dict(record), show_progress=False)
-        return posterior.state_names[name][posterior.values.argmax()]
+    copy, states = pyagrum.BayesNet(), network.states
+    for name in network:
+        copy.add(pyagrum.LabelizedVariable(name, name, len(states[name])))
+    copy.addArcs(list(network.edges))
+    for table in network.get_cpds():
+        own = copy.cpt(table.variable)
+        own.fillWith(table.values.transpose([*map(table.variables.index, own.names[::-1])]).ravel().tolist())
 
-    return lambda record: {name: most_probable(name, record) for name in network if name not in record}
+    def classify(inference: Any, codes: dict[Any, int]) -> dict[Any, Any]:
+        inference.setEvidence(codes)
+        posteriors = {name: inference.posterior(name).toarray() for name in states if name not in codes}
+        best = {name: (own >= own.max() * (1 - 1e-9)).argmax() for name, own in posteriors.items()}
+        return {name: states[name][code] for name, code in (codes | best).items()}
+
+    def run() -> list[dict[Any, Any]]:
+        inference = pyagrum.LazyPropagation(copy)
+        inference.setNumberOfThreads(1)
+        inputs = itertools.product(*(range(len(states[o])) for o in observations))
+        return [classify(inference, dict(zip(observations, codes, strict=True))) for codes in inputs]
+
+    return run
 
 
 def pgmpy_k2(frame: pd.DataFrame, target: str) -> Callable[[], Callable[[Sequence[int]], float]]:

@@ -13,15 +13,12 @@ from aspx._build.brl import best_parents, k2_score
 from benchmarks import baselines, datasets
 from benchmarks.measure import Case, Work
 
-# pgmpy classifies one in this many of Child's evaluations, and its time is scaled up.
-CHILD_STRIDE = 27
-
 
 def cases(folder: Path) -> Iterator[Case]:
     pairs: list[tuple[str, Callable[[Path], Work], Callable[[Path], Work], str]] = [
         ("Voting: prime implicants of 435 records", implicants, backtracking, "backtracking"),
         ("Voting: counterfactuals of 435 records", counterfactuals, table_search, "numpy"),
-        ("Child: build, and 1,080 counterfactuals", child, child_queries, "pgmpy queries"),
+        ("Child: build, and 1,080 counterfactuals", child, child_queries, "pyAgrum's 1,080 queries"),
         ("Adult: counterfactuals of 30,000 rows", partial(rows, 30_000), partial(rows, 3_000), "3,000 rows"),
         ("Adult: BRL search", partial(search, "adult"), partial(pgmpy_search, "adult"), "pgmpy's K2"),
         (
@@ -86,14 +83,12 @@ def child(folder: Path) -> Work:
         clf = aspx.from_network(network, target="Disease")
         return _explain(clf, clf.table())
 
-    return Work(run, lambda found: [dict(x.evaluation) for x in found[::CHILD_STRIDE]])
+    return Work(run, lambda found: [dict(x.evaluation) for x in found])
 
 
 def child_queries(folder: Path) -> Work:
     network = aspx.read_network(folder / "child.bif")
-    clf, classify = aspx.from_network(network, target="Disease"), baselines.queried_classes(network)
-    records = clf.table()[list(clf.observations)].iloc[::CHILD_STRIDE].to_dict("records")
-    return Work(lambda: [x | classify(x) for x in records], list, CHILD_STRIDE)
+    return Work(baselines.queried_table(network, aspx.from_network(network).observations), list)
 
 
 def rows(count: int, folder: Path) -> Work:
