@@ -1,5 +1,6 @@
 """Networks that are too wide for a table. Every run starts from a fresh Explainer."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -26,7 +27,7 @@ QUESTIONS: dict[str, Callable[[aspx.Explainer, Record], Any]] = {
     "first prime implicant": lambda why, x: why.prime_implicants(x, limit=1),
     "100 prime implicants, or all": lambda why, x: why.prime_implicants(x, limit=100),
     "first contrastive explanation": lambda why, x: why.contrastive(x, limit=1),
-    "a counterfactual": lambda why, x: why.counterfactual(x, timeout=10),
+    "a counterfactual": lambda why, x: why.counterfactual(x),
 }
 
 
@@ -34,9 +35,11 @@ def cases(folder: Path) -> Iterator[Case]:
     for data, question in itertools.product(("adult", "mushroom", "splice"), QUESTIONS):
         yield Case(f"TAN on {data.title()}: {question}", partial(tan, data, question, folder))
     yield Case("TAN on Adult: an audit of 1,000 rows", partial(audit, folder))
-    for target, question in itertools.product(("PBC", "Cirrhosis"), QUESTIONS):
-        if not question.startswith("100"):
-            yield Case(f"Hepar II, 41 leaves, {target}: {question}", partial(hepar, target, question, folder))
+    for target in ("PBC", "Cirrhosis"):
+        title = f"Hepar II, 41 leaves, {target}"
+        for question in ("first prime implicant", "first contrastive explanation"):
+            yield Case(f"{title}: {question}", partial(hepar, target, question, folder))
+        yield Case(f"{title}: counterfactuals of 20 patients", partial(hepar_counterfactuals, target, folder))
     yield Case("Hepar II, 10 to 30 findings: first prime implicant", partial(findings, folder))
     yield Case(
         "Andes, six leaves: build, and a layered counterfactual",
@@ -77,9 +80,12 @@ def _escapes(clf: aspx.Classifier, x: Record) -> Callable[[Record], Record | Non
 def _series(network: Any, make: Sequence[Callable[[], aspx.Classifier]], rows: Any, question: str) -> Series:
     """Each row is put to a classifier of its own."""
 
+    reference = functools.cache(partial(Reference, network))
+
     def digest(results: list[Any]) -> bool:
         return all(
-            confirmed(clf, Reference(network, clf.target, clf.observations), x, found)
+            confirmed(clf, reference(clf.target, clf.observations), x, found)
+            and (found.complete or not isinstance(found, aspx.Counterfactual))
             for clf, x, found in zip((own() for own in make), rows, results, strict=True)
         )
 
@@ -87,14 +93,7 @@ def _series(network: Any, make: Sequence[Callable[[], aspx.Classifier]], rows: A
         clf = own()
         return QUESTIONS[question](aspx.Explainer(clf), {o: x[o] for o in clf.observations})
 
-    return Series([partial(run, own, x) for own, x in zip(make, rows, strict=True)], digest, _undecided)
-
-
-def _undecided(results: list[Any]) -> str:
-    counts = [len(found.undecided) for found in results if isinstance(found, aspx.Counterfactual)]
-    if not counts:
-        return ""
-    return f"undecided influences at timeout=10: {np.mean(counts):.1f} on average, and at most {max(counts)}"
+    return Series([partial(run, own, x) for own, x in zip(make, rows, strict=True)], digest)
 
 
 def _tan(data: str, folder: Path) -> tuple[aspx.Classifier, pd.DataFrame]:
@@ -134,6 +133,24 @@ def hepar(target: str, question: str, folder: Path) -> Series:
     return _series(network, [partial(aspx.from_network, network, target=target)] * PATIENTS, rows, question)
 
 
+def hepar_counterfactuals(target: str, folder: Path) -> Series:
+    """One Explainer serves all the patients, and asks no question of the classifier twice."""
+    network = aspx.read_network(folder / "hepar2.bif")
+    clf = aspx.from_network(network, target=target)
+    rows = datasets.patients(network, PATIENTS, 0)[list(clf.observations)].to_dict("records")
+    reference = Reference(network, target, clf.observations)
+
+    def run() -> list[aspx.Counterfactual]:
+        why = aspx.Explainer(clf)
+        return [why.counterfactual(x, timeout=10) for x in rows]
+
+    def note(results: list[list[aspx.Counterfactual]]) -> str:
+        counts = [len(found.undecided) for found in results[0]]
+        return f"undecided at timeout=10: {np.mean(counts):.1f} a patient, and at most {max(counts)}"
+
+    return Series([run], lambda results: all(map(partial(confirmed, clf, reference), rows, results[0])), note)
+
+
 def findings(folder: Path) -> Series:
     """Any variables are observed, and not only leaves."""
     network, dice, make = aspx.read_network(folder / "hepar2.bif"), np.random.default_rng(0), []
@@ -153,7 +170,7 @@ def andes(folder: Path) -> Work:
     network, leaves = _andes(folder)
 
     def run() -> tuple[aspx.Classifier, aspx.Counterfactual]:
-        clf = aspx.from_network(network, target="TRY12", observations=leaves)
+        clf = aspx.from_network(network, target="DEFINE23", observations=leaves)
         return clf, aspx.Explainer(clf).counterfactual({o: clf.domains[o][0] for o in leaves}, layered=True)
 
     def digest(done: tuple[aspx.Classifier, aspx.Counterfactual]) -> Any:

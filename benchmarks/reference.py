@@ -1,5 +1,6 @@
 """Checks explanations of a network against its tables. It shares nothing with the package."""
 
+import functools
 import graphlib
 import math
 from collections.abc import Callable, Collection, Sequence
@@ -13,8 +14,8 @@ from benchmarks.baselines import Record
 _TIE = 1e-9
 # A box is tried whole if it has no more points than this, and needs no larger table on the way.
 _MOST_POINTS, _MOST_CELLS = 1 << 20, 1 << 23
-# In a larger box, this many blocks of observations in turn take their worst values.
-_BLOCKS = 6
+# In a larger box, so many random blocks of observations, of so many points, take their worst values in turn.
+_BLOCKS, _BLOCK_POINTS = 8, 1 << 12
 
 
 class Reference:
@@ -29,14 +30,21 @@ class Reference:
         for name in needed:
             needed += [parent for parent in tables[name].variables if parent not in needed]
         self._tables = {name: (tables[name].variables, tables[name].values) for name in needed}
+        self._plan = functools.cache(self._make_plan)
         self._is_tree = all(
-            name in observations and target in family and len(family) <= 3 if name != target else len(family) == 1
+            name in observations and target in family and len(family) <= 3
+            if name != target
+            else len(family) == 1
             for name, (family, _) in self._tables.items()
         )
 
     def masses(self, x: Record, free: Sequence[Any] = ()) -> Any:
         """The joint probability, with an axis for each free observation and a last one for the target."""
-        return opt_einsum.contract(*self._operands(x, free), optimize="greedy")
+        fixed = {o: self.states[o].index(x[o]) for o in self.observations if o not in free}
+        cut = (
+            table[tuple(fixed.get(v, slice(None)) for v in family)] for family, table in self._tables.values()
+        )
+        return self._plan(tuple(free))[0](*cut)
 
     def decide(self, x: Record) -> Any:
         masses = self.masses(x)
@@ -51,7 +59,7 @@ class Reference:
             return all(self._tree_lead(x, free, value, r) > 0 for r in self.states[self.target] if r != value)
         dice, worst = np.random.default_rng(0), dict(x)
         for _ in range(_BLOCKS):
-            block = self._affordable(x, [list(free)[at] for at in dice.permutation(len(free))])
+            block = self._block([list(free)[at] for at in dice.permutation(len(free))])
             leads = np.nan_to_num(self._leads(self.masses(worst, block), value), nan=np.inf)
             if leads.min() <= 0 or len(block) == len(free):
                 return bool(leads.min() > 0)
@@ -98,28 +106,27 @@ class Reference:
             return odds[..., 0] - (1 if value == favoured else -1) * (math.log(level / (1 - level)) - _TIE)
         return np.fmin.reduce(odds + np.where(np.arange(odds.shape[-1]) < code, -_TIE, _TIE), axis=-1)
 
-    def _operands(self, x: Record, free: Sequence[Any]) -> list[Any]:
-        fixed = {o: self.states[o].index(x[o]) for o in self.observations if o not in free}
+    def _make_plan(self, free: tuple[Any, ...]) -> tuple[Any, int]:
+        """A function of the tables, cut down to the other observations' values, and its largest step."""
         letters = {name: opt_einsum.get_symbol(at) for at, name in enumerate(self._tables)}
-        inputs = [
-            "".join(letters[v] for v in family if v not in fixed) for family, _ in self._tables.values()
-        ]
-        return [
-            f"{','.join(inputs)}->{''.join(letters[v] for v in (*free, self.target))}",
-            *(
-                table[tuple(fixed.get(v, slice(None)) for v in family)]
-                for family, table in self._tables.values()
-            ),
-        ]
+        fixed = set(self.observations).difference(free)
+        scopes = [[v for v in family if v not in fixed] for family, _ in self._tables.values()]
+        *inputs, output = (
+            "".join(map(letters.__getitem__, scope)) for scope in (*scopes, (*free, self.target))
+        )
+        equation, shapes = f"{','.join(inputs)}->{output}", [self._shape(scope) for scope in scopes]
+        path, info = opt_einsum.contract_path(equation, *shapes, shapes=True, optimize="greedy")
+        return opt_einsum.contract_expression(equation, *shapes, optimize=path), info.largest_intermediate
 
-    def _affordable(self, x: Record, block: list[Any]) -> list[Any]:
-        while block and (
-            math.prod(len(self.states[o]) for o in block) > _MOST_POINTS
-            or opt_einsum.contract_path(*self._operands(x, block), optimize="greedy")[1].largest_intermediate
-            > _MOST_CELLS
-        ):
-            block = block[:-1]
-        return block
+    def _shape(self, names: Sequence[Any]) -> tuple[int, ...]:
+        return tuple(len(self.states[name]) for name in names)
+
+    def _block(self, free: list[Any]) -> list[Any]:
+        """All of these observations if their box can be tried whole, or else the first few."""
+        most = _MOST_POINTS
+        while math.prod(self._shape(free)) > most or self._plan(tuple(free))[1] > _MOST_CELLS:
+            free, most = free[:-1], _BLOCK_POINTS
+        return free
 
     def _tree_lead(self, x: Record, free: Collection[Any], value: Any, rival: Any) -> float:
         """The least log-odds of the value against a rival, passed from the leaves to the root."""

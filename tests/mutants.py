@@ -1,8 +1,10 @@
-"""Takes each condition and rule out of each encoding in turn, and prints any whose loss no check notices.
+"""Weakens each rule of each encoding in every way, and prints the mutants that no check notices.
 
     python tests/mutants.py [critical forces/weights ...]
 
-Each mutant runs in a process of its own, since one may ground for ever and must be killed.
+A mutant lacks one rule or one condition. Where a variable would then be unsafe, the condition stays and one
+of its arguments becomes `_`. A condition with no safe mutant, and a mutant that runs out of time, are listed
+apart, since neither shows anything of the checks. Each mutant has a process of its own, which can be killed.
 """
 
 import os
@@ -11,117 +13,217 @@ import shutil
 import signal
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from unittest import mock
 
+# ruff: noqa: E402
+TESTS = Path(__file__).resolve().parent
+sys.path += [str(TESTS.parent), str(TESTS / "support"), str(TESTS / "definitions")]
+
 import checks
+import clingo
+import partial_checks
 import test_encodings
 from clingo import ast
 from clingo.ast import ASTType
-from random_classifiers import random_naive_bayes, random_table
+from random_classifiers import cases_for, random_naive_bayes, random_network, random_table
 
 import aspx
 from aspx._asp import library
+from aspx._backends import named
 
-SECONDS_FOR_A_CHECK = 10
-SETTINGS = {
-    "table": {"aspx._asp.facts.LITERAL_UP_TO": 10_000},
-    "diagram": {"aspx._asp.facts.LITERAL_UP_TO": 0, "aspx._explain.families.WHOLE_UP_TO": 0},
-    "weights": {"aspx._model.weights.TABLE_UP_TO": 0},
-    "exhaustive": {
-        "aspx._model.weights.TABLE_UP_TO": 0,
-        "aspx._explain.local_search.Goal.pursue": lambda *_: None,
-        "aspx._explain.local_search.Goal.out_of_reach": lambda *_: False,
-    },
+SEEDS, SECONDS_FOR_A_SEED = 40, 20
+INCLUDE = re.compile("^#include.*\n", re.MULTILINE)
+
+
+def each_instance(check, *backends):
+    """Makes a check of one seed from a check of `(why, case, e)`."""
+
+    def run(seed):
+        for why, case in explained(seed, backends):
+            for e in case.instances():
+                check(why, case, e)
+
+    return run
+
+
+def each_case(check, *backends):
+    """Likewise, from a check of `(why, case)`."""
+    return lambda seed: [check(why, case) for why, case in explained(seed, backends)]
+
+
+def each_patient(check):
+    """Likewise, from a check of `(world, x)`."""
+    worlds = (random_naive_bayes, random_network)
+    return lambda seed: [
+        check(world, x)
+        for world in (partial_checks.World(make(seed)) for make in worlds)
+        for x in world.patients()
+    ]
+
+
+def once(check):
+    return lambda seed: seed or check()
+
+
+def explained(seed, backends):
+    for backend in backends:
+        binary = [random_table(seed, binary=True)] if backend in checks.TABLED else []
+        for case in [*cases_for(backend, seed), *binary, random_naive_bayes(seed, binary=True)]:
+            with named(backend):
+                why = aspx.Explainer(case.clf, case.target)
+            yield why, case
+
+
+def minimum_cardinality(why, case, e):
+    if all(len(case.clf.domains[x]) <= 2 for x in (*case.observations, case.target)):
+        checks.check_minimum_cardinality(why, case, e)
+
+
+def recourse(why, case, e):
+    partial_checks.check_recourse(why, case, e, repr(e))
+
+
+def exhaustive_counterfactual(why, case, e):
+    skipped = {"pursue": lambda *_: None, "out_of_reach": lambda *_: False}
+    with mock.patch.multiple("aspx._backends.weights.local_search.Goal", **skipped):
+        checks.check_counterfactual(why, case, e)
+
+
+COUNTERFACTUAL = [
+    each_instance(checks.check_counterfactual, "table", "scan"),
+    each_case(test_encodings.check_plain_facts, "table"),
+]
+SMALL_GROUNDING = once(test_encodings.test_helper_predicates_ground_no_more_than_they_must)
+EXACT_TIE = once(test_encodings.test_an_exact_tie_of_integer_weights_goes_to_the_earlier_class)
+
+# Each encoding's checks. A check takes a seed, and raises if aspx disagrees with the oracle.
+CHECKS = {
+    "critical": COUNTERFACTUAL,
+    "potential": COUNTERFACTUAL,
+    "relevance": COUNTERFACTUAL,
+    "prime_implicants": [SMALL_GROUNDING, each_instance(checks.check_prime_implicants, "table")],
+    "contrastive": [each_instance(checks.check_contrastive, "table")],
+    "minimum_cardinality": [each_instance(minimum_cardinality, "table")],
+    "recourse": [each_instance(recourse, "table")],
+    "necessary": [each_instance(partial_checks.check_attribution, "table")],
+    "defeaters": [each_patient(partial_checks.check_defeaters)],
+    "pros_and_cons": [each_patient(partial_checks.check_pros_and_cons)],
+    "forces": [each_case(checks.check_boxes, "table")],
+    "forces/table": [SMALL_GROUNDING, each_case(checks.check_boxes, "table")],
+    "forces/diagram": [each_case(checks.check_boxes, "diagram")],
+    "forces/network": [each_case(checks.check_boxes, "network"), *COUNTERFACTUAL[1:]],
+    "forces/weights": [SMALL_GROUNDING, EXACT_TIE, each_case(checks.check_boxes, "weights")],
+    "support/any_instance": COUNTERFACTUAL,
+    "support/contexts": COUNTERFACTUAL,
+    "support/rows": [SMALL_GROUNDING, *COUNTERFACTUAL],
+    "support/witnesses": COUNTERFACTUAL,
+    "support/some_instance": [each_case(checks.check_shared_implicants, "table")],
+    "support/find_pivot": [each_instance(exhaustive_counterfactual, "weights")],
+    "support/cost_bound": [
+        once(checks.check_smallest_on_many_features),
+        each_instance(checks.check_prime_implicants, "weights"),
+        each_instance(recourse, "weights"),
+    ],
 }
 
 
-def weakenings(node):
-    """The node with one literal gone from a body or a condition, in every way."""
+def conditions(node):
+    """Each literal of a body or a condition, with a function that puts others in its place in the node."""
     for key in node.child_keys:
         child = getattr(node, key)
-        if isinstance(child, ast.AST):
-            yield from (node.update(**{key: weaker}) for weaker in weakenings(child))
-        elif child is not None:
-            parts = list(child)
-            for at, part in enumerate(parts):
-                if key in ("body", "condition"):
-                    yield node.update(**{key: parts[:at] + parts[at + 1 :]})
-                for weaker in weakenings(part):
-                    yield node.update(**{key: [*parts[:at], weaker, *parts[at + 1 :]]})
+        single = isinstance(child, ast.AST)
+        parts = [child] if single else list(child or ())
+        for at, part in enumerate(parts):
+
+            def put(new, key=key, at=at, parts=parts, single=single):
+                return node.update(**{key: new[0] if single else [*parts[:at], *new, *parts[at + 1 :]]})
+
+            if key in ("body", "condition"):
+                yield part, put
+            for literal, inner in conditions(part):
+                yield literal, lambda new, put=put, inner=inner: put([inner(new)])
 
 
-def mutants(name):
-    statements = []
-    ast.parse_string(library.encoding(name), statements.append)
-    for at, statement in enumerate(statements):
-        if statement.ast_type in (ASTType.Rule, ASTType.Minimize, ASTType.Heuristic):
-            for weaker in ["% no rule", *weakenings(statement)]:
-                kept = [*statements[:at], weaker, *statements[at + 1 :]]
-                yield f"{name}: {statement}  ==>  {weaker}", "\n".join(map(str, kept))
+def loosened(literal):
+    """The literal with `_` for one of its atom's arguments, in every way."""
+    if literal.ast_type != ASTType.Literal or literal.atom.ast_type != ASTType.SymbolicAtom:
+        return
+    function = literal.atom.symbol
+    arguments = list(function.arguments)
+    for at in (at for at, argument in enumerate(arguments) if str(argument) != "_"):
+        blanked = [*arguments[:at], ast.Variable(literal.location, "_"), *arguments[at + 1 :]]
+        yield literal.update(atom=literal.atom.update(symbol=function.update(arguments=blanked)))
 
 
-def settings_for(name):
-    only = {"forces/table": "table", "forces/diagram": "diagram", "forces/weights": "weights"}
-    only |= {"support/find_pivot": "exhaustive", "support/size_bound": "weights"}
-    return [only[name]] if name in only else ["table", "diagram"]
-
-
-def run_checks(name):
-    signal.alarm(SECONDS_FOR_A_CHECK)
-    test_encodings.test_helper_predicates_ground_no_more_than_they_must()
-    test_encodings.test_an_exact_tie_of_integer_weights_goes_to_the_earlier_class()
-    for seed in range(60):
-        for setting in settings_for(name):
-            patches = [mock.patch(target, value) for target, value in SETTINGS[setting].items()]
-            for patch in patches:
-                patch.start()
-            signal.alarm(SECONDS_FOR_A_CHECK)
-            make = random_table if setting in ("table", "diagram") else random_naive_bayes
-            case = make(seed, binary=seed % 3 == 0)
-            why = aspx.Explainer(case.clf, case.target)
-            checks.check_all(why, case)
-            checks.check_shared_implicants(why, case)
-            checks.check_boxes(why, case)
-            test_encodings.check_plain_facts(why, case)
-            mock.patch.stopall()
-    if name == "support/size_bound":
-        signal.alarm(SECONDS_FOR_A_CHECK)
-        checks.check_smallest_on_many_features()
-
-
-def survives(name, text, folder):
-    """Whether every check passes with this text in the encoding's place."""
-    if pid := os.fork():
-        return os.waitpid(pid, 0)[1] == 0
+def is_safe(statement):
+    control = clingo.Control(logger=lambda code, message: None)
+    control.add(str(statement))
     try:
-        includes = re.findall("#include.*\n", (aspx.encodings_path() / f"{name}.lp").read_text())
-        (folder / f"{name}.lp").write_text("".join(includes) + text)
+        control.ground([("base", [])])
+    except RuntimeError:
+        return False
+    return True
+
+
+def mutants(text):
+    """A description of each, and its text, or None for a condition that has no safe one."""
+    statements = []
+    ast.parse_string(INCLUDE.sub("", text), statements.append)
+    for at, statement in enumerate(statements):
+        if statement.ast_type not in (ASTType.Rule, ASTType.Minimize, ASTType.Heuristic, ASTType.External):
+            continue
+        weaker = ["% no rule"]
+        for literal, put in conditions(statement):
+            tried = [put([])] if is_safe(put([])) else [put([looser]) for looser in loosened(literal)]
+            weaker += (safe := list(filter(is_safe, tried)))
+            if not safe:
+                yield f"{literal}  in  {statement}", None
+        for mutant in weaker:
+            kept = [*INCLUDE.findall(text), *statements[:at], mutant, *statements[at + 1 :]]
+            yield f"{statement}  ==>  {mutant}", "\n".join(map(str, kept))
+
+
+def fate(name, text, folder):
+    """What the checks make of this text in the encoding's place."""
+    if pid := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        return {0: "survived", 1: "killed", -signal.SIGALRM: "timed out"}.get(status, "crashed")
+    try:
+        (folder / f"{name}.lp").write_text(text, encoding="utf-8")
         library.encodings_path = aspx.encodings_path = lambda: folder
-        library.encoding.cache_clear()
-        run_checks(name)
+        library._shipped.cache_clear()
+        for seed in range(SEEDS):
+            signal.alarm(SECONDS_FOR_A_SEED)
+            for check in CHECKS[name]:
+                check(seed)
         os._exit(0)
     finally:
         os._exit(1)
 
 
 def main(names):
+    root, fates = aspx.encodings_path(), Counter()
+    names = names or sorted(path.relative_to(root).with_suffix("").as_posix() for path in root.rglob("*.lp"))
+    if unchecked := [name for name in names if name not in CHECKS]:
+        sys.exit(f"no checks for {', '.join(unchecked)}; add them to CHECKS")
     random_naive_bayes(0)  # imports pgmpy once, and not in every child
-    tried, survivors = 0, 0
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(shutil.copytree(aspx.encodings_path(), Path(scratch, "encodings")))
-            if not survives(name, library.encoding(name), folder):
+            folder = Path(shutil.copytree(root, Path(scratch, "encodings")))
+            real = (root / f"{name}.lp").read_text(encoding="utf-8")
+            if fate(name, real, folder) != "survived":
                 sys.exit(f"{name}: the checks fail on the real encoding")
-            for description, text in mutants(name):
-                tried += 1
-                if survives(name, text, folder):
-                    survivors += 1
-                    print(description, flush=True)
-    print(f"{survivors} of {tried} mutants survived")
-    sys.exit(bool(survivors))
+            for description, text in mutants(real):
+                fates[own := "unsafe" if text is None else fate(name, text, folder)] += 1
+                if own != "killed":
+                    print(f"{own}: {name}: {description}", flush=True)
+    print(
+        ", ".join(f"{fates[own]} {own}" for own in ("killed", "survived", "timed out", "crashed", "unsafe"))
+    )
+    sys.exit(bool(fates["survived"] or fates["crashed"]))
 
 
 if __name__ == "__main__":
-    root = aspx.encodings_path()
-    main(sys.argv[1:] or sorted(str(path.relative_to(root).with_suffix("")) for path in root.rglob("*.lp")))
+    main(sys.argv[1:])

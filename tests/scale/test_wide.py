@@ -150,22 +150,6 @@ except KeyboardInterrupt:
             process.kill()
 
 
-@posix
-def test_a_network_too_wide_for_a_table_is_refused_under_a_memory_cap(data):
-    script = f"""
-import os, resource
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
-resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
-import aspx
-try:
-    aspx.from_network({str(data / "hepar2.bif")!r}, target="Cirrhosis")
-except aspx.AspxError as error:
-    print(error)
-"""
-    message = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert "evaluations, over the limit of 5,000,000; use fewer observations" in message
-
-
 def test_alarm_agrees_with_variable_elimination(data):
     clf = aspx.from_network(data / "alarm.bif", target="LVFAILURE")
     table, why = clf.table(), aspx.Explainer(clf)

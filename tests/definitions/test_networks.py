@@ -1,0 +1,136 @@
+"""The network backend agrees with brute force on each route that only large networks take unforced."""
+
+import itertools
+import random
+from fractions import Fraction
+
+import checks
+import numpy as np
+import oracle
+import pytest
+from hidden_networks import hidden_network
+
+import aspx
+from aspx._backends import named
+from aspx._backends.network.messages import extreme_rays
+from aspx._backends.network.oracle import NetworkOracle
+from aspx._infer.tensors import log
+
+# Settings of the modules in aspx._backends.network, or in aspx._infer.
+UNSUMMED = {"_infer.joint.TABULATED_CELLS": 0, "oracle._QUICK_WORK": 0}
+UNGUESSED = UNSUMMED | {
+    "oracle.DuelSearch.guess": lambda *_: None,
+    "boundary.Boundary.pursue": lambda *_: None,
+    "family._SURVEYED": 0,
+    "pivot_proof._WHOLE": 4,
+    "pivot_proof.MAX_EVALUATIONS": 0,
+}
+UNMERGED = UNGUESSED | {"proof._SHORT": 0, "proof._LITTLE_WORK": 0, "branching._LEAF_NODES": 0}
+ROUTES = {
+    "local search": UNSUMMED | {"family._SURVEYED": 1},
+    "small parts": UNGUESSED | {"_infer.joint.TABULATED_CELLS": 8, "oracle._QUICK_WORK": 1e5},
+    "hulls": UNGUESSED | {"proof._SHORT": 64},
+    "slices": UNMERGED | {"proof._SET_CELLS": 0, "_infer.contraction.SLICE_CELLS": 64},
+    "branching": UNMERGED | {"proof._SET_CELLS": 48, "proof._MUCH_WORK": 0},
+    "leaves": UNMERGED | {"proof._SET_CELLS": 32, "branching._LEAF_NODES": 0.001, "proof._MUCH_WORK": 0},
+    "logarithms": UNMERGED | {"proof._SET_CELLS": 24, "proof._MUCH_WORK": 0, "_infer.tensors._LEAST": -2},
+}
+
+
+def take_route(route, monkeypatch):
+    for name, value in ROUTES[route].items():
+        monkeypatch.setattr(f"aspx.{'' if name.startswith('_infer') else '_backends.network.'}{name}", value)
+
+
+def seeds(count):
+    """Each seed takes the next route."""
+    pairs = list(zip(itertools.cycle(ROUTES), range(count), strict=False))
+    return pytest.mark.parametrize("seed", pairs, indirect=True, ids="{0[0]}-{0[1]}".format)
+
+
+@pytest.fixture
+def seed(request, monkeypatch):
+    route, seed = request.param
+    take_route(route, monkeypatch)
+    with named("network"):
+        yield seed
+
+
+@pytest.mark.slow
+@seeds(14)
+def test_every_kind_agrees_with_brute_force(seed):
+    case, _ = hidden_network(seed, hidden=seed % 4, observed=5)
+    why = aspx.Explainer(case.clf)
+    checks.check_boxes(why, case)
+    for e in case.instances(2):
+        checks.check_counterfactual(why, case, e, layered=False)
+        checks.check_prime_implicants(why, case, e)
+        checks.check_contrastive(why, case, e)
+        if all(len(case.clf.domains[x]) <= 2 for x in (*case.observations, "c")):
+            checks.check_minimum_cardinality(why, case, e)
+
+
+@seeds(21)
+def test_a_search_finds_a_point_in_just_the_boxes_that_hold_one(seed):
+    """A box grows by each value that lets no point in, so that those that hold any hold few."""
+    (case, _), dice = hidden_network(seed, hidden=seed % 5, observed=8), random.Random(seed)
+    model = checks.subject_of(aspx.Explainer(case.clf)).flat.model
+    networks = NetworkOracle(model)
+    space, points = networks.space, np.array([[row[o] for o in case.observations] for row in case.sigma])
+    decisions = np.array([row["c"] for row in case.sigma])
+    searches = [(networks.escapes(model.target, v), decisions != v) for v in case.clf.domains["c"]]
+    for search, sought in [*searches, (networks.evaluations(), decisions >= 0)]:
+        others = [list(map(dice.randrange, space.sizes)), *points[~sought].tolist()]
+        box = space.box_of(dice.choice(others))
+        for place in dice.sample(range(space.length), space.length):
+            box |= 1 << place
+            held = points[sought & space.flags(box)[points + space.starts].all(axis=1)].tolist()
+            found = search.find(box)
+            if held:
+                assert list(found) in held
+                box &= ~(1 << place) if space.inhabited(box & ~(1 << place)) else box
+            else:
+                assert found is None
+
+
+@seeds(28)
+def test_a_box_forces_a_value_at_its_least_probability_and_not_above(seed):
+    """Only the box's very worst points escape, so a bound that is too low by any amount is caught."""
+    (case, masses), dice = hidden_network(seed, hidden=2 + seed % 3, observed=9), random.Random(seed)
+    for value in case.clf.domains["c"][:2]:
+        e = dice.choice(case.sigma)
+        codes = [
+            [u for u in case.clf.domains[o] if u == e[o] or dice.random() < 0.9] for o in case.observations
+        ]
+        rows = {point: masses[point] for point in itertools.product(*codes)}
+        chances = {point: Fraction(row[value], sum(row)) for point, row in rows.items() if any(row)}
+        least, second, *_ = [*sorted(set(chances.values())), 1]
+        for level in (least, min(second, least * (1 + (1 - least) / 10**6))) if 0 < least < 1 - 1e-6 else ():
+            model = checks.subject_of(aspx.Explainer(case.clf.with_threshold(value, level))).flat.model
+            networks = NetworkOracle(model)
+            box = sum(networks.space.bit(o, u) for o, own in enumerate(codes) for u in own)
+            found = networks.escapes(model.target, value).find(box)
+            assert found is None if level == least else chances[found] == least
+
+
+@pytest.mark.parametrize("dimension", range(2, 7))
+@pytest.mark.parametrize("zeros", [0, 0.1])
+def test_the_extreme_rays_keep_the_best_row_for_any_odds(dimension, zeros):
+    dice = np.random.default_rng(dimension)
+    rows = dice.dirichlet([3] * dimension, 200) * (dice.random((200, dimension)) >= zeros)
+    rows = rows[rows.any(axis=1)]
+    kept = extreme_rays(log(rows))
+    rivals, holders = dice.random((2, dimension, 20_000))
+    odds = (rows @ rivals) / (rows @ holders)
+    assert len(kept) < len(rows) and odds[kept].max(axis=0) == pytest.approx(odds.max(axis=0), rel=1e-12)
+
+
+def test_a_search_for_the_smallest_ends_when_only_a_late_proof_shows_that_there_is_none(monkeypatch):
+    take_route("hulls", monkeypatch)
+    case, _ = hidden_network(1, hidden=1, observed=5)
+    with named("network"):
+        why = aspx.Explainer(case.clf)
+    e = case.instances()[0]
+    implicants = oracle.prime_implicants(case.sigma, case.observations, e, "c")
+    found = why.prime_implicants(e, smallest=True, exclude={min(kept) for kept in implicants}, timeout=20)
+    assert (list(found), found.complete) == ([], True)

@@ -1,0 +1,97 @@
+"""Seeded networks with a hidden layer, and their exact posteriors in integer arithmetic."""
+
+import random
+from fractions import Fraction
+
+import numpy as np
+import oracle
+from random_classifiers import Case, pgmpy_network
+
+import aspx
+
+
+def _shares(dice, count, whole, zeros):
+    """Integers that add up to `whole`."""
+    cuts = dice.choices(range(whole + 1), k=count - 1) if zeros else dice.sample(range(1, whole), count - 1)
+    return np.diff([0, *sorted(cuts), whole]).tolist()
+
+
+def _structure(dice, hidden, observed):
+    """Observations hang from the target `c` and the hidden variables, and now and then from each other."""
+    inner = dice.sample(["c", *(f"h{i}" for i in range(hidden))], hidden + 1)
+    parents = {name: dice.sample(inner[:at], min(at, dice.randint(1, 2))) for at, name in enumerate(inner)}
+    linked = dice.choice([0, 0.3]) if hidden else 0.8
+    for at in range(observed):
+        parents[f"o{at}"] = dice.sample(inner, min(len(inner), dice.choice([1, 1, 2])))
+        if at and dice.random() < linked:
+            parents[f"o{at}"].append(f"o{dice.randrange(at)}")
+    if dice.random() < 0.3:
+        parents["o0"] = []
+        parents[dice.choice(inner)].append("o0")
+    sizes = [2] if dice.random() < 0.3 else [1, 2, 2, 2, 2, 3, 3]
+    domains = {name: list(range(dice.choice(sizes))) for name in parents}
+    return domains | {"c": list(range(2 if sizes == [2] else dice.randint(2, 4)))}, parents
+
+
+def _masses(domains, parents, counts, observations):
+    """For each other variable, its joint with the observations, but for a common denominator."""
+    names = [*observations, *(name for name in domains if name not in observations)]
+    joint = np.ones([1] * len(names), object)
+    for name, rows in counts.items():
+        family = [*parents[name], name]
+        table = np.array(list(rows.values()), object).reshape([len(domains[x]) for x in family])
+        table = table.transpose([family.index(x) for x in names if x in family])
+        joint = joint * table.reshape([len(domains[x]) if x in family else 1 for x in names])
+    others = range(len(observations), len(names))
+    return {names[at]: joint.sum(axis=tuple(x for x in others if x != at)) for at in others}
+
+
+def _threshold(dice, masses):
+    """Often exactly some input's posterior, and often among the least or the greatest."""
+    value = dice.randrange(masses.shape[-1])
+    levels = sorted(
+        {Fraction(row[value], sum(row)) for row in masses.reshape(-1, masses.shape[-1]) if sum(row)}
+    )
+    ends = [dice.choice(levels[:3]), dice.choice(levels[-3:]), Fraction(dice.randint(0, 2), 2)]
+    return value, dice.choice([*dice.choices(levels, k=4), *ends])
+
+
+def _decide(masses, threshold):
+    values = list(range(len(masses)))
+    if threshold:
+        if masses[threshold[0]] >= threshold[1] * sum(masses):
+            return threshold[0]
+        values.remove(threshold[0])
+    return max(values, key=masses.__getitem__)
+
+
+def hidden_network(seed, hidden, observed):
+    """A case, and the joint of its observations and its target.
+
+    Small denominators make exact ties common, and one network in three has zeros.
+    """
+    dice = random.Random(seed)
+    domains, parents = _structure(dice, hidden, observed)
+    whole, zeros = dice.choice([4, 6, 20, 100]), dice.random() < 1 / 3
+    counts = {
+        name: {
+            tuple(state.values()): _shares(dice, len(values), whole, zeros)
+            for state in oracle.assignments({parent: domains[parent] for parent in parents[name]})
+        }
+        for name, values in domains.items()
+    }
+    observations = [name for name in domains if name.startswith("o")]
+    masses = _masses(domains, parents, counts, observations)
+    threshold = _threshold(dice, masses["c"]) if dice.random() < 0.6 else None
+    sigma = [
+        seen | {x: _decide(own[at].tolist(), x == "c" and threshold) for x, own in masses.items()}
+        for seen in oracle.assignments({name: domains[name] for name in observations})
+        if masses["c"][at := tuple(seen.values())].any()
+    ]
+    tables = {
+        name: {state: [count / whole for count in row] for state, row in rows.items()}
+        for name, rows in counts.items()
+    }
+    network = pgmpy_network(domains, parents, tables)
+    clf = aspx.from_network(network, target="c", observations=observations, threshold=threshold)
+    return Case(clf, sigma, observations, list(clf.influences), "c"), masses["c"]
