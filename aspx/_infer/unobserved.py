@@ -1,16 +1,16 @@
 """Inference in which some observations are summed out."""
 
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
 
 import numpy as np
 
 from aspx._arrays import UNOBSERVED, Array
-from aspx._infer.contraction import sizes_of
+from aspx._clock import tick
+from aspx._infer.contraction import Contraction, plan_for, sizes_of
+from aspx._infer.elimination import TooDense
 from aspx._infer.inference import Inference
 from aspx._infer.joint import parts
-from aspx._infer.rows import RowContraction
-from aspx._infer.tensors import Tensor, log
+from aspx._infer.tensors import Tensor, log, multiply
 
 
 def observing(
@@ -32,6 +32,37 @@ def bearing(inference: Inference, variable: int, findings: dict[int, int]) -> li
     return sorted(
         {x for own in linked if variable in own for x in own if x < inference.width}.difference(constants)
     )
+
+
+def pair_logs(
+    inference: Inference, findings: dict[int, int], others: Sequence[int], variable: int
+) -> dict[int, Array]:
+    """For each of the others, the log-probability of the findings with each of its values and the variable's.
+
+    Those with the same rounded tables among their ancestors share one pass there and back.
+    """
+    needed, groups = [*findings, variable], dict[frozenset[int], list[int]]()
+    spare = inference.rounded.difference(inference.ancestors(needed))
+    for x in others:
+        groups.setdefault(frozenset(spare.intersection(inference.ancestors([x]))), []).append(x)
+    fixed = {x: 0 for x, size in enumerate(inference.sizes) if size == 1} | findings
+    found, waiting = {}, list(groups.values())
+    for group in waiting:
+        members = inference.ancestors([*needed, *group])
+        tables = [inference.tables[x].narrowed(fixed) for x in members]
+        try:
+            plan = plan_for(tables, [variable], runs=3)
+        except TooDense:
+            if len(group) == 1:
+                raise
+            waiting += [[x] for x in group]  # each alone may need far less
+            continue
+        own = {members.index(x): tables[members.index(x)] for x in group}
+        around = Contraction(tables, [variable], plan, own).surroundings(own)
+        for x, (at, table) in zip(group, own.items(), strict=True):
+            tick()
+            found[x] = multiply(around[at], table, frozenset((x, variable))).arranged((x, variable)).logs()
+    return found
 
 
 def awaiting(
@@ -77,26 +108,9 @@ class AnyFindings:
 
     def logs(self, points: Array) -> Array:
         """As `Joint.logs`, for partial points."""
-        return self._inference.joint(self._variable).logs(self._widened(points))
-
-    def whole_logs(self, points: Array) -> Array:
-        """With no factor left out, so that rows can be compared."""
-        logs = np.empty((len(points), self._inference.sizes[self._variable]))
-        for part, own in self._rows.logs(self._widened(points)):
-            logs[part] = own
-        return logs
-
-    def _widened(self, points: Array) -> Array:
         recorded = points != UNOBSERVED
-        return np.hstack([np.where(recorded, points, self._sizes), recorded @ self._beneath > 0])
-
-    @cached_property
-    def _rows(self) -> RowContraction:
-        tables = self._inference.tables
-        constants = {x: 0 for x, size in sizes_of(tables).items() if size == 1 and x != self._variable}
-        return RowContraction(
-            [t.narrowed(constants) for t in tables], self._inference.width, [self._variable]
-        )
+        widened = np.hstack([np.where(recorded, points, self._sizes), recorded @ self._beneath > 0])
+        return self._inference.joint(self._variable).logs(widened)
 
 
 def _reported(

@@ -12,7 +12,7 @@ from aspx._kinds.subject import Case, Subject
 from aspx._model.labels import Label
 from aspx._results.base import Explanation
 from aspx._results.enumerations import Enumeration
-from aspx._words import counted, setting, settings, shown
+from aspx._words import counted, setting, shown
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,7 +68,3 @@ class ContrastiveQuestion(ChangingQuestion):
             yield f"Proved impossible: no {'permitted ' * result.restricted}change flips {flip}."
         else:
             yield f"{counted(len(result), noun)} would flip {flip}"
-
-    @classmethod
-    def describe(cls, result: Contrastive, at: int) -> str:
-        return f"{settings(result[at])}  ->  {setting(result.target, result.outcomes[at])}"

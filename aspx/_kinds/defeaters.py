@@ -21,7 +21,7 @@ from aspx._model.probable import ProbableModel
 from aspx._model.schema import Schema
 from aspx._results.base import Explanation, Frozen
 from aspx._results.enumerations import Enumeration
-from aspx._words import counted, setting, settings
+from aspx._words import counted, setting
 
 
 class _Result(enum.Enum):
@@ -101,7 +101,3 @@ class DefeaterQuestion(EnumeratingQuestion):
             yield f"Proved firm: no pending results can overturn {decision}."
         else:
             yield f"{counted(len(result), 'minimal set')} of pending results would overturn {decision}"
-
-    @classmethod
-    def describe(cls, result: Defeaters, at: int) -> str:
-        return f"{settings(result[at])}  ->  {setting(result.target, result.outcomes[at])}"

@@ -15,7 +15,7 @@ from aspx._clock import Clock, OutOfTime
 from aspx._kinds.question import Question
 from aspx._kinds.subject import Case
 from aspx._results.base import Frozen
-from aspx._words import INCOMPLETE, Style
+from aspx._words import INCOMPLETE, Style, setting, settings
 
 # A variable and its code.
 Setting: TypeAlias = tuple[int, int]
@@ -37,8 +37,9 @@ class EnumeratingQuestion(Question):
         """The sentences that introduce the answers."""
 
     @classmethod
-    @abstractmethod
-    def describe(cls, result: Any, at: int) -> str: ...
+    def describe(cls, result: Any, at: int) -> str:
+        """One answer: unless a kind says otherwise, a change and its outcome."""
+        return f"{settings(result[at])}  ->  {setting(result.target, result.outcomes[at])}"
 
     def answer(self, case: Case) -> Any:
         try:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aspx._arrays import Array, changed
+from aspx._arrays import Array
+from aspx._infer.unobserved import pair_logs
+from aspx._kinds.enumerating import with_changes
 from aspx._kinds.pending import Pending
 from aspx._kinds.question import Question
 from aspx._kinds.subject import Case, Subject
@@ -39,20 +41,28 @@ class NextTestsQuestion(Question):
         self._pending = Pending(subject, pending)
 
     def answer(self, case: Case) -> NextTests:
-        pending, model, values = self._pending, self._pending.model, self._pending.schema.values
-        observations, codes = values[:, np.isin(values[0], pending.observations)]
-        batches = list(changed(self.subject.partial_point(case), observations, codes))
-        logs = np.concatenate([model.any_findings(pending.target).whole_logs(points) for points in batches])
-        flips = np.concatenate([model.decide(points, pending.target) for points in batches]) != case.value
-        tests = {}
+        pending, tests = self._pending, {}
+        own = pending.model.posteriors
+        logs = pair_logs(
+            own.inference, pending.findings(case), pending.observations, own.variables[pending.target]
+        )
         for o, name in zip(pending.observations, pending.names, strict=True):
-            joint = normalised(logs[observations == o].ravel()).reshape(-1, logs.shape[1])
+            joint = normalised(logs[o].ravel()).reshape(logs[o].shape)
             results = joint.sum(axis=1)
             information = max(_entropy(results) + _entropy(joint.sum(axis=0)) - _entropy(joint), 0.0)
-            figures = float(results[flips[observations == o]].sum()), information
+            figures = float(results[self._decisions(case, o, logs[o]) != case.value].sum()), information
             tests[name] = Frozen(zip(COLUMNS, (round(figure, 12) for figure in figures), strict=True))
         ranked = sorted(tests.items(), key=lambda test: -test[1]["information"])
         return NextTests(self.subject.name, self.subject.label(case.value), Frozen(ranked))
+
+    def _decisions(self, case: Case, o: int, logs: Array) -> Array:
+        """After each result of one observation."""
+        model, target = self._pending.model, self._pending.target
+        codes, close = model.decide_roughly(logs, target)
+        if close.any():
+            results = [[(o, code)] for code in np.flatnonzero(close).tolist()]
+            codes[close] = model.decide(with_changes(self.subject.partial_point(case), results), target)
+        return codes
 
     @classmethod
     def public(cls, result: NextTests) -> pd.DataFrame:

@@ -21,7 +21,7 @@ from aspx._kinds.terms_of_change import TermsOfChange
 from aspx._model.labels import Label
 from aspx._results.base import Explanation
 from aspx._results.enumerations import Enumeration
-from aspx._words import counted, setting, settings, shown
+from aspx._words import counted, setting, shown
 
 # Costs are scaled to whole numbers, which must come to no more than this all together.
 _ROOM = 1 << 29
@@ -127,10 +127,6 @@ class RecourseQuestion(ChangingQuestion):
             yield f"{counted(len(result), f'cheapest {change}')} would flip {flip}{cost}"
         if result and result.rounding:
             yield f"The costs were rounded, so another change may be cheaper by up to {result.rounding:.2g}."
-
-    @classmethod
-    def describe(cls, result: Recourse, at: int) -> str:
-        return f"{settings(result[at])}  ->  {setting(result.target, result.outcomes[at])}"
 
 
 def _in_units(prices: dict[Setting, Fraction]) -> tuple[dict[Setting, int], float]:

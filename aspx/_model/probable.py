@@ -54,7 +54,10 @@ class ProbableModel(Model):
         alone = np.ones(len(points), bool)
         if len(_patterns(points)) > _FEW_PATTERNS:
             with contextlib.suppress(TooDense):  # each pattern may need far less
-                decided = [self._decide_at_once(points[partial], c) for c in self.schema.classifications]
+                decided = [
+                    self.decide_roughly(self._whatever_findings(c).logs(points[partial]), c)
+                    for c in self.schema.classifications
+                ]
                 outcomes[partial] = np.stack([codes for codes, _ in decided], axis=1)
                 alone[partial] = np.any([close for _, close in decided], axis=0)
         places = np.flatnonzero(alone)
@@ -66,10 +69,10 @@ class ProbableModel(Model):
         """As `Joint.logs`, for partial points and any variable."""
         patterns, width = _patterns(points), self.schema.width
         if x < width:
-            return self.any_findings(x).logs(points)
+            return self._whatever_findings(x).logs(points)
         if len(patterns) > _FEW_PATTERNS:
             with contextlib.suppress(TooDense):
-                return self.any_findings(x).logs(points)
+                return self._whatever_findings(x).logs(points)
         logs = np.empty((len(points), self.schema.sizes[x]))
         for pattern, rows in patterns.items():
             joint = self.restricted(pattern).posteriors.exact_rule(x - width + len(pattern)).joint
@@ -79,7 +82,7 @@ class ProbableModel(Model):
     def probabilities(self, points: Array, x: int) -> Array:
         return normalised(self.logs(points, x))
 
-    def any_findings(self, x: int) -> AnyFindings:
+    def _whatever_findings(self, x: int) -> AnyFindings:
         if x not in self._any_findings:
             self._any_findings[x] = AnyFindings(
                 self.posteriors.inference, self.posteriors.variables.get(x, x)
@@ -94,12 +97,18 @@ class ProbableModel(Model):
         found = {x: logs for _, x, logs in inference.marginals(np.empty((1, 0), int), tuple(numbers))}
         return [normalised(found[x])[0] for x in numbers]
 
-    def _decide_at_once(self, points: Array, c: int) -> tuple[Array, Array]:
-        """Also, which rows are so near a tie that integer weights might decide them otherwise."""
-        logs, threshold = self.any_findings(c).logs(points), self.posteriors.threshold_of(c)
-        codes = choose(logs, threshold)
-        nudges = np.eye(logs.shape[1]) * widest_tolerance(self.posteriors.inference.tables, logs.shape[1])
+    def decide_roughly(self, logs: Array, c: int) -> tuple[Array, Array]:
+        """The decisions, and which are so near a tie that a restricted model's weights might differ."""
+        threshold = self.posteriors.threshold_of(c)
+        codes, nudges = (
+            choose(logs, threshold),
+            np.eye(logs.shape[1]) * self._widest_tolerance * logs.shape[1],
+        )
         return codes, np.any([choose(logs + nudge, threshold) != codes for nudge in nudges], axis=0)
+
+    @cached_property
+    def _widest_tolerance(self) -> float:
+        return widest_tolerance(self.posteriors.inference.tables)
 
     def _restrict(self, pattern: Codes) -> ProbableModel:
         whole, own = self.schema, self.posteriors

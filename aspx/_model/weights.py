@@ -29,10 +29,10 @@ def fits_weights(rule: DecisionRule) -> bool:
     return rule.joint.naive and rule.joint.width > 0 and (rule.threshold is None or rule.joint.classes == 2)
 
 
-def widest_tolerance(tables: Sequence[Tensor], classes: int) -> float:
-    """A bound on the tolerance of the weights of any part of this network."""
+def widest_tolerance(tables: Sequence[Tensor]) -> float:
+    """A bound on the tolerance of the weights of any part of this network, for each class."""
     reach = 1 - sum(float(logs.min(where=logs > -np.inf, initial=0)) for logs in map(Tensor.logs, tables))
-    return 4 * classes * (len(tables) + 2) * reach / _ROOM
+    return 4 * (len(tables) + 2) * reach / _ROOM
 
 
 def needs_weights(schema: Schema) -> bool:

@@ -119,20 +119,18 @@ def test_minimize_gives_every_optimal_answer_of_any_program(admissions, seed):
     assert found.complete and {frozenset(a for (a,) in answer["s"]) for answer in found} == optimal
 
 
+def random_body(dice):
+    return ", ".join(f"{dice.choice(['', 'not '])}c({dice.randrange(4)})" for _ in range(dice.randint(1, 2)))
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_minimal_gives_the_subset_minimal_sets_of_any_program(admissions, seed):
     """Derived, opposed, equivalent and certain atoms are where domRec is apt to go wrong."""
     dice = random.Random(seed)
-
-    def body():
-        return ", ".join(
-            f"{dice.choice(['', 'not '])}c({dice.randrange(4)})" for _ in range(dice.randint(1, 2))
-        )
-
     program = "{ c(0..3) }." + "".join(
-        f" p({dice.randrange(5)}) :- {body()}." for _ in range(dice.randint(1, 7))
+        f" p({dice.randrange(5)}) :- {random_body(dice)}." for _ in range(dice.randint(1, 7))
     )
-    program += f" :- {body()}." * (seed % 2) + " p(9)." * (seed % 3 == 0)
+    program += f" :- {random_body(dice)}." * (seed % 2) + " p(9)." * (seed % 3 == 0)
     answers = admissions.query(program, minimal="p")
     expected = oracle.minimal(firsts(admissions.query(program), "p"))
     assert (firsts(answers, "p"), len(answers), answers.complete) == (expected, len(expected), True)
@@ -141,14 +139,8 @@ def test_minimal_gives_the_subset_minimal_sets_of_any_program(admissions, seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_maximal_sets_and_consequences_follow_from_all_the_answers(admissions, seed):
     dice = random.Random(seed)
-
-    def body():
-        return ", ".join(
-            f"{dice.choice(['', 'not '])}c({dice.randrange(4)})" for _ in range(dice.randint(1, 2))
-        )
-
-    program = "{ c(0..3) }." + "".join(f" p({dice.randrange(4)}) :- {body()}." for _ in range(5))
-    program += f" :- {body()}." * (seed % 3) + " p(9)." * (seed % 2)
+    program = "{ c(0..3) }." + "".join(f" p({dice.randrange(4)}) :- {random_body(dice)}." for _ in range(5))
+    program += f" :- {random_body(dice)}." * (seed % 3) + " p(9)." * (seed % 2)
     answers = [{(name, x) for name in "cp" for (x,) in answer[name]} for answer in admissions.query(program)]
     sets = [{atom for atom in answer if atom[0] == "p"} for answer in answers]
     pairs = list(zip(answers, sets, strict=True))
