@@ -58,6 +58,14 @@ class Joint(Cached):
         return tables
 
     @cached_property
+    def telling(self) -> list[Tensor]:
+        """The tensors of those large parts that hold the variable. The others only rule points out."""
+        hidden = [x for x in sizes_of(self.large) if x >= self.width and x != self.variable]
+        return [
+            tensor for part in parts(self.large, hidden) if self.variable in sizes_of(part) for tensor in part
+        ]
+
+    @cached_property
     def relevant(self) -> list[int]:
         """The observations that bear on the variable, or on which values of another are possible."""
         linked = [self.large, *(part for part in self._parts if len(sizes_of(part)) > 1)]

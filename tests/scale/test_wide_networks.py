@@ -262,3 +262,22 @@ except aspx.AspxError as error:
     counts, message = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
     assert counts == "1 1 True"
     assert "evaluations, over the limit of 5,000,000; use fewer observations" in message
+
+
+def test_observations_that_only_rule_each_other_out_are_no_influence():
+    """Forty signs of a hidden cause cannot bear on the class, though some of their values are impossible."""
+    signs = [f"s{i}" for i in range(40)]
+    parents = {"c": [], "h": [], "test": ["c"]} | {sign: ["h"] for sign in signs}
+    tables = {name: {(): {0: 0.5, 1: 0.5}} for name in "ch"} | {
+        "test": {(0,): {0: 0.8, 1: 0.2}, (1,): {0: 0.3, 1: 0.7}}
+    }
+    tables |= {sign: {(0,): {0: 1, 1: 0}, (1,): {0: 0.4, 1: 0.6}} for sign in signs}
+    clf = aspx.from_network(pgmpy_network(dict.fromkeys(parents, (0, 1)), parents, tables), target="c")
+    found = aspx.Explainer(clf).counterfactual(dict.fromkeys(clf.observations, 0))
+    assert (checks.edges(found.critical), found.potential, found.undecided) == ({("test", "c")}, (), ())
+
+
+def test_a_decision_that_never_changes_has_nothing_undecided(hepar, patients):
+    clf = aspx.from_network(hepar, target="Cirrhosis", threshold=("absent", 1e-30))
+    found = aspx.Explainer(clf).counterfactual(patients.iloc[0])
+    assert (found.critical, found.potential, found.undecided) == ((), (), ())

@@ -1,5 +1,6 @@
 """Pivot pairs of a network that has no table. Each is witnessed, ruled out, or left undecided."""
 
+import contextlib
 import itertools
 import math
 import time
@@ -11,7 +12,7 @@ from aspx._backends.family import Family, Pair, Pivot, flat_pair
 from aspx._backends.network.boundary import Boundary
 from aspx._backends.network.oracle import NetworkOracle
 from aspx._backends.network.pivot_proof import PivotProof
-from aspx._clock import Clock, OutOfTime, seconds_left
+from aspx._clock import Clock, OutOfTime, seconds_left, within
 from aspx._model.model import Model
 
 # Points near each class's boundary whose neighbours are all looked at.
@@ -73,7 +74,7 @@ class NetworkFamily(Family):
         try:
             if pivots and evaluation[-1] not in self._boundaries:
                 self._survey(evaluation[-1])
-            self._inquire([pivot for pivot in pivots if pivot not in self._pairs])
+            self._inquire([pivot for pivot in self._open(evaluation) if pivot in pivots])
         except OutOfTime:
             pass
         self._allowed |= dict.fromkeys(pivots, allowed)
@@ -89,10 +90,15 @@ class NetworkFamily(Family):
         return [pivot for pivot in pivots if pivot not in self._pairs and pivot not in self._ruled_out]
 
     def _survey(self, v: int) -> None:
-        boundary = Boundary(self._oracle.escapes(self.classification, v), self._oracle.space, self._relevant)
+        escapes, space = self._oracle.escapes(self.classification, v), self._oracle.space
+        boundary = Boundary(escapes, space, self._relevant)
         for point in boundary.survey(self._oracle.evaluations(), _SURVEYED, np.random.default_rng(v)):
             self._harvest(point, v)
         self._boundaries[v] = boundary
+        if not any(pivot[2] == v for pivot in self._pairs):  # the decision may be the same everywhere
+            with within(seconds_left() / 3), contextlib.suppress(OutOfTime):
+                if escapes.guess(space.full) is None and escapes.find(space.full) is None:
+                    self._ruled_out.update((o, u, v) for o in self._relevant for u in range(space.sizes[o]))
 
     def _inquire(self, pivots: list[Pivot]) -> None:
         for pivot in pivots:

@@ -28,7 +28,7 @@ class PivotProof:
         self._rule = model.rule(c)
         self._escapes, self._conditions = oracle.escapes(c, self._v), oracle.conditions(c, self._v)
         joint = self._rule.joint
-        self._touching = [tensor for tensor in (*joint.small, *joint.large) if self._o in tensor.axes]
+        self._touching = [tensor for tensor in (*joint.small, *joint.telling) if self._o in tensor.axes]
         blanket = [x for tensor in self._touching for x in tensor.axes if x < c]
         self._order = [x for x in dict.fromkeys([*blanket, *oracle.by_strength(c)]) if x != self._o]
         self._contexts = self._space.volume(self._space.full, self._order)
