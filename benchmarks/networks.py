@@ -58,7 +58,10 @@ def confirmed(clf: aspx.Classifier, reference: Reference, instance: Record, foun
     if isinstance(found, Contrastive):
         return bool(answers) and all(reference.confirms_change(x, change) for change in answers)
     escape = _escapes(clf, x)
-    return bool(answers) and all(reference.confirms_implicant(x, kept, escape) for kept in answers)
+    return bool(answers) and all(
+        reference.confirms_sufficiency(x, kept) and reference.confirms_minimality(x, kept, escape)
+        for kept in answers
+    )
 
 
 def _escapes(clf: aspx.Classifier, x: Record) -> Callable[[Record], Record | None]:

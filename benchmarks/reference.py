@@ -12,8 +12,8 @@ import opt_einsum  # type: ignore[import-untyped]
 from benchmarks.baselines import Record
 
 _TIE = 1e-9
-# A box is tried whole if it has no more points than this, and needs no larger table on the way.
-_MOST_POINTS, _MOST_CELLS = 1 << 20, 1 << 23
+# A box is tried whole if it has no more points than this, and takes no more operations.
+_MOST_POINTS, _MOST_WORK = 1 << 20, 1e8
 # In a larger box, so many random blocks of observations, of so many points, take their worst values in turn.
 _BLOCKS, _BLOCK_POINTS = 8, 1 << 12
 
@@ -67,14 +67,16 @@ class Reference:
             worst |= {o: self.states[o][code] for o, code in zip(block, codes, strict=True)}
         return True
 
-    def confirms_implicant(self, x: Record, kept: Record, escape: Callable[[Record], Record | None]) -> bool:
+    def confirms_sufficiency(self, x: Record, kept: Record) -> bool:
+        return kept.items() <= x.items() and self.forces(x, [o for o in x if o not in kept], self.decide(x))
+
+    def confirms_minimality(self, x: Record, kept: Record, escape: Callable[[Record], Record | None]) -> bool:
         """`escape` offers an input that has the given values and another decision. It is not trusted."""
-        value = self.decide(x)
-        for o in kept:
-            rest = {name: x[name] for name in kept if name != o}
-            if (other := escape(rest)) is None or self.decide({**other, **rest}) in (value, None):
-                return False
-        return kept.items() <= x.items() and self.forces(x, [o for o in x if o not in kept], value)
+        value, rests = self.decide(x), ({name: x[name] for name in kept if name != o} for o in kept)
+        return all(
+            (other := escape(rest)) is not None and self.decide({**other, **rest}) not in (value, None)
+            for rest in rests
+        )
 
     def confirms_change(self, x: Record, change: Record) -> bool:
         value = self.decide(x)
@@ -107,7 +109,7 @@ class Reference:
         return np.fmin.reduce(odds + np.where(np.arange(odds.shape[-1]) < code, -_TIE, _TIE), axis=-1)
 
     def _make_plan(self, free: tuple[Any, ...]) -> tuple[Any, int]:
-        """A function of the tables, cut down to the other observations' values, and its largest step."""
+        """A function of the tables, cut down to the other observations' values, and how much work it is."""
         letters = {name: opt_einsum.get_symbol(at) for at, name in enumerate(self._tables)}
         fixed = set(self.observations).difference(free)
         scopes = [[v for v in family if v not in fixed] for family, _ in self._tables.values()]
@@ -116,7 +118,7 @@ class Reference:
         )
         equation, shapes = f"{','.join(inputs)}->{output}", [self._shape(scope) for scope in scopes]
         path, info = opt_einsum.contract_path(equation, *shapes, shapes=True, optimize="greedy")
-        return opt_einsum.contract_expression(equation, *shapes, optimize=path), info.largest_intermediate
+        return opt_einsum.contract_expression(equation, *shapes, optimize=path), info.opt_cost
 
     def _shape(self, names: Sequence[Any]) -> tuple[int, ...]:
         return tuple(len(self.states[name]) for name in names)
@@ -124,7 +126,7 @@ class Reference:
     def _block(self, free: list[Any]) -> list[Any]:
         """All of these observations if their box can be tried whole, or else the first few."""
         most = _MOST_POINTS
-        while math.prod(self._shape(free)) > most or self._plan(tuple(free))[1] > _MOST_CELLS:
+        while free and (math.prod(self._shape(free)) > most or self._plan(tuple(free))[1] > _MOST_WORK):
             free, most = free[:-1], _BLOCK_POINTS
         return free
 

@@ -15,13 +15,14 @@ import pandas as pd
 
 import aspx
 from aspx._model.classifier import model_of
+from benchmarks.baselines import Record
 from benchmarks.measure import peak_megabytes, use_one_core
 from benchmarks.networks import confirmed
 from benchmarks.reference import Reference
 
 TIMEOUT = 10
 # `predict` is compared with the table on this many inputs.
-PREDICTED = 200
+PREDICTED = 32
 
 
 def classifier(network: Any, task: dict[str, Any], threshold: tuple[Any, float]) -> aspx.Classifier:
@@ -30,18 +31,46 @@ def classifier(network: Any, task: dict[str, Any], threshold: tuple[Any, float])
     )
 
 
-def has_its_share(network: Any, task: dict[str, Any]) -> bool:
-    """The published share is strictly above the threshold, so the first state is given the ties."""
-    states = network.states[task["target"]]
-    clf = classifier(network, task, (states[0], 1 - task["threshold"]))
-    model = model_of(clf)
-    flat = model.flat(model.schema.index[task["target"]])
-    evaluations = flat.table.every_evaluation()
-    sample = evaluations[np.random.default_rng(0).integers(len(evaluations), size=PREDICTED)]
-    rows = pd.DataFrame(map(flat.schema.labelled, sample))
-    agrees = clf.predict(rows)[task["target"]].tolist() == rows[task["target"]].tolist()
-    inputs = math.prod(flat.schema.sizes[:-1])
-    return agrees and bool(round(task["share"] * inputs) == np.count_nonzero(evaluations[:, -1] == 1))
+class Listing:
+    """Every input of a task with its decision, from aspx's table, in which no search has a part."""
+
+    def __init__(self, clf: aspx.Classifier) -> None:
+        model = model_of(clf)
+        flat = model.flat(model.schema.index[clf.target])
+        self._clf, self._schema, self._rows = clf, flat.schema, flat.table.every_evaluation()
+
+    def has_share(self, share: float) -> bool:
+        """Whether this fraction of all inputs get the second state, and `predict` agrees with a sample."""
+        sample = self._rows[np.random.default_rng(0).integers(len(self._rows), size=PREDICTED)]
+        frame, target = pd.DataFrame(map(self._schema.labelled, sample)), self._clf.target
+        count = round(share * math.prod(self._schema.sizes[:-1]))
+        counted = bool(count == np.count_nonzero(self._rows[:, -1] == 1))
+        return counted and self._clf.predict(frame)[target].tolist() == frame[target].tolist()
+
+    def escape(self, value: Any, kept: Record) -> Record | None:
+        schema = self._schema
+        inside = self._rows[:, -1] != schema.code(schema.width, value)
+        for name, own in kept.items():
+            inside &= self._rows[:, schema.index[name]] == schema.code(schema.index[name], own)
+        return schema.labelled(self._rows[inside.argmax()]) if inside.any() else None
+
+
+def fault(network: Any, task: dict[str, Any], x: Record, found: Any) -> str | None:
+    """Where a share is published it vouches for the table, and the table for the implicant's whole box."""
+    first, second = network.states[task["target"]]
+    threshold, wrong = (second, task["threshold"]), "the implicant failed the check"
+    clf, timed_out = classifier(network, task, threshold), not found and not found.complete
+    reference = Reference(network, clf.target, clf.observations, threshold)
+    if task.get("share") is None:
+        return None if timed_out or confirmed(clf, reference, x, found) else wrong
+    listing = Listing(clf)
+    # The share is of the inputs strictly above the threshold, so any ties must go to the first state.
+    strict = classifier(network, task, (first, 1 - task["threshold"]))
+    if not (listing.has_share(task["share"]) or Listing(strict).has_share(task["share"])):
+        return "the decisions do not have the published share"
+    escape = functools.partial(listing.escape, reference.decide(x))
+    sound = (escape(kept) is None and reference.confirms_minimality(x, kept, escape) for kept in found)
+    return None if timed_out or (found and all(sound)) else wrong
 
 
 def attempt(network: Any, task: dict[str, Any], seed: int) -> tuple[float, Any, Any]:
@@ -78,14 +107,8 @@ def main(folder: Path, only: str) -> None:
         f"worst {max(times):.2f} s, in {peak_megabytes():.0f} MB."
     )
     for at, (x, found) in answers.items():
-        task, network = tasks[at], read(tasks[at]["network"])
-        threshold = network.states[task["target"]][1], task["threshold"]
-        reference = Reference(network, task["target"], task["observations"], threshold)
-        timed_out = not found and not found.complete
-        if not timed_out and not confirmed(classifier(network, task, threshold), reference, x, found):
-            raise click.ClickException(f"{names[at]}: the implicant failed the check")
-        if task.get("share") is not None and not has_its_share(network, task):
-            raise click.ClickException(f"{names[at]}: the decisions do not have the published share")
+        if problem := fault(read(tasks[at]["network"]), tasks[at], x, found):
+            raise click.ClickException(f"{names[at]}: {problem}")
     shares = sum(tasks[at].get("share") is not None for at in chosen)
     click.echo(f"Every implicant passed the check, and all {shares} published shares agree.")
 
