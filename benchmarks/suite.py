@@ -23,6 +23,9 @@ from benchmarks.reference import Reference
 TIMEOUT = 10
 # `predict` is compared with the table on this many inputs.
 PREDICTED = 32
+# A published share leaves out ties, and a few of Andes's inputs that are 10⁻⁸ above the threshold.
+# So it must be the share at some threshold within this of the task's.
+ROUNDING = 1e-7
 
 
 def classifier(network: Any, task: dict[str, Any], threshold: tuple[Any, float]) -> aspx.Classifier:
@@ -39,13 +42,16 @@ class Listing:
         flat = model.flat(model.schema.index[clf.target])
         self._clf, self._schema, self._rows = clf, flat.schema, flat.table.every_evaluation()
 
-    def has_share(self, share: float) -> bool:
-        """Whether this fraction of all inputs get the second state, and `predict` agrees with a sample."""
+    def excess(self, share: float) -> int:
+        """How many more inputs get the second state than this fraction of them all."""
+        return int(np.count_nonzero(self._rows[:, -1] == 1)) - round(
+            share * math.prod(self._schema.sizes[:-1])
+        )
+
+    def is_predicted(self) -> bool:
         sample = self._rows[np.random.default_rng(0).integers(len(self._rows), size=PREDICTED)]
         frame, target = pd.DataFrame(map(self._schema.labelled, sample)), self._clf.target
-        count = round(share * math.prod(self._schema.sizes[:-1]))
-        counted = bool(count == np.count_nonzero(self._rows[:, -1] == 1))
-        return counted and self._clf.predict(frame)[target].tolist() == frame[target].tolist()
+        return self._clf.predict(frame)[target].tolist() == frame[target].tolist()
 
     def escape(self, value: Any, kept: Record) -> Record | None:
         schema = self._schema
@@ -57,17 +63,19 @@ class Listing:
 
 def fault(network: Any, task: dict[str, Any], x: Record, found: Any) -> str | None:
     """Where a share is published it vouches for the table, and the table for the implicant's whole box."""
-    first, second = network.states[task["target"]]
+    second = network.states[task["target"]][1]
     threshold, wrong = (second, task["threshold"]), "the implicant failed the check"
     clf, timed_out = classifier(network, task, threshold), not found and not found.complete
     reference = Reference(network, clf.target, clf.observations, threshold)
     if task.get("share") is None:
         return None if timed_out or confirmed(clf, reference, x, found) else wrong
     listing = Listing(clf)
-    # The share is of the inputs strictly above the threshold, so any ties must go to the first state.
-    strict = classifier(network, task, (first, 1 - task["threshold"]))
-    if not (listing.has_share(task["share"]) or Listing(strict).has_share(task["share"])):
-        return "the decisions do not have the published share"
+    if excess := listing.excess(task["share"]):
+        moved = classifier(network, task, (second, task["threshold"] + math.copysign(ROUNDING, excess)))
+        if Listing(moved).excess(task["share"]) * excess > 0:
+            return "the decisions do not have the published share"
+    if not listing.is_predicted():
+        return "predict disagrees with the table"
     escape = functools.partial(listing.escape, reference.decide(x))
     sound = (escape(kept) is None and reference.confirms_minimality(x, kept, escape) for kept in found)
     return None if timed_out or (found and all(sound)) else wrong
@@ -110,7 +118,9 @@ def main(folder: Path, only: str) -> None:
         if problem := fault(read(tasks[at]["network"]), tasks[at], x, found):
             raise click.ClickException(f"{names[at]}: {problem}")
     shares = sum(tasks[at].get("share") is not None for at in chosen)
-    click.echo(f"Every implicant passed the check, and all {shares} published shares agree.")
+    click.echo(
+        f"Every implicant passed, and all {shares} published shares agree to {ROUNDING:g} in the threshold."
+    )
 
 
 if __name__ == "__main__":
