@@ -1,13 +1,13 @@
 % Defeaters: the least that could yet come in and overturn the decision.
 %
-% Input:   observation/1, domain/2, explanandum/1, current/2, forces/3 from forces.lp, for the classifier
-%          in which a finding has only its own value, and a pending observation one more, its current one,
-%          that sums it out
+% Input:   _pending/1, domain/2, explanandum/1, current/2, forces/3 from forces.lp, for the classifier
+%          in which a pending observation has one more value, its current one, that sums it out.
+%          `aspx clingo` gives these, and `aspx facts` does not.
 % Output:  result/2, one defeater in each answer set
 % Options: 0 --heuristic=Domain --enum-mode=domRec --project
 
 % Some pending observations come in.
-{ result(O,V) : domain(O,V), not current(O,V) } 1 :- observation(O).
+{ result(O,V) : domain(O,V), not current(O,V) } 1 :- _pending(O).
 _in(O) :- result(O,_).
 
 % The findings stand, and the other observations are still unobserved.

@@ -2,12 +2,12 @@
 % After Albini, Rago, Baroni and Toni's influence-driven explanations, as docs/definitions.md reads them.
 %
 % Input:   _shift(O,V,S) for each possible change of O to V: the decision's probability then falls, stays
-%          or rises, as S is -1, 0 or 1; _pull(O,V,P): that movement times the prior of V, on O's own scale
+%          or rises, as S is -1, 0 or 1; _pull(O,V,P): that movement times the prior of V, on O's own scale.
+%          `aspx clingo` gives these, and `aspx facts` does not.
 % Output:  supports/1, attacks/1
 % Options: -c reading=stochastic for the other reading
 
 #const reading = monotonic.
-#defined _shift/3.
 #defined _pull/3.
 
 % Monotonic: an observation supports the decision if every change of it lowers the probability,

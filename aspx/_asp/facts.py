@@ -22,6 +22,10 @@ class Facts:
     def __init__(self, model: Model, target: int, whole: "Facts | None" = None) -> None:
         self.model, self.schema, self.target = model, model.schema, target
         self.words: Vocabulary = Vocabulary(self.schema.domains, None if whole is None else whole.words)
+        # The names of the whole's observations that this part leaves out.
+        self.unobserved: set[str] = (
+            set() if whole is None else set(whole.words.names[: whole.schema.width]) - set(self.words.names)
+        )
         self.settings = [(x, code) for x, size in enumerate(self.schema.sizes) for code in range(size)]
 
     @cached_property

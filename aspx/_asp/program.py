@@ -11,10 +11,12 @@ from clingo import ast
 from clingo.ast import ASTType
 
 from aspx._asp import slips
-from aspx._asp.arithmetic import Arithmetic
+from aspx._asp.amounts import Amounts
 from aspx._asp.atoms import BY_SIGNATURE, OWN, Renamer, Signature, atoms_in, functions_in
-from aspx._asp.dependence import dependents
+from aspx._asp.dependence import Dependence
 from aspx._asp.facts import Facts
+from aspx._asp.overflow import overflows
+from aspx._asp.shadows import Shadows
 from aspx._asp.solver import Source
 from aspx._asp.syntax import Text, load_texts
 from aspx._errors import AspxError, suggestion, warn
@@ -72,7 +74,8 @@ class Program:
             raise AspxError(f"{name}: a term has too many operations in a row; split it") from None
 
     def _read(self, program: Any, name: str) -> None:
-        self._statements = [(text, node) for text in load_texts(program, name) for node in text.parse()]
+        texts = load_texts(program, name)
+        self._statements = [(text, node) for text in texts for node in text.parse()]
         self._messages: list[str] = []
         self._places: dict[Signature | str, tuple[Text, ast.AST]] = {}
         self.defined: set[Signature] = set()
@@ -87,9 +90,13 @@ class Program:
         self._check_predicates()
         labelled = {signature: at for signature, at in PUBLIC.items() if signature not in self._own}
         slips.check_labels(self._statements, labelled, self._facts.words)
+        slips.check_observed(self._statements, labelled.keys() - SHY, self._facts.unobserved)
         renamer = Renamer(self._own)
         self._renamed = [(text, renamer(statement)) for text, statement in self._statements]
-        self._arithmetic = Arithmetic(self._renamed, self._facts.schema.domains, self._facts.words)
+        self._amounts = Amounts(
+            self._facts.schema.domains, self._facts.words, "".join(text.content for text in texts)
+        )
+        self._shadows = Shadows(self._renamed, self._amounts.shadows, overflows)
 
     def needs(self, *signatures: Signature) -> bool:
         """Whether it reads any of these public predicates."""
@@ -108,21 +115,32 @@ class Program:
                 )
 
     def refuse_choosing_by(
-        self, source: Signature, names: Collection[str], chosen: Collection[Signature], cause: str
+        self,
+        source: Signature,
+        names: Collection[str],
+        chosen: Collection[Signature],
+        shown: bool,
+        cause: str,
     ) -> None:
         """Raise if the values that `source` gives these variables bear on which answers are kept.
 
-        They do so through a constraint, an objective, or the `chosen` predicates.
+        They do so through a constraint, an objective, the `chosen` predicates, or if asked, what is `shown`.
         """
 
         def matters(atom: ast.AST) -> bool:
             return (name := str(atom.arguments[0])) in names or name not in self._facts.words.names
 
-        if names and self.needs(source):
-            tainted, choosing = dependents(self._statements, source, matters)
-            for text, node in choosing:
-                raise text.error_at(node, f"{_spell(source)} {cause}")
-            self.refuse([source] * bool((tainted | {source}) & set(chosen)), cause)
+        if not (names and self.needs(source)):
+            return
+        nodes = [node for _, node in self._statements]
+        found = Dependence(nodes, source, matters)
+        terms = [at for at in sorted(found.readers) if shown and nodes[at].ast_type == ASTType.ShowTerm]
+        for at in [*found.choosers(), *terms]:
+            raise self._statements[at][0].error_at(nodes[at], f"{_spell(source)} {cause}")
+        signatures = {
+            (node.name, node.arity) for node in nodes if shown and node.ast_type == ASTType.ShowSignature
+        }
+        self.refuse([source] * bool((found.tainted | found.carriers.keys()) & {*chosen, *signatures}), cause)
 
     def signatures(self) -> list[Signature]:
         return [mention for mention in self._places if not isinstance(mention, str)]
@@ -140,8 +158,10 @@ class Program:
         text = source.text + self._facts.influences
         if self.needs(("position", 3)):
             text += self._facts.positions()
+        if self._shadows.rules:
+            text += self._shadows.rules + self._amounts.facts()
         statements = [statement for _, statement in self._renamed]
-        return Source(text + self._arithmetic.rules, statements, source.on_demand, self._note, self._inspect)
+        return Source(text, statements, source.on_demand, self._note, self._inspect)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -162,7 +182,7 @@ class Program:
             self._messages.append(" ".join(message.replace("<string>:", "program line ").split()))
 
     def _inspect(self, atoms: clingo.SymbolicAtoms) -> None:
-        self._arithmetic.inspect(atoms)
+        self._shadows.inspect(atoms)
         if self.needs(("forces", 3)):
             self._messages += slips.hollow_boxes(atoms)
 

@@ -1,7 +1,7 @@
 """Spots what is valid ASP but can hardly be meant, and would give a wrong answer without a word."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import clingo
 from clingo import ast
@@ -33,6 +33,17 @@ def check_labels(
                             slip = _misspelt(term, sure, spellings)
                     if slip:
                         warn(str(text.error_at(node, slip)))
+
+
+def check_observed(
+    statements: Sequence[tuple[Text, ast.AST]], predicates: Collection[Signature], unobserved: Collection[str]
+) -> None:
+    for text, statement in statements if unobserved else ():
+        for signature, function in atoms_in(statement):
+            for argument in function.arguments[:2] if signature in predicates else ():
+                if str(argument) in unobserved:
+                    cause = f"{argument} is unobserved in this instance, and so no part of its classifier"
+                    warn(str(text.error_at(argument, f"{cause}; posterior_if/4 and defeaters speak of it")))
 
 
 def _unquoted(name: str, statement: ast.AST, spellings: Mapping[str, str]) -> str | None:

@@ -193,7 +193,12 @@ class _Decoder(dict[clingo.Symbol, T]):
 
     def __missing__(self, symbol: clingo.Symbol) -> T:
         term = from_symbol(symbol)
-        self[symbol] = self._read(term if isinstance(term, Compound) else Compound("", (term,)))
+        try:
+            self[symbol] = self._read(term if isinstance(term, Compound) else Compound("", (term,)))
+        except KeyError:
+            raise AspxError(
+                f"an encoding derived {symbol}, which names no variable or value; correct it"
+            ) from None
         return self[symbol]
 
     def shown(self, model: clingo.Model) -> list[T]:

@@ -25,6 +25,7 @@ LARGEST = (1 << 31) - 1
 _TOKEN = re.compile(
     r""""(?:\\.|[^"\\\n])*"|%\*[\s\S]*?\*%|%.*|[A-Za-z_'][\w']*|(0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+|[0-9]+)|([(])|([)])"""
 )
+_LEAST = re.compile(r"-2147483648(?![\s)]*[/\\])")
 _PLACE = re.compile(r"<string>:(\d+):(\d+)(?:-\d+(?::\d+)?)?:")
 
 
@@ -68,7 +69,9 @@ class Text:
         for token in _TOKEN.finditer(self.content):
             depth += bool(token[2]) - bool(token[3])
             digits = token[1] or "0"
-            large = len(digits) > 40 or int(digits, 10 if digits.isdigit() else 0) > LARGEST
+            # The least integer is fine as it stands, but a division of it by -1 kills the process.
+            least = bool(token[1]) and _LEAST.match(self.content, max(token.start() - 1, 0)) is not None
+            large = len(digits) > 40 or int(digits, 10 if digits.isdigit() else 0) > LARGEST + least
             if large or depth > MAX_DEPTH:
                 before = self.content[: token.start()].split("\n")
                 cause = f"{digits[:20]} overflows clingo's integers, which end at {LARGEST}; scale it down"
@@ -88,6 +91,8 @@ class Text:
         elif "lexer error" in message and (stray := re.match(r"#script|#include|[^\t -~]", rest)):
             hint = f'unexpected character {stray[0]!r}; put labels between plain double quotes, as "label"'
             cause = _REFUSED.get(stray[0], hint)
+        elif re.search(r"\d\.\d", self._line(line)[max(column - 3, 0) : column + 2]):
+            cause = "syntax error: clingo has only whole numbers; for a decimal label, use position/3"
         elif "unexpected EOF" in message:
             lines = self.content.rstrip().split("\n")
             line, column = len(lines), len(lines[-1]) + 1

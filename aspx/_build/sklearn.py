@@ -123,9 +123,17 @@ def _observations(first: Any, domains: Any, target: Label) -> tuple[list[Domain]
         raise AspxError(
             f"domains has {len(found)} features, but the estimator takes {count}; give one for each"
         )
-    types = {name: {type(value) for value in domains[name]} for name in names or found}
-    narrow = {name: short for name in types for short in (np.float16, np.float32) if short in types[name]}
-    return [found[name] for name in types], narrow
+    chosen = [found[name] for name in names or found]
+    return chosen, {domain.name: np.float32 for domain in chosen if _widened(domain.labels)}
+
+
+def _widened(labels: Iterable[Label]) -> bool:
+    """Whether they are floats of 32 bits, as 0.10000000149011612 shows itself to be."""
+    floats = [label for label in labels if label is not None]
+    if not all(isinstance(label, int | float) and abs(label) < 1e38 for label in floats):
+        return False
+    exact = all(float(np.float32(label)) == label for label in floats)
+    return exact and any(float(str(np.float32(label))) != label for label in floats)
 
 
 def _known_domains(step: Any, names: list[Label]) -> dict[Label, Any]:

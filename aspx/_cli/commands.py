@@ -9,7 +9,7 @@ import aspx
 from aspx._cli.audit import audit
 from aspx._cli.explain import explain_command
 from aspx._cli.options import classifier_options, instance_options, load_inputs, model_options, names_option
-from aspx._cli.output import print_json, print_result
+from aspx._cli.output import print_facts, print_json, print_result
 from aspx._cli.programs import clingo, encodings, facts, query
 
 
@@ -61,8 +61,10 @@ def rules(
         print_json(found.to_dict())
     elif form == "text":
         print_result(found)
+    elif form == "asp":
+        print_facts(found.facts())
     else:
-        click.echo((csv_text(rule_rows(found)) if form == "csv" else found.facts()).encode(), nl=False)
+        click.echo(csv_text(rule_rows(found)).encode(), nl=False)
 
 
 @click.command()

@@ -86,7 +86,12 @@ class Inputs:
             raise AspxError(f"a {kind} has no rows; name a file of cases with --data")
         return self.classifier.table()
 
-    def observations(self, names: Iterable[str]) -> list[Label]:
+    def observations(self, names: Collection[str]) -> list[Label]:
+        for name in set(names) & set(self.classifier.classifications) if self._is_network else ():
+            if name != self.target:
+                raise AspxError(
+                    f"{name!r} is inferred, and no observation; add it to --observations, or give all"
+                )
         return [_match("observation", name, self.classifier.observations) for name in names]
 
     def pair(self, flag: str, given: str) -> tuple[Label, str]:

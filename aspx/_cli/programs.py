@@ -9,8 +9,6 @@ import click
 import aspx
 from aspx._cli.options import answer_options, encodings_option, instance_options, load_inputs
 from aspx._cli.output import print_json, print_result
-from aspx._errors import warn
-from aspx._words import shown
 
 
 @click.command()
@@ -62,13 +60,7 @@ def facts(**options: Any) -> None:
     """Print the classifier and any instance as facts for stock clingo."""
     inputs = load_inputs(options)
     text = aspx.Explainer(inputs.classifier, inputs.target).facts(inputs.instance())
-    if (
-        sys.stdout.isatty()
-        and (spelt := "\n".join(line and shown(line) for line in text.split("\n"))) != text
-    ):
-        warn("control characters in labels are spelt out here; send the facts to a file to keep them")
-        text = spelt
-    click.echo(text, nl=False, color=True)  # color=True leaves labels exactly as they are
+    print_facts(text)
 
 
 @click.command()
@@ -84,6 +76,11 @@ def clingo(arguments: tuple[str, ...], **options: Any) -> None:
 
     inputs = load_inputs(options)
     why = aspx.Explainer(inputs.classifier, inputs.target)
+    labels = (label for name, own in inputs.classifier.domains.items() for label in (name, *own))
+    if sys.stdout.isatty() and not all(str(label).isprintable() for label in labels):
+        raise aspx.AspxError(
+            "clingo would send control characters in labels to the terminal; send it to a file"
+        )
     raise SystemExit(clingo_on(*locate(why, inputs.instance()), arguments))
 
 

@@ -17,7 +17,7 @@ from aspx._cached import Cached
 from aspx._clock import OutOfTime, within
 from aspx._errors import AspxError, a_kind, check_choice
 from aspx._kinds import KINDS
-from aspx._kinds.question import Question, with_probability
+from aspx._kinds.question import Question
 from aspx._kinds.subject import Case, Settings, Subject
 from aspx._model.labels import several
 from aspx._model.model import Model
@@ -172,7 +172,7 @@ def _solve(subject: Subject, requests: Requests, chunk: Chunk) -> Iterator[list[
     shared = [_together(question, cases) if len(cases) > 1 else {} for question in questions]
     for case in cases:
         yield [
-            with_probability(own[case], case) if case in own else _attempt(q, case)
+            q.with_probability(own[case], case) if case in own else _attempt(q, case)
             for q, own in zip(questions, shared, strict=True)
         ]
 

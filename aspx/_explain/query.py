@@ -55,7 +55,8 @@ def query(
     program.refuse_choosing_by(
         ("change", 2),
         [subject.facts.words.names[o] for o in subject.schema.observations if subject.schema.sizes[o] > 2],
-        program.signatures() if selection.consequences else extreme,
+        added if selection.consequences else extreme,
+        bool(selection.consequences),
         "has just one choice of new values for each set, so to choose answers by those values would miss "
         "some; use recourse for the cheapest change, or contrastive with where= (--where)",
     )

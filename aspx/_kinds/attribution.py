@@ -83,7 +83,7 @@ class AttributionQuestion(Question):
             yield f"Each observation's share of the {implicants} of {decision}"
         else:
             yield f"Incomplete: {decision} may have more than the {implicants} found."
-            yield "Those are no fair sample, so no share is given, and more may be relevant than these:"
+            yield "Those are no fair sample, so no share is printed, and more may be relevant than these:"
             ranked = sorted(result.relevant, key=lambda name: name not in result.necessary)
         for name in ranked[: style.most]:
             share = f"{result.share[name]:.1%}" if result.complete else "relevant"

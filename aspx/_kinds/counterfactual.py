@@ -63,6 +63,11 @@ class CounterfactualQuestion(Question):
         return self.subject if self.layered and not same else self.subject.flat
 
     def answer(self, case: Case) -> Counterfactual:
+        if self._layered and self.subject.flattened:
+            raise AspxError(
+                "an unobserved variable is not a leaf, so there is no layered explanation; "
+                "ask for the flat one, with layered=False (--flat)"
+            )
         try:
             view = self.view
             runner = view.kept(Families) if view.library.accelerated else view.kept(WholeTable)

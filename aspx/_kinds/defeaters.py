@@ -25,7 +25,9 @@ from aspx._words import counted, setting
 
 
 class _Result(enum.Enum):
-    AWAITED = "a label that is none of the user's"
+    """A label that is none of the user's."""
+
+    AWAITED = enum.auto()
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,9 +55,8 @@ class DefeaterQuestion(EnumeratingQuestion):
         self._pending = Pending(subject, pending)
 
     def search(self, case: Case) -> Found[Setting]:
-        pending, own = self._pending.observations, self._awaiting(case)
-        start = Case(tuple(size - 1 for size in own.schema.sizes[:-1]), case.value)
-        source = own.source(start, "defeaters", [case.value]).plus("#show result/2.\n")
+        pending, (own, start, facts) = self._pending.observations, self.outlook(case)
+        source = own.source(start, "defeaters", [case.value]).plus(f"{facts}#show result/2.\n")
         source = source.near(start.point, "_in" if own.library.accelerated else None)
         found = minimal_answers(source, lambda atom: own.facts.words.setting(*atom.arguments), self.limit)
         answers = [[(pending[o - len(case.point)], code) for o, code in answer] for answer in found.answers]
@@ -65,8 +66,8 @@ class DefeaterQuestion(EnumeratingQuestion):
         flips = ~np.isin(self._outcomes(case, answers), [case.value, IMPOSSIBLE])
         return Found([answers[at] for at in np.flatnonzero(flips)], found.complete and bool(flips.all()))
 
-    def _awaiting(self, case: Case) -> Subject:
-        """The classifier that defeaters.lp describes."""
+    def outlook(self, case: Case) -> tuple[Subject, Case, str]:
+        """The classifier that defeaters.lp describes, its instance, and the facts of what is pending."""
         pending, whole, findings = (
             self._pending.observations,
             self._pending.schema,
@@ -78,7 +79,12 @@ class DefeaterQuestion(EnumeratingQuestion):
         inference, variable = awaiting(given.inference, findings, pending, *given.variables.values())
         own = Posteriors(schema, inference, [variable], schema.width, given.threshold)
         model = ProbableModel(schema, own, number_influences(schema, None), schema.width, own)
-        return Subject(model, schema.width, self.subject.settings)
+        subject, start = (
+            Subject(model, schema.width, self.subject.settings),
+            tuple(n - 1 for n in schema.sizes[:-1]),
+        )
+        facts = subject.facts.unary("_pending", range(len(findings), schema.width))
+        return subject, Case(start, case.value), facts
 
     def _outcomes(self, case: Case, answers: list[list[Setting]]) -> Array:
         points = with_changes(self.subject.partial_point(case), answers)

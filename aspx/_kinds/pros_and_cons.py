@@ -49,17 +49,8 @@ class ProsAndConsQuestion(Question):
 
     def answer(self, case: Case) -> ProsAndCons:
         subject, schema, words = self.subject, self.subject.schema, self.subject.facts.words
-        now, (observations, codes, odds) = (
-            self._odds(np.array([case.point], int), case)[0],
-            self._changes(case),
-        )
-        with np.errstate(invalid="ignore"):
-            shifts = np.where(np.abs(odds - now) > TOLERANCE, np.sign(odds - now), 0).astype(int)
-        pairs = list(map(words.pair, observations.tolist(), codes.tolist()))
-        text = lines(f"_shift({pair},{shift})" for pair, shift in zip(pairs, shifts, strict=True))
-        if self._reading == "stochastic":
-            pulls = self._pulls(observations, codes, odds, now) * shifts
-            text += lines(f"_pull({pair},{pull})" for pair, pull in zip(pairs, pulls, strict=True))
+        observations, codes, odds = changes = self.changes(case)
+        text = self.facts(case, changes)
         text += f"#const reading = {self._reading}. [override]\n#show supports/1. #show attacks/1.\n"
         text += subject.facts.variables + subject.library.rules("pros_and_cons")
         with Clock(math.inf).running():  # there is nothing to search
@@ -82,6 +73,17 @@ class ProsAndConsQuestion(Question):
         frozen = Frozen({name: Frozen(own) for name, own in otherwise.items()})
         return ProsAndCons(subject.name, subject.label(case.value), self._reading, supports, attacks, frozen)
 
+    def facts(self, case: Case, changes: tuple[Array, Array, Array]) -> str:
+        (observations, codes, odds), now = changes, self._odds(np.array([case.point], int), case)[0]
+        with np.errstate(invalid="ignore"):
+            shifts = np.where(np.abs(odds - now) > TOLERANCE, np.sign(odds - now), 0).astype(int)
+        pairs = list(map(self.subject.facts.words.pair, observations.tolist(), codes.tolist()))
+        text = lines(f"_shift({pair},{shift})" for pair, shift in zip(pairs, shifts, strict=True))
+        if self._reading == "stochastic":
+            pulls = self._pulls(observations, codes, odds, now) * shifts
+            text += lines(f"_pull({pair},{pull})" for pair, pull in zip(pairs, pulls, strict=True))
+        return text
+
     def _odds(self, points: Array, case: Case) -> Array:
         """The decision's log-odds, which tell apart what is nearly certain. NaN is for impossible points."""
         logs = self._model.logs(points, self.subject.schema.width)
@@ -89,7 +91,8 @@ class ProsAndConsQuestion(Question):
         with np.errstate(invalid="ignore"):
             return np.asarray(logs[:, case.value] - others)
 
-    def _changes(self, case: Case) -> tuple[Array, Array, Array]:
+    def changes(self, case: Case) -> tuple[Array, Array, Array]:
+        """Each possible single change: the observation, its new code, and the odds."""
         point, values = np.array(case.point, int), self.subject.schema.values
         observations, codes = values[:, values[1] != point[values[0]]]
         odds = np.concatenate([self._odds(points, case) for points in changed(point, observations, codes)])

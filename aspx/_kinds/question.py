@@ -25,14 +25,6 @@ def checked_limit(limit: int | None, timeout: float | None) -> float:
     return limit or math.inf
 
 
-def with_probability(result: Any, case: Case) -> Any:
-    return (
-        dataclasses.replace(result, probability=case.probability)
-        if isinstance(result, Explanation)
-        else result
-    )
-
-
 class Question(ABC):
     """A kind with its options, which are the keywords of `__init__`. That only checks them."""
 
@@ -58,9 +50,16 @@ class Question(ABC):
         """`spent` seconds of the timeout have gone already."""
         try:
             with within(None if self.timeout is None else max(self.timeout - spent, 0)):
-                return with_probability(self.answer(case), case)
+                return self.with_probability(self.answer(case), case)
         except OutOfTime:
             raise AspxError("could not finish in time; allow longer with timeout= (--timeout)") from None
+
+    def with_probability(self, result: Any, case: Case) -> Any:
+        if not isinstance(result, Explanation) or (own := self.subject.model.posteriors) is None:
+            return result
+        rule = own.threshold_of(self.subject.target)
+        threshold = None if rule is None else (self.subject.label(rule.code), rule.level)
+        return dataclasses.replace(result, probability=case.probability, threshold=threshold)
 
     @classmethod
     def public(cls, result: Any) -> Any:

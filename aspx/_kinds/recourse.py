@@ -1,7 +1,7 @@
 """Recourse: every cheapest change that flips the decision."""
 
-import csv
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -98,7 +98,11 @@ class RecourseQuestion(ChangingQuestion):
     @classmethod
     def from_text(cls, option: str, earlier: Any, text: str) -> Any:
         if option == "directions":
-            return text if text in ("up", "down") else [word.strip() for word in next(csv.reader([text]))]
+            return (
+                text
+                if text in ("up", "down")
+                else [word.strip().strip('"') for word in re.findall(r'(?:"[^"]*"|\([^()\]]*\]|[^,])+', text)]
+            )
         if option == "between":
             return [word.strip() or None for word in text.split(",")]
         transition, _, cost = text.rpartition(":")
@@ -122,6 +126,8 @@ class RecourseQuestion(ChangingQuestion):
         change = "permitted " * result.restricted + "change"
         if result.complete and not result:
             yield f"Proved impossible: no {change} flips {flip}."
+        elif not result:
+            yield f"No {change} that flips {flip} was shown in time to be the cheapest."
         else:
             cost = "" if result.cost is None else f", at a cost of {result.cost:,.12g}"
             yield f"{counted(len(result), f'cheapest {change}')} would flip {flip}{cost}"

@@ -71,9 +71,13 @@ def _costs(domain: Domain, given: Any) -> Fraction | dict[tuple[int, int], Fract
 
 
 def _cost(given: Any) -> Fraction | None:
-    if isinstance(given, bool) or not isinstance(given, numbers.Real | Decimal) or not float(given) >= 0:
+    if (
+        isinstance(given, bool)
+        or not isinstance(given, numbers.Real | Decimal)
+        or not (number(given) or 0) >= 0
+    ):
         raise AspxError(f"a cost is a number of at least 0, or inf to forbid the change, not {given!r}")
-    if math.isinf(given):
+    if number(given) == math.inf:
         return None
     exact = Fraction(str(given))
     simple = exact.limit_denominator(_DENOMINATOR)

@@ -66,7 +66,10 @@ class Reader(NamedTuple):
             hint = suggestion(absent[0], strays, cutoff=0.75).replace("did you mean", "is it")
             raise AspxError(f"no {kind} for {listing(absent)}; give one for every observation{hint}")
         for name in strays if absent else ():
-            if near := suggestion(name, absent, cutoff=0.75 if len(str(name)) > 3 else 0.66):
+            alike = [own for own in absent if abs(len(str(own)) - len(str(name))) <= 1]
+            if near := suggestion(name, absent, 0.8) or suggestion(
+                name, alike, 0.75 if len(str(name)) > 3 else 0.66
+            ):
                 raise AspxError(f"{name!r} is no observation{near}; correct the name, or leave it out")
         if strays and len(absent) == schema.width:
             warn(f"none of {listing(strays, 5)} is an observation, so nothing is observed")

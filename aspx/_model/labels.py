@@ -37,7 +37,10 @@ def number(label: Label) -> float | None:
     if isinstance(label, str):
         return float(label) if _NUMBER.fullmatch(label.strip()) else None
     is_number = isinstance(label, numbers.Number) and not isinstance(label, bool | complex)
-    return float(label) if is_number else None
+    try:
+        return float(label) if is_number else None
+    except OverflowError:
+        return math.inf if label > 0 else -math.inf
 
 
 def unescaped(label: str) -> str:

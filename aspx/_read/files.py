@@ -17,6 +17,8 @@ FilePath: TypeAlias = str | os.PathLike[str]
 def as_path(path: FilePath) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise AspxError(f"expected the path of a file, not {a_kind(path)}")
+    if "\0" in str(path):
+        raise AspxError(f"cannot use the path {str(path)!r}, which holds a NUL; choose another")
     return Path(path).expanduser()
 
 

@@ -53,9 +53,10 @@ class Result(Presentable):
 
 @dataclass(frozen=True, repr=False)
 class Explanation(Result):
-    """A result about one decision, with that decision's `probability` if the classifier has any."""
+    """A result about one decision, with any `probability`, and any `threshold` as (value, t)."""
 
     probability: float | None = dataclasses.field(default=None, kw_only=True, compare=False)
+    threshold: tuple[Label, float] | None = dataclasses.field(default=None, kw_only=True, compare=False)
 
 
 class Listing(Sequence[T]):

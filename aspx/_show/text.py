@@ -34,6 +34,9 @@ def firmness(result: Any) -> Iterator[str]:
         and (probability := result.probability if isinstance(result, Explanation) else None) is not None
     ):
         yield f"The probability of {setting(result.target, result.value)} is {chance(probability)}."
+        if result.threshold is not None:
+            value, level = result.threshold
+            yield f"The threshold is {level:g}: at that probability or more, the decision is {shown(value)}."
 
 
 def question_of(result: Any) -> "type[Question] | None":

@@ -66,3 +66,18 @@ def test_probabilities_are_there_and_a_fault_fails_without_a_traceback(tmp_path)
     assert list(map(str, *answers(model, good))) == ["p(195531)"]
     done = run(model, bad)
     assert done.returncode == 1 and "unsafe" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_the_encodings_about_probabilities_get_the_facts_that_they_need():
+    x = {"spleen": "present", "spiders": "present", "jaundice": "absent", "edema": "present"}
+    why, model = (
+        aspx.Explainer(aspx.examples.hepar()),
+        ["example:hepar", *(f"--set={o}={v}" for o, v in x.items())],
+    )
+    assert firsts(answers(model, "pros_and_cons.lp"), "supports") == {
+        frozenset(why.pros_and_cons(x).supports)
+    }
+    model = ["example:admissions", "--missing", "unobserved", "--set", "work=+"]
+    assert [list(map(str, own)) for own in answers(model, "forces.lp", "defeaters.lp", *MINIMAL)] == [
+        ['result("gpa","-")']
+    ]

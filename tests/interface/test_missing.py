@@ -254,3 +254,18 @@ def test_the_command_line_reads_the_terms_of_recourse_for_every_row(cli):
 )
 def test_the_command_line_names_flags_and_leaves_labels_alone(cli, words, message):
     assert message in cli("explain", *LOANS, "--row", 4, *words).stderr
+
+
+def test_what_cannot_be_asked_of_an_unobserved_variable_says_so():
+    why, x = aspx.Explainer(aspx.examples.hepar()), {"spleen": "present", "stage": 2}
+    with pytest.warns(AspxWarning, match='"albumin" is unobserved in this instance'):
+        why.contrastive(x, where=':- not change("albumin",_).')
+    with pytest.raises(AspxError, match="not a leaf, so there is no layered"):
+        why.counterfactual(x, layered=True)
+
+
+def test_a_threshold_is_printed_beside_the_probability(clf):
+    found = aspx.Explainer(clf.with_threshold("+", 0.01)).counterfactual({"work": "-"})
+    assert str(found).endswith(
+        "is 0.019.\nThe threshold is 0.01: at that probability or more, the decision is +."
+    )

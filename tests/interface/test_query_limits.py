@@ -36,6 +36,11 @@ def doses():
         ":- #sum{ V,O : change(O,V) } > 2.",
         ":- #max{ V,O : change(O,V) } > 2.",
         ":- #count{ O : change(O,V), V > 2 } > 0.",
+        ':- change("dose",V), not V = 0..2.',
+        ':- change("dose",V), (V,) > (2,).',
+        ':- change("dose",V), V > "10".',
+        "limit(2). :- change(_,V), #max{ L : limit(L) } < V.",
+        ":- change(_,V), #count{ O : observation(O) } < V.",
         "fine :- V <= 2 : change(_,V). :- not fine.",
     ],
 )
@@ -64,10 +69,30 @@ def test_bins_and_queries_are_checked_too_but_whole_numbers_beside_them_are_left
 
 
 def test_text_in_an_order_that_is_not_that_of_its_numbers_draws_a_warning(doses, admissions):
-    with pytest.warns(AspxWarning, match="as text, and not by size"):
-        doses.query('below(V,W) :- domain("dose",V), domain("dose",W), V < W.')
+    for rule in (
+        'below(V,W) :- domain("dose",V), domain("dose",W), V < W.',
+        'top(M) :- M = #max{ V : domain("dose",V) }.',
+    ):
+        with pytest.warns(AspxWarning, match="does not order them by size"):
+            doses.query(rule)
     with pytest.warns(AspxWarning, match="is no number to clingo"):
         admissions.query('high(V) :- domain("gpa",V), V > 2.')
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        'p :- #max{ V : domain("grade",V) } = "C3".',
+        'p :- domain("grade",V), V != #min{ W : domain("grade",W) }.',
+        "p :- domain(_,V), V > 1, V < a.",
+        "p :- S = #sum{ 2147483000,a; 647,b }, S > -2147483648.",
+    ],
+)
+def test_sound_comparisons_of_mixed_labels_are_left_alone(rule):
+    clf = aspx.from_function(
+        lambda rows: rows.n > 1, {"grade": ["A1", "C3"], "n": [1, 2], "dose": [0.5]}, "y"
+    )
+    assert list(aspx.Explainer(clf).query(rule)) == [{"p": [()]}]
 
 
 def test_an_optimum_past_32_bits_is_found(admissions):
@@ -123,6 +148,10 @@ def test_a_term_nested_too_deep_is_an_error(admissions, program):
         ('price("1.5",1). price("2.0",5). #minimize{ C : change(_,V), price(V,C) }.', {}),
         (':- change("dose","10.5").', {}),
         ('new(V) :- change(_,V). big :- new("10.5"). :- not big.', {}),
+        ('bad :- change("dose","1.5"). -bad.', {}),
+        ('a :- change("dose","1.5"), not b. b :- a.', {}),
+        ('c(O,V) :- change(O,V). :- c(_,"1.5").', {}),
+        ("#show new(V) : change(_,V).", {"consequences": "cautious"}),
         ("#show change/2.", {"consequences": "brave"}),
     ],
 )
@@ -131,9 +160,18 @@ def test_choosing_by_the_one_choice_of_new_values_is_refused(doses, program, opt
         doses.query(program, {"dose": 0.5}, **options)
 
 
-def test_choosing_by_what_changes_is_not(doses):
-    program = "new(O,V) :- change(O,V). :- not change(_,_). #minimize{ 1,O : change(O,V) }."
-    assert len(doses.query(program, {"dose": 0.5})) == 1
+@pytest.mark.parametrize(
+    ("program", "options"),
+    [
+        ("new(O,V) :- change(O,V). :- not change(_,_). #minimize{ 1,O : change(O,V) }.", {}),
+        (":- #count{ O,V : change(O,V) } > 2. #minimize{ 1,O,V : change(O,V) }.", {}),
+        ('frozen("y"). :- change(O,V), frozen(O), domain(O,V).', {}),
+        ('c(O,V) :- change(O,V). :- not c("dose",_).', {}),
+        ("c(O) :- change(O,_). #show c/1.", {"consequences": "brave"}),
+    ],
+)
+def test_choosing_by_what_changes_is_not(doses, program, options):
+    assert len(doses.query(program, {"dose": 0.5}, **options)) == 1
 
 
 def test_facts_that_hold_part_of_the_table_say_so(wide, admissions):

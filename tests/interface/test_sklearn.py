@@ -149,6 +149,6 @@ def test_short_floats_reach_the_estimator_as_they_are(width):
     dice, values = np.random.default_rng(0), np.array([0, 0.1, 0.2], np.float32)
     rows = pd.DataFrame(dice.choice(values, (300, width))).add_prefix("f")
     model = BernoulliNB(binarize=0.1).fit(rows, rows["f0"] + rows["f1"] > 0.25)
-    clf = aspx.from_sklearn(model, dict.fromkeys(rows, values))
+    clf = aspx.from_sklearn(model, dict.fromkeys(rows, values if width == 3 else values.tolist()))
     assert clf.predict(rows)["class"].tolist() == model.predict(rows).tolist()
     assert clf.predict_proba(rows).to_numpy() == pytest.approx(model.predict_proba(rows), abs=1e-5)
