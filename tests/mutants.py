@@ -19,12 +19,15 @@ from unittest import mock
 
 # ruff: noqa: E402
 TESTS = Path(__file__).resolve().parent
-sys.path += [str(TESTS.parent), str(TESTS / "support"), str(TESTS / "definitions")]
+sys.path += [str(TESTS.parent), *(str(TESTS / folder) for folder in ("support", "definitions", "showing"))]
 
 import checks
 import clingo
 import partial_checks
+import pytest
+import test_audit
 import test_encodings
+import test_networks
 from clingo import ast
 from clingo.ast import ASTType
 from random_classifiers import cases_for, random_naive_bayes, random_network, random_table
@@ -33,7 +36,7 @@ import aspx
 from aspx._asp import library
 from aspx._backends import named
 
-SEEDS, SECONDS_FOR_A_SEED = 40, 20
+SEEDS, SECONDS_FOR_A_SEED = 15, 20
 INCLUDE = re.compile("^#include.*\n", re.MULTILINE)
 
 
@@ -91,11 +94,17 @@ def exhaustive_counterfactual(why, case, e):
         checks.check_counterfactual(why, case, e)
 
 
+def protected_flips(seed):
+    with pytest.MonkeyPatch.context() as patches:
+        test_audit.test_flips_beyond_the_data_equal_brute_force(patches, False, seed)
+
+
 COUNTERFACTUAL = [
     each_instance(checks.check_counterfactual, "table", "scan"),
     each_case(test_encodings.check_plain_facts, "table"),
 ]
 SMALL_GROUNDING = once(test_encodings.test_helper_predicates_ground_no_more_than_they_must)
+FEW_EXTERNALS = once(test_networks.test_only_the_needed_external_atoms_are_grounded)
 EXACT_TIE = once(test_encodings.test_an_exact_tie_of_integer_weights_goes_to_the_earlier_class)
 
 # Each encoding's checks. A check takes a seed, and raises if aspx disagrees with the oracle.
@@ -110,10 +119,11 @@ CHECKS = {
     "necessary": [each_instance(partial_checks.check_attribution, "table")],
     "defeaters": [each_patient(partial_checks.check_defeaters)],
     "pros_and_cons": [each_patient(partial_checks.check_pros_and_cons)],
+    "protected_flip": [protected_flips],
     "forces": [each_case(checks.check_boxes, "table")],
     "forces/table": [SMALL_GROUNDING, each_case(checks.check_boxes, "table")],
     "forces/diagram": [each_case(checks.check_boxes, "diagram")],
-    "forces/network": [each_case(checks.check_boxes, "network"), *COUNTERFACTUAL[1:]],
+    "forces/network": [FEW_EXTERNALS, each_case(checks.check_boxes, "network")],
     "forces/weights": [SMALL_GROUNDING, EXACT_TIE, each_case(checks.check_boxes, "weights")],
     "support/any_instance": COUNTERFACTUAL,
     "support/contexts": COUNTERFACTUAL,

@@ -5,6 +5,7 @@ import random
 from fractions import Fraction
 
 import checks
+import clingo
 import numpy as np
 import oracle
 import pytest
@@ -134,3 +135,13 @@ def test_a_search_for_the_smallest_ends_when_only_a_late_proof_shows_that_there_
     implicants = oracle.prime_implicants(case.sigma, case.observations, e, "c")
     found = why.prime_implicants(e, smallest=True, exclude={min(kept) for kept in implicants}, timeout=20)
     assert (list(found), found.complete) == ([], True)
+
+
+def test_only_the_needed_external_atoms_are_grounded():
+    facts = "observation(o). domain(o,(0;1)). classification(c). domain(c,(x;y;z)). box(b)."
+    for more, expected in (("", 0), ("_on_demand.", 1 + 3)):
+        control = clingo.Control()
+        control.add(facts + more)
+        control.load(str(aspx.encodings_path() / "forces.lp"))
+        control.ground([("base", [])])
+        assert sum(atom.is_external for atom in control.symbolic_atoms) == expected
