@@ -94,6 +94,11 @@ def exhaustive_counterfactual(why, case, e):
         checks.check_counterfactual(why, case, e)
 
 
+def unaccelerated_attribution(why, case, e):
+    own = aspx.Explainer(case.clf, case.target, encodings=aspx.encodings_path())
+    partial_checks.check_attribution(own, case, e)
+
+
 def protected_flips(seed):
     with pytest.MonkeyPatch.context() as patches:
         test_audit.test_flips_beyond_the_data_equal_brute_force(patches, False, seed)
@@ -116,7 +121,7 @@ CHECKS = {
     "contrastive": [each_instance(checks.check_contrastive, "table")],
     "minimum_cardinality": [each_instance(minimum_cardinality, "table")],
     "recourse": [each_instance(recourse, "table")],
-    "necessary": [each_instance(partial_checks.check_attribution, "table")],
+    "necessary": [each_instance(unaccelerated_attribution, "table")],
     "defeaters": [each_patient(partial_checks.check_defeaters)],
     "pros_and_cons": [each_patient(partial_checks.check_pros_and_cons)],
     "protected_flip": [protected_flips],
