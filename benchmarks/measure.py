@@ -64,7 +64,10 @@ def use_one_core() -> None:
 
 
 def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = max(
+        resource.getrusage(whose).ru_maxrss for whose in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    )
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def _measure_here(setup: Setup, repeats: int) -> Measurement:

@@ -8,7 +8,7 @@ import click
 
 import aspx
 from aspx._cli.options import answer_options, encodings_option, instance_options, load_inputs
-from aspx._cli.output import print_json, print_result
+from aspx._cli.output import print_facts, print_json, print_result
 
 
 @click.command()

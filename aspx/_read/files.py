@@ -17,14 +17,13 @@ FilePath: TypeAlias = str | os.PathLike[str]
 def as_path(path: FilePath) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise AspxError(f"expected the path of a file, not {a_kind(path)}")
-    if "\0" in str(path):
-        raise AspxError(f"cannot use the path {str(path)!r}, which holds a NUL; choose another")
     return Path(path).expanduser()
 
 
 @contextmanager
 def reading(path: FilePath) -> Iterator[Path]:
-    file = as_path(path)
+    if "\0" in str(file := as_path(path)):
+        raise AspxError(f"cannot read {str(path)!r}: no path holds a NUL; correct it")
     try:
         yield file
     except AspxError as error:

@@ -10,6 +10,8 @@ from aspx._clock import tick
 from aspx._model.table import Table
 
 _NOWHERE = 0  # where an impossible input leads
+# If this many of a long table's first rows already need too many edges, the rest are not looked at.
+_GLANCE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,13 @@ class Diagram:
 def build_diagram(table: Table, classification: int, most_edges: float = math.inf) -> Diagram | None:
     """Merge equal subtrees, one observation at a time from the last. None if that takes too many edges."""
     sizes = table.schema.sizes
+    if most_edges < math.inf and len(table.rows) > 2 * _GLANCE:
+        points, outcomes = np.hsplit(table.rows[:_GLANCE], [len(table.active)])
+        if (
+            build_diagram(Table(table.schema, points, outcomes, table.inert), classification, most_edges)
+            is None
+        ):
+            return None
     nodes = table.column(classification).astype(np.int64) + 1
     leaders = np.arange(len(nodes))  # the first row under each node
     branches_at = _first_differences(table)
