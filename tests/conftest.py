@@ -13,6 +13,14 @@ from benchmarks import datasets
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
+def pytest_collection_modifyitems(items):
+    """The quick run keeps the first two seeds of each property test."""
+    for item in items:
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        if any(isinstance(seed := given.get(name), int) and seed >= 2 for name in ("seed", "case")):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def absent():
     """Skips a test for want of something, or fails it in CI."""

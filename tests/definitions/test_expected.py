@@ -1,9 +1,12 @@
 """The paper's classifiers give the answers that an independent brute force gave."""
 
 import pandas as pd
+import pytest
 from checks import edges, name_sets, name_sets_of, siding_sets
 
 import aspx
+
+pytestmark = pytest.mark.slow
 
 
 def sources(influences):

@@ -116,6 +116,7 @@ def test_a_box_forces_a_value_at_its_least_probability_and_not_above(seed):
 
 @pytest.mark.parametrize("dimension", range(2, 7))
 @pytest.mark.parametrize("zeros", [0, 0.1])
+@pytest.mark.slow
 def test_the_extreme_rays_keep_the_best_row_for_any_odds(dimension, zeros):
     dice = np.random.default_rng(dimension)
     rows = dice.dirichlet([3] * dimension, 200) * (dice.random((200, dimension)) >= zeros)

@@ -39,6 +39,7 @@ def test_the_count_of_models_sees_a_second_explanation(admissions, applicant):
     assert stock_models(admissions.facts(applicant) + '{ _potential("work","admit") }.') == 2
 
 
+@pytest.mark.slow
 def test_theorem_1_the_explanation_is_unique_and_empty_only_without_a_pivot():
     empty = 0
     for case, why, e, explanation in explained():
@@ -51,6 +52,7 @@ def test_theorem_1_the_explanation_is_unique_and_empty_only_without_a_pivot():
     assert empty > 10
 
 
+@pytest.mark.slow
 def test_theorem_2_an_explanation_holds_those_of_its_classifications():
     nested = 0
     for case, _, e, outer in explained():
@@ -63,6 +65,7 @@ def test_theorem_2_an_explanation_holds_those_of_its_classifications():
     assert nested > 10
 
 
+@pytest.mark.slow
 def test_theorem_3_a_change_runs_down_a_critical_path():
     lengths = set()
     for case, _, e, explanation in explained(range(400)):
@@ -78,6 +81,7 @@ def test_theorem_3_a_change_runs_down_a_critical_path():
     assert {1, 2} <= lengths
 
 
+@pytest.mark.slow
 def test_theorem_4_changing_a_potential_influence_adds_no_potential_influence():
     steps = 0
     for case, why, e, before in explained(range(200)):
@@ -91,6 +95,7 @@ def test_theorem_4_changing_a_potential_influence_adds_no_potential_influence():
 
 
 @pytest.mark.parametrize("binary", [True, False])
+@pytest.mark.slow
 def test_theorem_5_critical_influences_are_in_every_prime_implicant(binary):
     for _, why, e, explanation in explained(binary=binary, flat=True):
         common = set.intersection(*map(set, why.prime_implicants(e)))

@@ -120,6 +120,7 @@ def test_a_table_over_the_limit_is_refused_before_the_function_is_called():
         aspx.from_function(pytest.fail, dict.fromkeys(range(23), (0, 1)), "c")
 
 
+@pytest.mark.slow
 def test_a_table_of_four_million_evaluations_is_explained():
     clf = aspx.from_function(lambda rows: rows[0] & rows[21], dict.fromkeys(range(22), (0, 1)), "c")
     assert list(aspx.Explainer(clf).prime_implicants(dict.fromkeys(range(22), 1))) == [{0: 1, 21: 1}]

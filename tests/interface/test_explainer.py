@@ -57,6 +57,7 @@ def test_results_cannot_be_changed(admissions, applicant):
             change()
 
 
+@pytest.mark.slow
 def test_a_used_explainer_pickles_into_another_process(representation, applicant):
     why = aspx.Explainer(aspx.examples.admissions())
     expected = why.counterfactual(applicant), why.prime_implicants(applicant)
@@ -162,6 +163,7 @@ def test_long_work_shows_progress_on_a_terminal_only(admissions, monkeypatch, ca
     assert "explaining" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_workers_and_threads_give_the_same_results(votes):
     why, rows = aspx.Explainer(aspx.fit(votes, "party")), votes.head(30)
     alone = why.explain_all(rows, KINDS, limit=20)
@@ -171,6 +173,7 @@ def test_workers_and_threads_give_the_same_results(votes):
     assert list(found) == alone["counterfactual"].tolist()
 
 
+@pytest.mark.slow
 def test_the_same_call_runs_on_a_dask_cluster(child, absent):
     try:
         from dask.distributed import Client, LocalCluster, get_task_stream
@@ -207,6 +210,7 @@ def test_each_step_of_a_walk_follows_the_rules(seed, guided):
         assert walk.flipped == (now[case.target] != e[case.target])
 
 
+@pytest.mark.slow
 def test_the_voting_walks_take_about_as_many_steps_as_brute_force_gave(votes):
     why, rows = aspx.Explainer(aspx.fit(votes, "party")), votes.to_dict("records") * 2
     for guided, mean, spread in ((True, 4.7, 0.2), (False, 9.3, 0.8)):

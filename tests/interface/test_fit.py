@@ -209,6 +209,7 @@ def test_observations_that_affect_nothing_do_not_count_toward_the_limit(mushroom
 
 
 @pytest.mark.parametrize("structure", ["tan", "brl"])
+@pytest.mark.slow
 def test_learnt_voting_classifiers_agree_with_the_oracle(votes, structure):
     clf = aspx.fit(votes, "party", structure=structure)
     domains, observations = {x: sorted(set(votes[x])) for x in votes}, list(votes.columns[1:])

@@ -65,6 +65,7 @@ def test_constraints_filter_answers_and_change_no_definition(admissions, applica
     ]
 
 
+@pytest.mark.slow
 def test_a_users_predicates_cannot_collide_with_the_encodings(representation, applicant):
     text = "".join(path.read_text() for path in aspx.encodings_path().rglob("*.lp"))
     names = sorted(set(re.findall(r"\b_[a-z_]+", text)))

@@ -15,6 +15,7 @@ each_builder = pytest.mark.parametrize("name", BUILDERS)
 
 
 @each_builder
+@pytest.mark.slow
 def test_a_loaded_classifier_predicts_and_explains_as_the_saved_one(name, tmp_path):
     clf, rows = BUILDERS[name]()
     clf.save(tmp_path / "first.json")
@@ -39,6 +40,7 @@ def test_a_loaded_classifier_predicts_and_explains_as_the_saved_one(name, tmp_pa
 
 
 @each_builder
+@pytest.mark.slow
 def test_any_damage_to_a_file_gives_only_a_clear_error(name, tmp_path):
     (clf, rows), path, dice, refused = BUILDERS[name](), tmp_path / "model.json", random.Random(0), 0
     clf.save(path)

@@ -36,6 +36,7 @@ def scrambled(frame):
         ),
     ],
 )
+@pytest.mark.slow
 def test_naive_bayes_behind_an_encoder_is_explained_at_any_width(mushroom, steps):
     features = mushroom.drop(columns="class")
     model = make_pipeline(*steps).fit(features, mushroom["class"])

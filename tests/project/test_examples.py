@@ -14,6 +14,8 @@ from benchmarks.measure import Case, Measurement
 
 ROOT = Path(__file__).resolve().parents[2]
 
+pytestmark = pytest.mark.slow
+
 
 def run(*words):
     return subprocess.run([sys.executable, *words], cwd=ROOT, capture_output=True, encoding="utf-8")

@@ -54,6 +54,7 @@ def in_any_order(output):
 
 
 @each_page
+@pytest.mark.slow
 def test_the_samples_run_as_shown(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

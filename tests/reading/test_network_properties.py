@@ -66,6 +66,7 @@ def read(tmp_path):
 
 
 @each_format
+@pytest.mark.slow
 def test_a_network_with_awkward_names_reads_back_exactly(read, write, make):
     for seed in range(100):
         network = make(seed)
@@ -87,6 +88,7 @@ def test_a_file_cut_short_is_refused(read, write, make):
 
 @pytest.mark.filterwarnings("error")
 @each_format
+@pytest.mark.slow
 def test_a_damaged_file_is_refused_in_words_or_is_still_a_network(read, write, make):
     rng, refused = random.Random(0), 0
     for seed in range(300):

@@ -47,6 +47,7 @@ def test_any_other_kind_raises_and_can_be_asked_again(features, kind, racing_clo
     )
 
 
+@pytest.mark.slow
 def test_a_counterfactual_that_cannot_fit_in_memory_is_refused():
     frame = random_features(30, 100, 200)
     with pytest.raises(AspxError, match=r"60,000,000 margins.*over the limit"):

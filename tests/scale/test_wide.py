@@ -44,6 +44,7 @@ class Reference:
 
 
 @pytest.mark.parametrize("name", ["mushroom", "splice", "wide"])
+@pytest.mark.slow
 def test_every_explanation_passes_an_independent_check(request, name):
     frame = request.getfixturevalue(name)
     reference, why = Reference(frame), aspx.Explainer(aspx.fit(frame, "class"))

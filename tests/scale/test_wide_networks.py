@@ -182,6 +182,7 @@ def test_what_is_neither_witnessed_nor_ruled_out_is_undecided(hepar, patients, m
 
 @pytest.mark.parametrize("kind", ["prime_implicants", "contrastive"])
 @pytest.mark.parametrize("smallest", [False, True])
+@pytest.mark.slow
 def test_a_timeout_ends_a_proof_that_would_never_end(hepar, patients, kind, smallest, monkeypatch):
     """Without the timeout this test hangs. With it, no candidate passes for an answer."""
 
