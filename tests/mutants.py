@@ -5,6 +5,7 @@
 A mutant lacks one rule or one condition. Where a variable would then be unsafe, the condition stays and one
 of its arguments becomes `_`. A condition with no safe mutant, and a mutant that runs out of time, are listed
 apart, since neither shows anything of the checks. Each mutant has a process of its own, which can be killed.
+Read each survivor: some mean the same as the original, as `domain(_,V)` does for `domain(O,V)` in a box.
 """
 
 import os
@@ -120,7 +121,10 @@ CHECKS = {
     "prime_implicants": [SMALL_GROUNDING, each_instance(checks.check_prime_implicants, "table")],
     "contrastive": [each_instance(checks.check_contrastive, "table")],
     "minimum_cardinality": [each_instance(minimum_cardinality, "table")],
-    "recourse": [each_instance(recourse, "table")],
+    "recourse": [
+        once(test_encodings.test_recourse_costs_one_where_no_cost_is_stated),
+        each_instance(recourse, "table"),
+    ],
     "necessary": [each_instance(unaccelerated_attribution, "table")],
     "defeaters": [each_patient(partial_checks.check_defeaters)],
     "pros_and_cons": [each_patient(partial_checks.check_pros_and_cons)],

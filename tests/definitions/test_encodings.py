@@ -88,6 +88,17 @@ def test_every_kind_on_admissions(admissions, row):
         assert {frozenset(atoms(answer, "setting")) for answer in answers} == expected
 
 
+def test_recourse_costs_one_where_no_cost_is_stated():
+    why = aspx.Explainer(aspx.examples.admissions())
+    facts = (
+        why.facts({"work": "+", "first_time": "-", "exam": "-", "gpa": "-"})
+        + 'cost("gpa","+",2). cost("work","+",0).'
+    )
+    answers = stock(facts, "forces.lp", "recourse.lp", "0", "--opt-mode=optN", "--quiet=1")
+    changes = sorted(sorted(atoms(answer, "change")) for answer in answers)
+    assert changes == [[("exam", "+"), ("first_time", "+")], [("gpa", "+")]]
+
+
 def test_the_counterfactual_and_prime_implicants_on_child(child, child_case):
     check_counterfactual(aspx.Explainer(child), child_case)
     check_minimal_sets(aspx.Explainer(child), child_case, "prime_implicants", "keep")

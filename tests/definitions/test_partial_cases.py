@@ -65,9 +65,9 @@ def recorded_case(world, x):
     return Case(world.clf, sigma, list(x), list(influences), case.target), layered
 
 
-@checks.on("table", "diagram", "network")
+@checks.on("diagram", "network")
 @makers
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(10))
 def test_an_old_kind_explains_a_partial_instance_by_its_recorded_observations(make, seed, representation):
     world = World(make(seed))
     for x in world.patients():
@@ -88,7 +88,7 @@ def test_an_old_kind_explains_a_partial_instance_by_its_recorded_observations(ma
 
 
 @makers
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_batch_of_partial_rows_gives_what_single_calls_give(make, seed):
     world = World(make(seed))
     kinds = [

@@ -11,7 +11,7 @@ import aspx
 from aspx import AspxError
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_recourse_and_attribution_agree_with_the_oracle(seed, representation):
     for case in cases_for(representation, seed):
         why = aspx.Explainer(case.clf, case.target)

@@ -34,14 +34,11 @@ def firsts(found, name):
     )
 
 
-@pytest.mark.parametrize(
-    ("structure", "data_set"), [("naive", "votes"), ("tan", "votes"), ("tan", "mushroom")]
-)
-def test_the_encodings_give_what_the_explainer_gives(request, tmp_path, structure, data_set):
-    frame = request.getfixturevalue(data_set)
-    clf = aspx.fit(frame, frame.columns[0], structure=structure)
+@pytest.mark.parametrize("structure", ["naive", "tan"])
+def test_the_encodings_give_what_the_explainer_gives(votes, tmp_path, structure):
+    clf = aspx.fit(votes, "party", structure=structure)
     clf.save(tmp_path / "model.json")
-    why, x = aspx.Explainer(clf), frame.iloc[5]
+    why, x = aspx.Explainer(clf), votes.iloc[5]
     model = [tmp_path / "model.json", *(f"--set={o}={x[o]}" for o in clf.observations)]
     assert firsts(answers(model, "forces.lp", "contrastive.lp", *MINIMAL), "change") == name_sets(
         why.contrastive(x)

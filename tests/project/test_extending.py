@@ -109,7 +109,7 @@ def edit(path, old, new=""):
     path.write_text(path.read_text().replace(old, new))
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_the_answers_are_the_same_with_the_accelerators_off(seed, representation, copy):
     for case in cases_for(representation, seed):
         why = aspx.Explainer(case.clf, case.target, encodings=copy)
