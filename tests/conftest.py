@@ -14,7 +14,7 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
 def pytest_collection_modifyitems(items):
-    """The quick run keeps the first two seeds of each property test.
+    """The quick run keeps the first seed of each property test.
 
     The backends with a propagator are the slowest and have tests of their own, so they get twelve in all.
     """
@@ -22,7 +22,7 @@ def pytest_collection_modifyitems(items):
         given = item.callspec.params if hasattr(item, "callspec") else {}
         if given.get("representation") in ("network", "scan") and given.get("seed", 0) >= 12:
             items.remove(item)
-        if any(isinstance(seed := given.get(name), int) and seed >= 2 for name in ("seed", "case")):
+        if any(isinstance(seed := given.get(name), int) and seed > 0 for name in ("seed", "case")):
             item.add_marker(pytest.mark.slow)
 
 

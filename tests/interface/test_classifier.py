@@ -153,6 +153,7 @@ def test_tiny_probabilities_do_not_pass_for_impossible():
     assert aspx.from_network(network, observations=names).evaluate(dict.fromkeys(names, 1))["c"] == 1
 
 
+@pytest.mark.slow
 def test_an_exact_tie_and_every_structure_are_the_same_under_every_hash_seed(data):
     script = f"""
 import aspx

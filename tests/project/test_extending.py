@@ -110,6 +110,7 @@ def edit(path, old, new=""):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_the_answers_are_the_same_with_the_accelerators_off(seed, representation, copy):
     for case in cases_for(representation, seed):
         why = aspx.Explainer(case.clf, case.target, encodings=copy)

@@ -154,6 +154,7 @@ def test_bad_paths_and_options_are_errors(read, tmp_path):
             attempt()
 
 
+@pytest.mark.slow
 def test_the_public_data_sets_load_with_the_right_rows_and_labels(data, votes):
     adult = aspx.read_data(data / "adult.data", names=ADULT_COLUMNS.split())
     assert (len(adult), set(adult["Income"]), adult["Age"].max()) == (32_561, {"<=50K", ">50K"}, 90)

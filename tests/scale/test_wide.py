@@ -81,6 +81,7 @@ def test_every_explanation_passes_an_independent_check(request, name):
             assert all((lead - sum(costs[o] for o in change if o != spared)).min() > 0 for spared in change)
 
 
+@pytest.mark.slow
 def test_the_smallest_implicant_of_three_classes_is_as_small_as_integer_programming_finds(splice):
     from scipy.optimize import LinearConstraint, milp
 
@@ -123,12 +124,14 @@ def test_a_pivot_that_cannot_be_settled_in_time_raises_and_never_guesses(wide, m
     assert "could not settle" in why.explain_all(wide.head(1), timeout=0, errors="report")["error"][0]
 
 
+@pytest.mark.slow
 def test_a_timeout_ends_an_endless_enumeration(wide):
     found = aspx.Explainer(aspx.fit(wide, "class")).prime_implicants(wide.iloc[0], limit=None, timeout=1)
     assert not found.complete
 
 
 @posix
+@pytest.mark.slow
 def test_ctrl_c_stops_a_long_solve_and_leaves_the_explainer_usable():
     script = """
 import signal, aspx
@@ -151,6 +154,7 @@ except KeyboardInterrupt:
             process.kill()
 
 
+@pytest.mark.slow
 def test_alarm_agrees_with_variable_elimination(data):
     clf = aspx.from_network(data / "alarm.bif", target="LVFAILURE")
     table, why = clf.table(), aspx.Explainer(clf)

@@ -73,6 +73,7 @@ def test_an_audit_agrees_with_the_oracle(seed):
     )
 
 
+@pytest.mark.slow
 def test_a_sample_and_a_limit_are_stated(wide):
     audit = aspx.audit(aspx.fit(wide, "class"), wide.head(10), sample=2, limit=5)
     assert "prime implicants: at least 5.0 a row" in str(audit) and "over 2 rows, 2 of them cut short" in str(
