@@ -49,6 +49,11 @@ def within(seconds: float | None) -> Iterator[None]:
         yield
 
 
+def untimed() -> AbstractContextManager[None]:
+    """Lift the limit for short work that must not be lost."""
+    return Clock(math.inf).running()
+
+
 def tick() -> None:
     if seconds_left() < -GRACE_SECONDS:
         raise OutOfTime

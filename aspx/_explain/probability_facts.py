@@ -33,7 +33,9 @@ def _arguments(name: str, subject: Subject, case: Case | None) -> Iterator[str]:
     whole, words, schema = subject.whole, subject.whole.facts.words, subject.whole.schema
 
     def scaled(x: int, probabilities: Array) -> Iterator[str]:
-        return (f"{words.pair(x, code)},{round(SCALE * p)}" for code, p in enumerate(probabilities.tolist()))
+        return (
+            f"{v},{round(SCALE * p)}" for v, p in zip(words.values[x], probabilities.tolist(), strict=True)
+        )
 
     if name == "unobserved":
         yield from (words.names[o] for o in subject.unobserved)
@@ -43,20 +45,17 @@ def _arguments(name: str, subject: Subject, case: Case | None) -> Iterator[str]:
         yield from (",".join(words.names[schema.index[x]] for x in arc) for arc in whole.model.network.arcs())
     elif name == "marginal" or case is None:
         for x, probabilities in enumerate(probable(whole.model).priors):
-            yield from scaled(x, probabilities)
+            yield from (f"{words.names[x]},{own}" for own in scaled(x, probabilities))
     elif name == "posterior":
         for c in schema.classifications:
-            yield from scaled(c, whole.model.probabilities(subject.partial_point(case)[None], c)[0])
+            probabilities = whole.model.probabilities(subject.partial_point(case)[None], c)[0]
+            yield from (f"{words.names[c]},{own}" for own in scaled(c, probabilities))
     else:
         point = subject.partial_point(case)
         changes = schema.values[:, schema.values[1] != point[schema.values[0]]]
         after = np.concatenate(
             [whole.model.probabilities(own, whole.target) for own in changed(point, *changes)]
         )
-        for (o, u), probabilities in zip(changes.T.tolist(), after.tolist(), strict=True):
-            pairs = (
-                ()
-                if np.isnan(probabilities[0])
-                else zip(words.values[whole.target], probabilities, strict=True)
-            )
-            yield from (f"{words.pair(o, u)},{value},{round(SCALE * p)}" for value, p in pairs)
+        possible = ~np.isnan(after[:, 0])
+        for (o, u), probabilities in zip(changes.T[possible].tolist(), after[possible], strict=True):
+            yield from (f"{words.pair(o, u)},{own}" for own in scaled(whole.target, probabilities))

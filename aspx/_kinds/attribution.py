@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from aspx._asp.solver import all_answers
-from aspx._clock import Clock
+from aspx._clock import untimed
 from aspx._kinds.prime_implicants import ImplicantQuestion, PrimeImplicants
 from aspx._kinds.question import LIMIT, Question
 from aspx._kinds.subject import Case, Subject
@@ -49,7 +49,7 @@ class AttributionQuestion(Question):
 
     def _result(self, case: Case, implicants: PrimeImplicants) -> Attribution:
         names = self.subject.schema.names[: self.subject.schema.width]
-        with Clock(math.inf).running():
+        with untimed():
             necessary = tuple(names[o] for o in sorted(self._necessary(case)))
         counts = Counter(itertools.chain.from_iterable(implicants))
         share = Frozen(

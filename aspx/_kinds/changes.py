@@ -15,6 +15,7 @@ from aspx._errors import AspxError
 from aspx._kinds.enumerating import EnumeratingQuestion, Setting, with_changes
 from aspx._kinds.subject import Case, Subject
 from aspx._model.labels import Label
+from aspx._words import setting, shown
 
 _READABLE = {
     "observation",
@@ -71,6 +72,11 @@ class ChangingQuestion(EnumeratingQuestion):
         """The target's value after each change."""
         codes = self.subject.model.decide(with_changes(case.point, changes), self.subject.target).tolist()
         return tuple(None if code == IMPOSSIBLE else self.subject.label(code) for code in codes)
+
+
+def flip_of(result: Any) -> str:
+    """The decision to be flipped, and any value that is wanted."""
+    return setting(result.target, result.value) + ("" if result.to is None else f" to {shown(result.to)}")
 
 
 def _checked(where: Program) -> Program:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from aspx._asp.program import ProgramText
 from aspx._asp.solver import Found, minimal_answers
-from aspx._kinds.changes import ChangingQuestion
+from aspx._kinds.changes import ChangingQuestion, flip_of
 from aspx._kinds.enumerating import FEWEST, Setting, unit_prices
 from aspx._kinds.question import LIMIT
 from aspx._kinds.subject import Case, Subject
 from aspx._model.labels import Label
 from aspx._results.base import Explanation
 from aspx._results.enumerations import Enumeration
-from aspx._words import counted, setting, shown
+from aspx._words import counted
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,7 +62,7 @@ class ContrastiveQuestion(ChangingQuestion):
 
     @classmethod
     def summary(cls, result: Contrastive) -> Iterator[str]:
-        flip = setting(result.target, result.value) + ("" if result.to is None else f" to {shown(result.to)}")
+        flip = flip_of(result)
         noun = ("smallest" if result.smallest else "minimal") + " permitted" * result.restricted + " change"
         if result.complete and not result:
             yield f"Proved impossible: no {'permitted ' * result.restricted}change flips {flip}."

@@ -1,13 +1,12 @@
 """Counterfactual explanations: the influences that lead to the decision."""
 
 import functools
-import math
 from collections.abc import Iterator
 from typing import Any
 
 from aspx._arrays import Codes
 from aspx._backends.family import Row
-from aspx._clock import Clock, OutOfTime
+from aspx._clock import OutOfTime, untimed
 from aspx._errors import AspxError, spell_count
 from aspx._kinds.question import Question
 from aspx._kinds.subject import Case, Subject
@@ -168,7 +167,7 @@ def _flips(view: Subject, evaluation: Codes, graph: Graph) -> tuple[tuple[Change
     if view.flat is view and view.target in graph.near:
         changed, codes, outcomes, _ = graph.near[view.target]
     else:
-        with Clock(math.inf).running():
+        with untimed():
             changed, codes, outcomes = view.model.neighbours(evaluation)
         outcomes = outcomes[:, view.target - view.schema.width]
     flipped, domains = outcomes != evaluation[view.target], view.schema.domains

@@ -1,6 +1,5 @@
 """Kinds whose answer sets are each a set of observations with values."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
@@ -11,7 +10,7 @@ from aspx._arrays import Array
 from aspx._asp.solver import Found, Source, optimal_answers
 from aspx._asp.terms import Compound
 from aspx._backends.base import Outline
-from aspx._clock import Clock, OutOfTime
+from aspx._clock import OutOfTime, untimed
 from aspx._kinds.question import Question
 from aspx._kinds.subject import Case
 from aspx._results.base import Frozen
@@ -46,7 +45,7 @@ class EnumeratingQuestion(Question):
             found = self.search(case)
         except OutOfTime:
             found = Found([], False)
-        with Clock(math.inf).running():
+        with untimed():
             return self.result(case, in_order(found.answers), found.complete)
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +10,8 @@ import numpy as np
 from aspx._arrays import Array
 from aspx._infer.unobserved import pair_logs
 from aspx._kinds.enumerating import with_changes
-from aspx._kinds.pending import Pending
-from aspx._kinds.question import Question
-from aspx._kinds.subject import Case, Subject
+from aspx._kinds.pending import PendingSum
+from aspx._kinds.subject import Case
 from aspx._model.labels import Label
 from aspx._model.probable import normalised
 from aspx._pandas import pd
@@ -31,14 +30,8 @@ class NextTests(Explanation):
     tests: Mapping[Label, Mapping[str, float]]
 
 
-class NextTestsQuestion(Question):
-    gives, partial = NextTests, True
-
-    def __init__(
-        self, subject: Subject, *, pending: Iterable[Label] | None = None, timeout: float | None = None
-    ) -> None:
-        super().__init__(subject, timeout=timeout)
-        self._pending = Pending(subject, pending)
+class NextTestsQuestion(PendingSum):
+    gives = NextTests
 
     def answer(self, case: Case) -> NextTests:
         pending, tests = self._pending, {}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from aspx._errors import AspxError, listing
+from aspx._kinds.question import Question
 from aspx._kinds.subject import Case, Subject
 from aspx._model.labels import Label
 from aspx._model.probable import probable
@@ -24,3 +25,15 @@ class Pending:
 
     def findings(self, case: Case) -> dict[int, int]:
         return dict(zip(self._subject.pattern, case.point, strict=True))
+
+
+class PendingSum(Question):
+    """A kind that is one sum over the pending results."""
+
+    partial = True
+
+    def __init__(
+        self, subject: Subject, *, pending: Iterable[Label] | None = None, timeout: float | None = None
+    ) -> None:
+        super().__init__(subject, timeout=timeout)
+        self._pending = Pending(subject, pending)

@@ -1,6 +1,5 @@
 """Pros and cons: which observations speak for the decision, and which against."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ import numpy as np
 from aspx._arrays import Array, changed
 from aspx._asp.facts import lines
 from aspx._asp.solver import Source, all_answers
-from aspx._clock import Clock
+from aspx._clock import untimed
 from aspx._errors import AspxError, check_choice
 from aspx._kinds.question import Question
 from aspx._kinds.subject import Case, Subject
@@ -53,7 +52,7 @@ class ProsAndConsQuestion(Question):
         text = self.facts(case, changes)
         text += f"#const reading = {self._reading}. [override]\n#show supports/1. #show attacks/1.\n"
         text += subject.facts.variables + subject.library.rules("pros_and_cons")
-        with Clock(math.inf).running():  # there is nothing to search
+        with untimed():  # there is nothing to search
             found = all_answers(Source(text), lambda atom: (words.variable(*atom.arguments), atom.name), 2)
         if len(found.answers) != 1:
             raise AspxError("pros_and_cons.lp must have exactly one answer set; correct your copy")

@@ -13,7 +13,7 @@ from aspx._asp.facts import lines
 from aspx._asp.program import ProgramText
 from aspx._asp.solver import Found
 from aspx._errors import AspxError, check_count
-from aspx._kinds.changes import ChangingQuestion
+from aspx._kinds.changes import ChangingQuestion, flip_of
 from aspx._kinds.enumerating import Setting
 from aspx._kinds.question import LIMIT
 from aspx._kinds.subject import Case, Subject
@@ -21,7 +21,7 @@ from aspx._kinds.terms_of_change import TermsOfChange
 from aspx._model.labels import Label
 from aspx._results.base import Explanation
 from aspx._results.enumerations import Enumeration
-from aspx._words import counted, setting, shown
+from aspx._words import counted
 
 # Costs are scaled to whole numbers, which must come to no more than this all together.
 _ROOM = 1 << 29
@@ -122,15 +122,15 @@ class RecourseQuestion(ChangingQuestion):
 
     @classmethod
     def summary(cls, result: Recourse) -> Iterator[str]:
-        flip = setting(result.target, result.value) + ("" if result.to is None else f" to {shown(result.to)}")
+        flip = flip_of(result)
         change = "permitted " * result.restricted + "change"
         if result.complete and not result:
             yield f"Proved impossible: no {change} flips {flip}."
         elif not result:
             yield f"No {change} that flips {flip} was shown in time to be the cheapest."
         else:
-            cost = "" if result.cost is None else f", at a cost of {result.cost:,.12g}"
-            yield f"{counted(len(result), f'cheapest {change}')} would flip {flip}{cost}"
+            cost = f"at a cost of {result.cost:,.12g}"
+            yield f"{counted(len(result), f'cheapest {change}')} would flip {flip}, {cost}"
         if result and result.rounding:
             yield f"The costs were rounded, so another change may be cheaper by up to {result.rounding:.2g}."
 

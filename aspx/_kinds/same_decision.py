@@ -1,7 +1,7 @@
 """The same-decision probability of Choi, Xue and Darwiche 2012."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +11,8 @@ from aspx._infer.joint import Grid
 from aspx._infer.plans import WORK_PER_SECOND
 from aspx._infer.tensors import log
 from aspx._infer.unobserved import bearing, observing
-from aspx._kinds.pending import Pending
-from aspx._kinds.question import Question
-from aspx._kinds.subject import Case, Subject
+from aspx._kinds.pending import PendingSum
+from aspx._kinds.subject import Case
 from aspx._model.decision import choose
 from aspx._model.labels import Label
 from aspx._model.table import MAX_EVALUATIONS
@@ -32,14 +31,8 @@ class SameDecision(Explanation):
     same_decision: float
 
 
-class SameDecisionQuestion(Question):
-    gives, partial = SameDecision, True
-
-    def __init__(
-        self, subject: Subject, *, pending: Iterable[Label] | None = None, timeout: float | None = None
-    ) -> None:
-        super().__init__(subject, timeout=timeout)
-        self._pending = Pending(subject, pending)
+class SameDecisionQuestion(PendingSum):
+    gives = SameDecision
 
     def answer(self, case: Case) -> SameDecision:
         threshold, masses = self._pending.model.posteriors.threshold, np.full(2, -np.inf)

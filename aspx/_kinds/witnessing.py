@@ -1,6 +1,5 @@
 """Runs the counterfactual encodings, and reads each influence and its witness off their answer set."""
 
-import math
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from aspx._asp.facts import Facts, lines
 from aspx._asp.solver import Evaluator, Source, all_answers
 from aspx._asp.terms import Compound
 from aspx._backends.family import Family, Near, Pair, Pivot, Row
-from aspx._clock import Clock, OutOfTime
+from aspx._clock import OutOfTime, untimed
 from aspx._errors import AspxError
 from aspx._kinds.subject import Subject
 
@@ -101,7 +100,7 @@ class Families:
             open_ = [
                 (a, family.classification) for family in self._wide for a in family.undecided(evaluation)
             ]
-            with Clock(math.inf).running():  # what was found in time is not thrown away
+            with untimed():  # what was found in time is not thrown away
                 graph = self._ground(evaluation, near, pairs).answer(evaluation, near)
         settled = graph.critical.keys() | graph.potential.keys()
         return graph._replace(undecided=[edge for edge in open_ if edge not in settled], near=near)

@@ -67,10 +67,9 @@ class ProbableModel(Model):
 
     def logs(self, points: Array, x: int) -> Array:
         """As `Joint.logs`, for partial points and any variable."""
-        patterns, width = _patterns(points), self.schema.width
-        if x < width:
+        if x < (width := self.schema.width):
             return self._whatever_findings(x).logs(points)
-        if len(patterns) > _FEW_PATTERNS:
+        if len(patterns := _patterns(points)) > _FEW_PATTERNS:
             with contextlib.suppress(TooDense):
                 return self._whatever_findings(x).logs(points)
         logs = np.empty((len(points), self.schema.sizes[x]))

@@ -12,7 +12,7 @@ from aspx._backends.family import Family, Pair, Pivot, flat_pair
 from aspx._backends.network.boundary import Boundary
 from aspx._backends.network.oracle import NetworkOracle
 from aspx._backends.network.pivot_proof import PivotProof
-from aspx._clock import Clock, OutOfTime, seconds_left, within
+from aspx._clock import OutOfTime, seconds_left, untimed, within
 from aspx._model.model import Model
 
 # Points near each class's boundary whose neighbours are all looked at.
@@ -122,7 +122,7 @@ class NetworkFamily(Family):
         """Keep the pairs that have this point for their context. The classifier itself judges them."""
         space = self._oracle.space
         places = space.places(space.full if only is None else space.fields[only[0]])
-        with Clock(math.inf).running():
+        with untimed():
             outcomes = self.model.decide(space.changes(point, places), self.classification)
         base, owners, codes = (
             (*point.tolist(), v),
