@@ -24,6 +24,7 @@ from aspx._model.domain import Domain
 from aspx._model.ensemble import Ensemble
 from aspx._model.instances import value_for
 from aspx._model.labels import Label, number, plain, repeated
+from aspx._model.ranges import Range
 from aspx._model.schema import Schema
 from aspx._results.base import Enumeration, Explanation
 
@@ -264,6 +265,7 @@ def _within(domain: Domain, given: Any) -> set[int]:
             f"{listing(domain.labels, 8)} are not numbers; forbid values with costs of inf instead"
         )
     if domain.bins is not None:  # a cut may be given as its label spells it
-        spelt = dict(zip(domain.bins.ends, domain.bins.cuts, strict=False))
+        ranges = map(Range.parse, domain.bins.labels)
+        spelt = {x.high: cut for x, cut in zip(ranges, domain.bins.cuts, strict=False) if x is not None}
         low, high = spelt.get(low, low), spelt.get(high, high)
     return {code for code, (first, last) in spans.items() if low <= first and last <= high}

@@ -2,13 +2,11 @@
 
 import bisect
 import decimal
-import itertools
 import math
 import numbers
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +14,42 @@ from aspx._arrays import Array
 from aspx._errors import AspxError, check_count
 from aspx._lazy import pd
 from aspx._model.labels import number
+from aspx._model.ranges import Range, shortest, spell, written_cut
 
 MAX_BINS = 1000
 UNLIMITED = (-math.inf, math.inf)
-# A number may be spelt for an edge if it is this near, as a share of its size. 32 bits tell little more.
+# Advice may pass the edge of a range by this share of its size, to be a short decimal.
 _NEAR = 1e-6
+
+
+class NumberType(NamedTuple):
+    """The numbers that a variable can take: the floats of so many `bits`, or just the `whole` ones."""
+
+    whole: bool = False
+    bits: int = 64
+
+    def at_most(self, limit: float) -> float:
+        """The greatest of these numbers that is not above the limit."""
+        if math.isinf(limit):
+            return limit
+        if self.whole:
+            limit = float(math.floor(limit))
+        if self.bits == 64:
+            return limit
+        with np.errstate(over="ignore"):
+            narrow = np.array(limit, f"float{self.bits}")
+        if float(narrow) > limit:
+            narrow = np.nextafter(narrow, np.array(-np.inf, narrow.dtype))
+        return float(narrow)
+
+    def at_least(self, limit: float) -> float:
+        return 0.0 - self.at_most(-limit)
+
+    def above(self, limit: float) -> float:
+        return self.at_least(math.nextafter(limit, math.inf))
+
+
+ANY_NUMBER = NumberType()
 
 
 @dataclass(frozen=True)
@@ -30,23 +59,21 @@ class Bins:
     cuts: tuple[float, ...]
     labels: tuple[str, ...]
     limits: tuple[float, float] = UNLIMITED
-
-    @property
-    def ends(self) -> list[float | None]:
-        """The cuts as the labels spell them, if aspx made those."""
-        spelt = (re.fullmatch(r"(?:<=?|[(\[]\S+, )([^])]+)[])]?", label) for label in self.labels[:-1])
-        return [number(end[1]) if end else None for end in spelt]
+    numbers: NumberType = ANY_NUMBER
 
     def code(self, value: float) -> int:
         low, high = self.limits
         if value < low or value > high:
             raise AspxError(f"{value:.15g} is in no interval; give a number from {low:.15g} to {high:.15g}")
+        if self.numbers.whole and math.isfinite(value) and not float(value).is_integer():
+            raise AspxError(f"{spell(value)} is not a whole number, as all those in the data were; round it")
         return bisect.bisect_left(self.cuts, value)
 
     def span(self, first: int, last: int) -> tuple[float, float]:
         """The least and the greatest number in this run of bins."""
-        low = math.nextafter(self.cuts[first - 1], math.inf) if first else self.limits[0]
-        return low, self.cuts[last] if last < len(self.cuts) else self.limits[1]
+        low = self.numbers.above(self.cuts[first - 1]) if first else self.limits[0]
+        high = self.numbers.at_most(self.cuts[last]) if last < len(self.cuts) else self.limits[1]
+        return low, high
 
     def nearest(self, value: float, code: int) -> float:
         """The number in this bin that is nearest to a value, and whole if that is and any is."""
@@ -54,45 +81,63 @@ class Bins:
         if low <= value <= high:
             return value
         edge, inward = (low, 1) if value < low else (high, -1)
-        if float(value).is_integer() and low <= (whole := inward * math.ceil(inward * edge)) <= high:
-            return whole if isinstance(value, int) else float(whole)
+        if math.isinf(edge):
+            return edge
+        if self.numbers.whole or float(value).is_integer():
+            whole = inward * math.ceil(inward * edge)
+            if low <= whole <= high:
+                return whole if isinstance(value, int) else float(whole)
         reach = edge + inward * max(abs(edge) * _NEAR, _NEAR**2)
-        return _shortest(*sorted((edge, min(max(reach, low), high))))
+        return shortest(*sorted((edge, min(max(reach, low), high))))
 
 
-def _shortest(low: float, high: float) -> float:
-    """A number with the fewest digits in this closed range."""
-    if low <= 0 <= high:
-        return 0.0
-    middle = (low + high) / 2
-    return next((x for digits in range(17) if low <= (x := float(f"{middle:.{digits}e}")) <= high), low)
+def split_bins(
+    cuts: Iterable[float], number_type: NumberType = ANY_NUMBER, limits: tuple[float, float] = UNLIMITED
+) -> Bins:
+    """Make the bins between a model's own cuts, without any that would hold no number of this type."""
+    kept: list[float] = []
+    for cut in sorted(cuts):
+        start = number_type.above(kept[-1]) if kept else limits[0]
+        if start <= cut and number_type.above(cut) <= limits[1] and cut < math.inf:
+            kept.append(number_type.at_most(cut) if number_type.whole else cut)
+    if number_type.whole:
+        ranges = _whole_ranges(kept, limits)
+    else:
+        ranges = _ranges(kept, _written_cuts(kept))
+    return Bins(tuple(kept), tuple(map(str, ranges)), limits, number_type)
 
 
-def split_bins(cuts: Sequence[float]) -> Bins:
-    """For a model's own cuts. The label of 37.999998 is "<38", and that of 37.500002 is "<=37.5"."""
-    if not cuts:
-        return Bins((), ("any",))
-    uppers, lowers = [], []
-    for before, cut, after in zip([-math.inf, *cuts], cuts, [*cuts[1:], math.inf], strict=False):
-        reach = max(abs(cut) * _NEAR, 1e-30)
-        end = _shortest(max(cut - reach, math.nextafter(before, math.inf)), min(cut + reach, after))
-        text = repr(end).removesuffix(".0")
-        uppers.append(f"{text}]" if end <= cut else f"{text})")
-        lowers.append(f"({text}" if end <= cut else f"[{text}")
-    inner = [f"{low}, {high}" for low, high in zip(lowers, uppers[1:], strict=False)]
-    first = ("<=" if uppers[0].endswith("]") else "<") + uppers[0][:-1]
-    last = (">=" if lowers[-1].startswith("[") else ">") + lowers[-1][1:]
-    return Bins(tuple(cuts), (first, *inner, last))
+def _written_cuts(cuts: Sequence[float]) -> list[float]:
+    return list(map(written_cut, [-math.inf, *cuts], cuts, [*cuts[1:], math.inf]))
+
+
+def _ranges(cuts: Sequence[float], ends: Sequence[float]) -> list[Range]:
+    """The ranges between these cuts as they are written. An end belongs to the bin in which it lies."""
+    ranges = []
+    low, low_closed = None, False
+    for cut, end in zip(cuts, ends, strict=True):
+        if end == -math.inf:
+            ranges.append(Range(end, end))
+        else:
+            ranges.append(Range(low, end, low_closed, high_closed=end <= cut))
+        low, low_closed = end, end > cut
+    return [*ranges, Range(low, None, low_closed)]
+
+
+def _whole_ranges(cuts: Sequence[float], limits: tuple[float, float]) -> list[Range]:
+    if cuts and cuts[0] == -math.inf:
+        return _ranges(cuts, cuts)
+    least, greatest = (None if math.isinf(limit) else limit for limit in limits)
+    lows = [least, *(int(cut) + 1 for cut in cuts)]
+    highs = [*map(int, cuts), greatest]
+    return [Range(low, high, whole=True) for low, high in zip(lows, highs, strict=True)]
 
 
 def make_bins(values: Array, wanted: Any) -> Bins:
-    """Bins for these distinct finite values, from a count of equal widths or from edges."""
-    cuts = _equal_cuts(values, wanted) if isinstance(wanted, numbers.Number) else _given_cuts(wanted)
-    if not cuts:
-        return Bins((), ("any",))
-    ends = _spell(cuts, values)
-    inner = [f"({low}, {high}]" for low, high in itertools.pairwise(ends)]
-    return Bins(tuple(cuts), (f"<={ends[0]}", *inner, f">{ends[-1]}"))
+    """Make bins for these distinct finite values, from a count of equal widths or from edges."""
+    if isinstance(wanted, numbers.Number):
+        return split_bins(_rounded(_equal_cuts(values, wanted), values))
+    return split_bins(_given_cuts(wanted))
 
 
 def _equal_cuts(values: Array, count: Any) -> list[float]:
@@ -111,13 +156,13 @@ def _given_cuts(wanted: Any) -> list[float]:
     return edges[1:-1]
 
 
-def _spell(cuts: list[float], values: Array) -> list[str]:
-    """The cuts with few digits, but enough that each label is true of the values in its bin."""
+def _rounded(cuts: list[float], values: Array) -> list[float]:
+    """Round the cuts to few digits, but to enough that they stay apart and move no value."""
     for digits in range(4, 18):
         ends = [_shorten(cut, digits, values) for cut in cuts]
         if None not in ends and len(set(ends)) == len(ends):
             break
-    return [np.format_float_positional(end, trim="-") for end in ends if end is not None]
+    return [end for end in ends if end is not None]
 
 
 def _shorten(cut: float, digits: int, values: Array) -> float | None:
