@@ -45,7 +45,9 @@ class EnsembleBackend(OracleBackend):
         if self.model.exclusions:  # a box's cheapest points may be the excluded ones
             return False
         ensemble, winners = cast(Ensemble, self.model.decider), [x for x, _ in cheapest.problem.contests]
-        tests = [x for x in ensemble.tests(value) if ensemble.threshold or x.favoured[0] in winners]
+        tests = ensemble.tests(value)
+        if ensemble.threshold is None and not ensemble.trees.single_score:
+            tests = [test for test in tests if test.favoured[0] in winners]
         searches = [_Affordable(ensemble, test, value, cheapest) for test in tests]
         for listing in (False, True):
             for search in searches if cheapest.points or not listing else ():

@@ -6,10 +6,11 @@ import numpy as np
 
 from aspx._arrays import Array
 from aspx._errors import AspxError, listing
-from aspx._model.bins import Bins, split_bins
+from aspx._model.bins import NumberType, split_bins
 from aspx._model.classifier import Classifier, model_of
 from aspx._model.combined import Combined, CombinedModel, Member
 from aspx._model.domain import Domain
+from aspx._model.input_types import InputTypes
 from aspx._model.labels import Label
 from aspx._model.layout import Layout
 from aspx._model.schema import Schema
@@ -48,7 +49,7 @@ def combine(classifiers: Mapping[Label, Classifier]) -> Classifier:
             )
         )
     edges = sorted((o, c) for c, member in enumerate(members, schema.width) for o in member.observations)
-    layout = next(iter(models.values())).layout._replace(blanks=())
+    layout = next(iter(models.values())).layout._replace(blanks=(), types=InputTypes())
     alike = all(model.layout[:2] == layout[:2] for model in models.values())
     notes = (f"Of {name}: {note}" for name, model in models.items() for note in model.caveats)
     return Classifier(
@@ -79,9 +80,11 @@ def _common(domains: Sequence[Domain]) -> Domain:
                 )
         return first
     every = [x.bins for x in domains if x.bins is not None]
-    low, high = max(x.limits[0] for x in every), min(x.limits[1] for x in every)
-    split = split_bins(sorted({cut for x in every for cut in x.cuts if low <= cut < high}))
-    bins = first.bins if len(set(every)) == 1 else Bins(split.cuts, split.labels, (low, high))
+    limits = max(x.limits[0] for x in every), min(x.limits[1] for x in every)
+    numbers = NumberType(any(x.numbers.whole for x in every), min(x.numbers.bits for x in every))
+    bins = first.bins
+    if len(set(every)) > 1:
+        bins = split_bins({cut for x in every for cut in x.cuts}, numbers, limits)
     return Domain(
         first.name, [*bins.labels, *([None] if all(None in x.labels for x in domains) else [])], bins
     )
@@ -90,7 +93,8 @@ def _common(domains: Sequence[Domain]) -> Domain:
 def _codes(common: Domain, own: Domain) -> Array:
     values: list[Label] = list(common.labels)
     if common.bins is not None:
-        values[: len(common.bins.labels)] = [*common.bins.cuts, min(common.bins.limits[1], 1e308)]
+        for code in range(len(common.bins.labels)):
+            values[code] = min(common.bins.span(code, code)[1], 1e308)
     try:
         return np.array([own.code(value) for value in values])
     except AspxError as error:

@@ -4,123 +4,197 @@ from __future__ import annotations
 
 import itertools
 import math
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from aspx._arrays import Array
+from aspx._build.columns import domain_of
 from aspx._build.function import observation_domains
-from aspx._build.pipelines import Need, Needs, is_sklearn, merged
+from aspx._build.pipelines import LARGEST, Need, Needs, is_sklearn, merged
+from aspx._build.sample_rows import SampleRows, names_of
 from aspx._errors import AspxError, a_type, listing, suggestion, warn
 from aspx._lazy import pd
-from aspx._model.bins import split_bins
-from aspx._model.domain import Domain
+from aspx._model.bins import Bins
+from aspx._model.domain import Column, Domain
+from aspx._model.input_types import InputTypes, numpy_type
+from aspx._model.instances import value_for
 from aspx._model.labels import Label, number, ordered, plain, repeated, several
-from aspx._model.layout import Layout
+from aspx._model.layout import Layout, default_names
 from aspx._wording import shown
 
 
 class Features:
-    """`feeds` has the model's columns that depend on each of the `observations`.
+    """`needs` has what matters of each of the `observations`, by its name.
 
-    The `first` step takes the features. `unread` names the parts that keep their values from being known.
+    The `first` step takes the features, as any `data` has them. `unread` names the parts that keep their
+    values from being known.
     """
 
     def __init__(
-        self, first: Any, needs: Needs, domains: Any, one_hot: Any, target: Label, unread: list[str]
+        self,
+        first: Any,
+        needs: Needs,
+        data: SampleRows | None,
+        domains: Any,
+        one_hot: Any,
+        target: Label,
+        unread: list[str],
     ) -> None:
         given = {} if domains is None else {x.name: x for x in observation_domains(domains, target)}
-        names = _names(first, list(given))
-        self._named = names == list(getattr(first, "feature_names_in_", ()))
+        self._data, self.dtypes = data, {} if data is None else dict(data.frame.dtypes)
+        self.types = InputTypes({name: str(numpy_type(dtype)) for name, dtype in self.dtypes.items()})
+        names = _names(first, list(given), data)
+        self.form = ("frame" if names_of(first) else "array") if data is None else data.form
         groups = _groups(one_hot, names)
         if target in (*names, *groups):
             raise AspxError(
                 f"a feature is named {target!r}; give the classification another name with target="
             )
-        owner = {column: name for name, columns in groups.items() for column in columns}
-        uses: dict[Label, list[Need]] = {}
-        for at, name in enumerate(names):
-            uses.setdefault(owner.get(name, name), []).append(needs[at])
-        self._needs = {name: merged(each) for name, each in uses.items()}
+        self.needs = _needs_by_observation(names, groups, needs)
         given |= {name: Domain(name, columns) for name, columns in groups.items()}
-        if absent := [
-            x
-            for x, need in self._needs.items()
-            if x not in given and need.cuts is None and need.values is None
-        ]:
-            cause = (
-                f"aspx cannot read {unread[-1]}" if unread else "every number makes a difference to the model"
-            )
+        self.observations = self._domains(given, unread)
+        blanks = [x.name for x in self.observations if x.name not in groups and self._may_gain_blank(x)]
+        self.layout = Layout(tuple(names), groups, tuple(blanks))
+        self._coded = []
+        if is_sklearn(first, "CategoricalNB") and not groups:
+            self._coded = _textual_domains(self.observations, first.n_categories_)
+        sampled = [x.name for x in given.values() if x.name in self.needs and _samples(x, self.needs[x.name])]
+        self.notes = (*grid_notes(sampled), *count_notes(self.observations))
+
+    def _domains(self, given: Mapping[Label, Domain], unread: list[str]) -> list[Domain]:
+        domains: dict[Label, Domain | None] = {}
+        for name, need in self.needs.items():
+            if name in given:
+                domains[name] = given[name]
+            elif self._data is None:
+                domains[name] = domain_of(name, need, None)
+            else:
+                if self._cannot_be_blank(name):
+                    need = need._replace(expects_blanks=False)
+                domains[name] = domain_of(name, need, self._data.frame[name])
+        if absent := [name for name, domain in domains.items() if domain is None]:
+            cause = "every number makes a difference to the model"
+            if unread:
+                cause = f"aspx cannot read {unread[-1]}"
             raise AspxError(
                 f"the values of {listing(absent, 8)} are not known, since {cause}; list them in domains=, or "
                 "put an encoder or KBinsDiscretizer first"
             )
-        self.observations = [given.get(name) or _domain(name, need) for name, need in self._needs.items()]
-        self.feeds = [need.columns for need in self._needs.values()]
-        blanks = tuple(
-            x.name
-            for x in self.observations
-            if x.name not in groups
-            and None not in x.labels
-            and self._needs[x.name].takes_blanks
-            and self._needs[x.name].columns
-        )
-        self.layout = Layout(tuple(names), groups, blanks)
-        # The columns that the model takes as pandas's categories.
-        self.categories: Mapping[Label, list[Label]] = {}
-        self._coded = (
-            _textual_domains(self.observations, first.n_categories_)
-            if is_sklearn(first, "CategoricalNB") and not groups
-            else []
-        )
-        sampled = [shown(x.name) for x in self.observations if _samples(x, self._needs[x.name])]
-        listed = ", ".join(sampled) if len(sampled) <= 5 else f"{len(sampled)} features"
-        self.notes = (
-            (f"This holds only on the grid given for {listed}: the model takes other numbers too.",)
-            if sampled
-            else ()
-        )
+        return [domain for domain in domains.values() if domain is not None]
 
-    def call(self, method: Callable[[Any], Any], points: Array) -> Any:
-        columns = {
-            x.name: self._column(x).take(codes).reset_index(drop=True)
-            for x, codes in zip(self.observations, points.T, strict=True)
-        }
-        frame = pd.DataFrame(self.layout.taken(columns))
-        for name, labels in self.categories.items():
-            frame[name] = frame[name].astype(pd.CategoricalDtype([x for x in labels if plain(x) is not None]))
+    def _cannot_be_blank(self, name: Label) -> bool:
+        """Whether a blank would turn this column into float64, and so change how narrow ones are rounded."""
+        dtype = self.dtypes.get(name)
+        return self.types.narrow and isinstance(dtype, np.dtype) and dtype.kind in "biu"
+
+    def _may_gain_blank(self, domain: Domain) -> bool:
+        need = self.needs[domain.name]
+        passes_as_blank = need.takes_blanks and not need.expects_blanks
+        return None not in domain.labels and passes_as_blank and bool(need.columns)
+
+    def inputs(self, points: Array, upper: Array | bool = True) -> Any:
+        """Make the estimator's input for these points. A range gives its `upper` end, or else its lower."""
+        upper = np.broadcast_to(upper, points.shape)
+        columns = {}
+        for o, domain in enumerate(self.observations):
+            cells = self._cells(domain)
+            places = points[:, o] + len(domain) * upper[:, o] if domain.bins is not None else points[:, o]
+            columns[domain.name] = cells.take(places).reset_index(drop=True)
+        taken = self.layout.taken(columns)
+        frame = pd.DataFrame({name: self._typed(name, column) for name, column in taken.items()})
+        return frame if self.form == "frame" else self._as_matrix(frame)
+
+    def call(self, method: Callable[[Any], Any], points: Array, upper: Array | bool = True) -> Any:
+        """Call one of the estimator's methods on these points."""
+        inputs = self.inputs(points, upper)
         try:
-            return method(frame if self._named else frame.to_numpy())
+            with warnings.catch_warnings(action="ignore"):  # of the columns' names, and of rare categories
+                return method(inputs)
         except (ValueError, IndexError, TypeError, KeyError) as error:
             raise AspxError(
                 f"the estimator rejects the values in domains ({error}); give only values it was fitted on"
             ) from error
 
-    def _column(self, domain: Domain) -> pd.Series:
-        """What the estimator gets for each code. For a range, that is a number well inside it."""
+    def _as_matrix(self, frame: pd.DataFrame) -> Any:
+        from scipy.sparse import csr_matrix
+
+        is_object_array = self._data is not None and set(self.types.dtypes.values()) == {"object"}
+        array = frame.to_numpy(object if is_object_array else None)
+        return csr_matrix(array) if self.form == "sparse" else array
+
+    def _cells(self, domain: Domain) -> Column:
+        """What the estimator gets for each code. Ranges come twice: their lower ends, then the upper."""
         if domain in self._coded:
             return pd.Series(range(len(domain)))
+        if domain.bins is not None and self._data is not None and not self.needs[domain.name].columns:
+            return self._data.frame[domain.name].iloc[[0, 0]]
         if domain.bins is not None:
-            cuts = np.array(domain.bins.cuts or [1.0])
-            lows = np.append(cuts[0] - max(abs(cuts[0]), 1), cuts)
-            highs = np.append(cuts, cuts[-1] + max(abs(cuts[-1]), 1))
-            inside = np.maximum((lows + highs) / 2, np.nextafter(lows, np.inf))[: len(domain.bins.labels)]
-            return pd.Series(np.append(inside, np.nan))
+            lows, highs = _ends(domain.bins)
+            blank = [math.nan] * (len(domain) - len(lows))
+            return pd.Series([*lows, *blank, *highs, *blank])
+        if domain.has_other:
+            return pd.Series([value_for(domain, code, None) for code in range(len(domain))])
         column = domain.column(np.arange(len(domain)))
         # 0.1 in 32 bits is above 0.1 in 64, so the estimator must get such floats as they were given.
         column = column.astype(np.float32) if _are_float32(domain.labels) else column
-        return column if self._needs[domain.name].blank is None else column.where(column.notna(), math.nan)
+        return column if self.needs[domain.name].blank is None else column.where(column.notna(), math.nan)
+
+    def _typed(self, name: Label, column: pd.Series) -> pd.Series:
+        """Give a column the type that it has in the data, if that holds its values."""
+        need, dtype = self.needs.get(name, Need()), self.dtypes.get(name)
+        if need.pandas:
+            ranked = bool(getattr(dtype, "ordered", False))
+            unseen = ordered(set(column.dropna()).difference(need.values or ()))
+            return column.astype(pd.CategoricalDtype([*(need.values or ()), *unseen], ranked))
+        if dtype is None or numpy_type(dtype).kind == "O":
+            return column
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                typed = column.astype(dtype)
+        except (ValueError, TypeError, OverflowError):
+            return column.astype(float)
+        kept = np.array_equal(typed.astype(float), column.astype(float), equal_nan=True)
+        return typed if kept or numpy_type(dtype).kind == "f" else column.astype(float)
 
 
-def _names(first: Any, given: list[Label]) -> list[Label]:
-    """An estimator that has no names for its features takes those given, if they are for all."""
-    names, count = list(getattr(first, "feature_names_in_", ())), getattr(first, "n_features_in_", len(given))
-    numbered = [f"x{at}" for at in range(count)]
-    if names and names != [f"Column_{at}" for at in range(count)]:  # those are LightGBM's for none
-        return list(map(plain, names))
-    if count and set(given) < set(numbered):
-        return numbered
+def _ends(bins: Bins) -> tuple[list[float], list[float]]:
+    """The least and the greatest number of each bin. An end that is unbounded becomes one near the other."""
+    lows, highs = [], []
+    for code in range(len(bins.labels)):
+        low, high = bins.span(code, code)
+        if low < -LARGEST and high > LARGEST:
+            low, high = 0.0, 1.0
+        elif low < -LARGEST and high > -LARGEST:
+            low = bins.numbers.at_least(max(high - max(abs(high), 1), -LARGEST))
+        elif high > LARGEST > low:
+            high = bins.numbers.at_most(min(low + max(abs(low), 1), LARGEST))
+        lows.append(low if math.isfinite(low) else high)
+        highs.append(high if math.isfinite(high) else low)
+    return lows, highs
+
+
+def _needs_by_observation(
+    names: list[Label], groups: Mapping[Label, tuple[Label, ...]], needs: Needs
+) -> dict[Label, Need]:
+    owner = {column: name for name, columns in groups.items() for column in columns}
+    uses: dict[Label, list[Need]] = {}
+    for at, name in enumerate(names):
+        uses.setdefault(owner.get(name, name), []).append(needs[at])
+    return {name: merged(each) for name, each in uses.items()}
+
+
+def _names(first: Any, given: list[Label], data: SampleRows | None) -> list[Label]:
+    """Name the features. An estimator that has no names for them takes those given, if they are for all."""
+    if data is not None:
+        return list(data.frame)
+    if names := names_of(first):
+        return names
+    count = getattr(first, "n_features_in_", len(given))
+    if count and set(given) < set(default_names(count)):
+        return list(default_names(count))
     if not given:
         raise AspxError("this estimator does not know its features' values; list them in domains=")
     if len(given) != count:
@@ -128,6 +202,24 @@ def _names(first: Any, given: list[Label]) -> list[Label]:
             f"domains has {len(given)} features, but the estimator takes {count}; give one for each"
         )
     return given
+
+
+def grid_notes(names: list[Label]) -> list[str]:
+    if not names:
+        return []
+    return [f"This holds only on the grid given for {_some(names)}: the model takes other numbers too."]
+
+
+def count_notes(observations: Iterable[Domain]) -> list[str]:
+    """Say which columns are kept from the negative numbers that the model would tell apart."""
+    names = [x.name for x in observations if x.bins is not None and x.bins.limits[0] == 0]
+    if not names:
+        return []
+    return [f"This holds for no negative number in {_some(names)}, since the data has none."]
+
+
+def _some(names: list[Label]) -> str:
+    return ", ".join(map(shown, names)) if len(names) <= 5 else f"{len(names)} features"
 
 
 def _groups(one_hot: Any, names: list[Label]) -> dict[Label, tuple[Label, ...]]:
@@ -153,14 +245,6 @@ def _groups(one_hot: Any, names: list[Label]) -> dict[Label, tuple[Label, ...]]:
                 "only one that was dropped may be no column"
             )
     return groups
-
-
-def _domain(name: Label, need: Need) -> Domain:
-    blank = [None] if need.expects_blanks and need.columns else []
-    if need.values is not None:
-        return Domain(name, dict.fromkeys([*map(plain, need.values), *blank]))
-    bins = split_bins([] if need.cuts is None else need.cuts.tolist())
-    return Domain(name, [*bins.labels, *blank], bins)
 
 
 def _samples(domain: Domain, need: Need) -> bool:

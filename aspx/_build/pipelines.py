@@ -17,6 +17,8 @@ _SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 _ENCODERS = ("OrdinalEncoder", "OneHotEncoder", "TargetEncoder")
 # No library takes a number that is larger.
 LARGEST = 3e38
+# The most that a few operations in 32 bits can move a number, as a share of the largest that they meet.
+ROUNDING_32 = 4 * float(np.finfo(np.float32).eps)
 
 
 class Unsupported(Exception):
@@ -26,16 +28,27 @@ class Unsupported(Exception):
 class Need(NamedTuple):
     """What matters of a column: which of some `values` it has, or else which `cuts` it is at most.
 
-    With neither, every number may matter. It feeds these `columns` of the model. A blank may be taken, and
-    may be expected too. `blank` is what the pipeline takes for one.
+    With neither, every number may matter. It feeds these `columns` of the model.
     """
 
     columns: frozenset[int] = frozenset()
     cuts: Array | None = np.empty(0)
     values: Sequence[Label] | None = None
     takes_blanks: bool = True
+    # Whether the model shows that it was trained on blanks, or an imputer fills them.
     expects_blanks: bool = False
+    # What the pipeline takes for a blank, and any value of the `values` that an imputer puts for one.
     blank: float | None = math.nan
+    fill: Label = None
+    # Whether a value that is not among the `values` passes in silence, and whether training had such.
+    open_ended: bool = False
+    others: bool = False
+    # Whether it must be of pandas's categorical type, and then with just these values, in this order.
+    pandas: bool = False
+    unnamed: bool = False
+    # How far arithmetic in 32 bits can move a cut, and whether it can move an imputed value across one.
+    slack: float = 0.0
+    doubtful_blank: bool = False
 
 
 # By the column's position.
@@ -43,16 +56,19 @@ Needs: TypeAlias = defaultdict[int, Need]
 
 
 def merged(needs: Iterable[Need]) -> Need:
+    """What matters of a column that has all these uses."""
     needs = [Need(), *needs]
     cuts = [need.cuts for need in needs if need.cuts is not None]
     takes_blanks = all(need.takes_blanks for need in needs)
-    return Need(
-        frozenset().union(*(need.columns for need in needs)),
-        np.unique(np.concatenate(cuts)) if len(cuts) == len(needs) else None,
-        next((need.values for need in needs if need.values is not None), None),
-        takes_blanks,
-        takes_blanks and any(need.expects_blanks for need in needs),
-        None if any(need.blank is None for need in needs) else math.nan,
+    listing = next((need for need in needs if need.values is not None), Need())
+    return listing._replace(
+        columns=frozenset().union(*(need.columns for need in needs)),
+        cuts=np.unique(np.concatenate(cuts)) if len(cuts) == len(needs) else None,
+        takes_blanks=takes_blanks,
+        expects_blanks=takes_blanks and any(need.expects_blanks for need in needs),
+        blank=None if any(need.blank is None for need in needs) else math.nan,
+        slack=max(need.slack for need in needs),
+        doubtful_blank=any(need.doubtful_blank for need in needs),
     )
 
 
@@ -66,7 +82,7 @@ def is_sklearn(step: Any, *names: str) -> bool:
 
 
 def steps_of(estimator: Any) -> list[Any]:
-    """Without the pipelines and the searches around them."""
+    """List an estimator's steps, without the pipelines and the searches around them."""
     if is_sklearn(estimator, "Pipeline"):
         steps = (step for _, step in estimator.steps if step not in (None, "passthrough"))
         return [inner for step in steps for inner in steps_of(step)]
@@ -76,20 +92,34 @@ def steps_of(estimator: Any) -> list[Any]:
     return steps_of(estimator.best_estimator_) if searched else [estimator]
 
 
-def traced(steps: Sequence[Any], needs: Needs, unread: list[str]) -> Needs:
-    """From the needs of these steps' output, those of their input. A step that mixes columns is `unread`."""
-    for step in reversed(steps):
+def transformed(steps: Sequence[Any], inputs: Any) -> Any:
+    for step in steps:
+        inputs = inputs if isinstance(step, str) else step.transform(inputs)
+    return inputs
+
+
+def traced(steps: Sequence[Any], needs: Needs, unread: list[str], sample: Any = None) -> Needs:
+    """From the needs of these steps' output, find those of their input. One that mixes columns is `unread`.
+
+    A `sample` of the input shows in which type each step works. Without one, each works in 64 bits.
+    """
+    samples = [sample]
+    for step in steps:
+        samples.append(None if sample is None else transformed([step], samples[-1]))
+    for at, step in reversed(list(enumerate(steps))):
         if is_sklearn(step, "ColumnTransformer") and not step.transformer_weights:
-            needs = _by_part(step, needs, unread)
+            needs = _by_part(step, needs, unread, samples[at])
         elif is_sklearn(step, *_SCALERS):
-            needs = _unscaled(step, needs)
-        elif is_sklearn(step, *_ENCODERS, "KBinsDiscretizer", "Binarizer"):
+            needs = _unscaled(step, needs, samples[at + 1])
+        elif is_sklearn(step, "Binarizer"):
+            needs = _binarized(step, needs, samples[at + 1])
+        elif is_sklearn(step, *_ENCODERS, "KBinsDiscretizer"):
             needs = _discrete(step, needs)
         elif is_sklearn(step, "SimpleImputer"):
             needs = _imputed(step, needs)
         elif type(step).__module__.startswith("sklearn.feature_selection"):
             kept = step.get_support(indices=True).tolist()
-            needs = defaultdict(Need, {column: needs[at] for at, column in enumerate(kept)})
+            needs = defaultdict(Need, {column: needs[place] for place, column in enumerate(kept)})
         elif not (isinstance(step, str) or (is_sklearn(step, "FunctionTransformer") and step.func is None)):
             unread.append(f"the step {type(step).__name__}")
             needs = any_number()
@@ -97,6 +127,7 @@ def traced(steps: Sequence[Any], needs: Needs, unread: list[str]) -> Needs:
 
 
 def gives_sparse(steps: Sequence[Any]) -> bool:
+    """Whether these steps turn dense input into a sparse matrix."""
     for step in reversed(steps):
         if is_sklearn(step, "ColumnTransformer", "OneHotEncoder", "KBinsDiscretizer"):
             flags = (getattr(step, name, False) for name in ("sparse_output_", "sparse_output"))
@@ -104,36 +135,54 @@ def gives_sparse(steps: Sequence[Any]) -> bool:
     return False
 
 
-def _by_part(step: Any, needs: Needs, unread: list[str]) -> Needs:
-    found = defaultdict[int, list[Need]](list)
+def _by_part(step: Any, needs: Needs, unread: list[str], sample: Any) -> Needs:
+    """Trace each part of a ColumnTransformer, and merge the uses of each input column."""
+    from sklearn.utils import _safe_indexing
+
+    uses = defaultdict[int, list[Need]](list)
     positions = pd.Series(range(step.n_features_in_), getattr(step, "feature_names_in_", None))
     for name, part, columns in step.transformers_:
+        output = step.output_indices_[name]
+        if output.start == output.stop:
+            continue
         chosen: Any = columns if isinstance(columns, slice) else np.atleast_1d(columns)
         keys = (columns.start, columns.stop) if isinstance(columns, slice) else chosen
-        if (output := step.output_indices_[name]).start != output.stop:
-            outputs = defaultdict(Need, enumerate(needs[at] for at in range(output.start, output.stop)))
-            inputs = traced(steps_of(part), outputs, unread)
-            by_name = any(isinstance(key, str) for key in keys)
-            for at, column in enumerate((positions.loc if by_name else positions.iloc)[chosen]):
-                found[column].append(inputs[at])
-    return defaultdict(Need, {column: merged(uses) for column, uses in found.items()})
+        by_name = any(isinstance(key, str) for key in keys)
+        places = (positions.loc if by_name else positions.iloc)[chosen].tolist()
+        outputs = defaultdict(Need, enumerate(needs[at] for at in range(output.start, output.stop)))
+        part_sample = None if sample is None else _safe_indexing(sample, columns, axis=1)
+        inputs = traced(steps_of(part), outputs, unread, part_sample)
+        for at, column in enumerate(places):
+            uses[column].append(inputs[at])
+    return defaultdict(Need, {column: merged(each) for column, each in uses.items()})
 
 
 def _discrete(step: Any, needs: Needs) -> Needs:
-    """Each input has a run of outputs, and nothing that follows can tell apart what this step does not."""
+    """Trace an encoder or bins. Nothing that follows can tell apart what this step does not."""
     found, outputs = defaultdict[int, Need](Need), itertools.count()
     for at in range(step.n_features_in_):
         if is_sklearn(step, *_ENCODERS):
             values = list(step.categories_[at])
             blank = None if any(value is None for value in values) else math.nan
-            need, width = Need(values=values, takes_blanks=False, blank=blank), _encoded_width(step, at)
-        elif is_sklearn(step, "Binarizer"):
-            need, width = Need(cuts=np.array([step.threshold], float), takes_blanks=False), 1
+            open_ended = getattr(step, "handle_unknown", None) != "error"
+            need = Need(values=values, takes_blanks=False, blank=blank, open_ended=open_ended)
+            width = _encoded_width(step, at)
         else:  # an edge belongs to the bin above it
             cuts = np.nextafter(step.bin_edges_[at][1:-1].astype(float), -np.inf)
             need = Need(cuts=float32_cuts(cuts) if step.dtype == np.float32 else cuts, takes_blanks=False)
             width = 1 if step.encode == "ordinal" else step.n_bins_[at]
         found[at] = need._replace(columns=merged(needs[next(outputs)] for _ in range(width)).columns)
+    return found
+
+
+def _binarized(step: Any, needs: Needs, output: Any) -> Needs:
+    """Trace a Binarizer, which rounds its threshold to the type of its input."""
+    threshold = float(step.threshold)
+    cuts = _inverse(step, np.zeros((1, step.n_features_in_)), output)
+    slack = 0.0 if float(np.float32(threshold)) == threshold else ROUNDING_32 * abs(threshold)
+    found = defaultdict[int, Need](Need)
+    for at in range(step.n_features_in_):
+        found[at] = Need(needs[at].columns, cuts[:, at], takes_blanks=False, slack=slack)
     return found
 
 
@@ -148,40 +197,91 @@ def _encoded_width(step: Any, at: int) -> int:
 
 
 def _imputed(step: Any, needs: Needs) -> Needs:
+    """Trace a SimpleImputer, which drops the columns that were empty and may add one to mark each blank."""
     kept = [at for at, fill in enumerate(step.statistics_) if step.keep_empty_features or fill == fill]
     found = defaultdict(Need, {column: needs[at] for at, column in enumerate(kept)})
     for at, column in enumerate(step.indicator_.features_ if step.add_indicator else (), start=len(kept)):
         found[column] = merged([found[column], Need(needs[at].columns)])
-    marker = plain(step.missing_values)
     for column, need in found.items():
-        values, cuts = need.values, need.cuts
-        if values is not None and step.strategy == "constant":  # its own word for a blank is no input
-            values = [x for x in values if not (isinstance(x, str) and x == step.statistics_[column])]
-        if marker is None:
-            blank = None if step.missing_values is None else math.nan
-            need = need._replace(takes_blanks=True, expects_blanks=True, blank=blank)
-        elif values is not None:
-            values = [*values, marker]
-        elif cuts is not None and number(marker) is not None:
-            cuts = np.union1d(cuts, [math.nextafter(marker, -math.inf), marker])
-        found[column] = need._replace(values=values, cuts=cuts)
+        found[column] = _with_imputed_blank(step, need, plain(step.statistics_[column]))
     return found
 
 
-def _unscaled(step: Any, needs: Needs) -> Needs:
-    """The scaler itself is asked where each cut lies, so that its rounding is the real one."""
+def _with_imputed_blank(step: Any, need: Need, fill: Label) -> Need:
+    marker = plain(step.missing_values)
+    if need.values is not None and step.strategy == "constant" and isinstance(fill, str):
+        if fill not in need.values and not need.open_ended:  # the encoder after it would refuse the word
+            return need
+        if step.fill_value is None:  # its own word for a blank is no input
+            need = need._replace(values=[value for value in need.values if value != fill])
+        need = need._replace(fill=fill)
+    doubtful = need.values is None and need.cuts is not None and _rounding_matters(need, fill)
+    if marker is None:
+        blank = None if step.missing_values is None else math.nan
+        return need._replace(takes_blanks=True, expects_blanks=True, blank=blank, doubtful_blank=doubtful)
+    if need.values is not None:
+        return need._replace(values=[*need.values, marker])
+    if need.cuts is None or number(marker) is None:
+        return need
+    cuts = np.union1d(need.cuts, [math.nextafter(marker, -math.inf), marker])
+    exact = float(np.float32(marker)) == marker and not doubtful
+    slack = need.slack if exact else max(need.slack, ROUNDING_32 * max(abs(marker), 1))
+    return need._replace(cuts=cuts, slack=slack)
+
+
+def _rounding_matters(need: Need, fill: Label) -> bool:
+    """Whether an imputed value may lie on another side of a cut in 32 bits than in 64."""
+    if need.cuts is None or number(fill) is None:
+        return False
+    low, high = sorted([float(fill), float(np.float32(fill))])
+    return bool(np.searchsorted(need.cuts, low - need.slack) != np.searchsorted(need.cuts, high + need.slack))
+
+
+def _unscaled(step: Any, needs: Needs, output: Any) -> Needs:
+    """Trace a scaler. It is asked itself where each cut lies, so that its rounding is the real one."""
     outputs = [needs[at] for at in range(step.n_features_in_)]
     cuts = [np.empty(0) if need.cuts is None else need.cuts for need in outputs]
     goals = np.zeros((max(map(len, cuts)) or 1, len(cuts)))
     for column, listed in zip(goals.T, cuts, strict=True):
         column[: len(listed)] = listed
-    with warnings.catch_warnings(action="ignore"):  # of the columns' names
-        found = _greatest(lambda numbers: np.asarray(step.transform(numbers)) <= goals, goals.shape)
+    found = _inverse(step, goals, output)
+    origins, ones = np.asarray(step.inverse_transform(np.array([[0.0], [1.0]]).repeat(len(cuts), axis=1)))
     for at, need in enumerate(outputs):
         inputs = np.unique(found[: len(cuts[at]), at])
+        inputs = inputs[abs(inputs) < LARGEST]
+        largest = np.abs(inputs).max(initial=0) + abs(origins[at])
+        slack = need.slack * abs(ones[at] - origins[at]) + ROUNDING_32 * largest
         continuous = need.cuts is None or need.values is not None
-        outputs[at] = need._replace(cuts=None if continuous else inputs[abs(inputs) < LARGEST], values=None)
+        outputs[at] = need._replace(
+            cuts=None if continuous else inputs,
+            values=None,
+            open_ended=False,
+            slack=float(slack) if len(inputs) else 0.0,
+        )
     return defaultdict(Need, enumerate(outputs))
+
+
+def _inverse(step: Any, goals: Array, output: Any) -> Array:
+    """For each goal, the greatest number that a rising step turns into no more than that.
+
+    The step works in the type of its sample `output`, and on a sparse matrix if that is one.
+    """
+    from scipy.sparse import csr_matrix
+
+    sparse = hasattr(output, "tocoo")
+    dtype: np.dtype[Any] = np.dtype(float)
+    if output is not None:
+        dtype = output.dtype if sparse else np.asarray(output).dtype
+    dtype = dtype if dtype.kind == "f" else np.dtype(float)
+    largest = float(np.finfo(dtype).max)
+
+    def at_most_goal(numbers: Array) -> Array:
+        inputs = numbers.clip(-largest, largest).astype(dtype)
+        outputs = step.transform(csr_matrix(inputs)).toarray() if sparse else step.transform(inputs)
+        return np.asarray(np.asarray(outputs) <= goals)
+
+    with warnings.catch_warnings(action="ignore"):  # of the columns' names, and of overflow
+        return _greatest(at_most_goal, goals.shape)
 
 
 def _greatest(holds: Callable[[Array], Array], shape: tuple[int, ...]) -> Array:

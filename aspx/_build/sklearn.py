@@ -1,45 +1,50 @@
-"""Makes a classifier of a fitted scikit-learn estimator."""
+"""Makes a classifier of a fitted scikit-learn, XGBoost or LightGBM model."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
+import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array, slices
-from aspx._build.ensembles import Dump, read_ensemble
+from aspx._build import additive, agreement
+from aspx._build.dumps import Categories, Dump
+from aspx._build.estimators import Estimator
 from aspx._build.features import Features
+from aspx._build.lightgbm_trees import is_lightgbm, read_lightgbm, rounds_to_float32
 from aspx._build.pipelines import (
+    ROUNDING_32,
     Need,
-    Needs,
     Unsupported,
-    any_number,
     gives_sparse,
     is_sklearn,
-    steps_of,
     traced,
+    transformed,
 )
+from aspx._build.sample_rows import RejectedRows, SampleRows, names_of
+from aspx._build.sklearn_trees import read_sklearn_trees
+from aspx._build.xgboost_trees import is_xgboost, read_xgboost
 from aspx._errors import AspxError
-from aspx._infer.tensors import log
+from aspx._lazy import pd
+from aspx._model.bins import NumberType, split_bins
 from aspx._model.classifier import Classifier
 from aspx._model.domain import Domain
 from aspx._model.ensemble import Ensemble
+from aspx._model.input_types import EXACT_IN_32_BITS, FORMS, InputTypes
 from aspx._model.labels import Label
 from aspx._model.model import Model, table_model
-from aspx._model.posteriors import Posteriors
 from aspx._model.probable import ProbableModel
 from aspx._model.schema import Schema, number_influences
 from aspx._model.table import Table
 from aspx._model.weights import needs_weights
 
-_NAIVE = ("CategoricalNB", "BernoulliNB")
-_LOGISTIC = ("LogisticRegression", "LogisticRegressionCV")
-# What has been read is compared with the estimator on so many random inputs.
-_CHECKED = 200
+_CODES_AT_ONCE = 4096
 
 
 def from_sklearn(
@@ -47,187 +52,282 @@ def from_sklearn(
     domains: Mapping[Label, Iterable[Label]] | None = None,
     target: Label = "class",
     *,
+    data: Any = None,
     one_hot: Mapping[Label, Iterable[Label]] | None = None,
 ) -> Classifier:
-    """A classifier that predicts as a fitted scikit-learn, XGBoost or LightGBM classifier does.
+    """Make a classifier that predicts as a fitted scikit-learn, XGBoost or LightGBM model does.
 
-    It may be in a Pipeline or a search. Tree ensembles, naive Bayes and logistic regression are explained at
-    any width, and other models through their table. `domains` gives the values of any features that neither
-    a tree, an encoder nor bins cut into finitely many. `one_hot` makes one observation of some dummy columns.
+    The model may be a native Booster, or be in a Pipeline, a search, a calibrator or a threshold's wrapper.
+    Tree ensembles, naive Bayes and logistic regression are explained at any width, and others by their table.
 
-    >>> import aspx
+    `data` has rows like those that it was fitted on. They show each column's type, and which columns hold
+    flags or whole numbers, and aspx checks its decisions against the model's on them. `domains` gives the
+    values of any features that neither a tree, an encoder nor bins cut into finitely many. `one_hot` makes
+    one observation of some dummy columns.
+
+    >>> import aspx, pandas as pd
     >>> from sklearn.tree import DecisionTreeClassifier
-    >>> model = DecisionTreeClassifier().fit([[20], [50]], ["young", "old"])
-    >>> aspx.from_sklearn(model).evaluate({"x0": 41})
-    {'x0': '>35', 'class': 'old'}
+    >>> rows = pd.DataFrame({"age": [20, 50]})
+    >>> model = DecisionTreeClassifier().fit(rows, ["young", "old"])
+    >>> aspx.from_sklearn(model, data=rows).evaluate({"age": 41})
+    {'age': '>=36', 'class': 'old'}
     """
-    classes = getattr(estimator, "classes_", None)
-    if classes is None or not hasattr(estimator, "predict") or np.ndim(classes[0]):
-        raise AspxError(
-            f"expected a fitted scikit-learn classifier with one output, but this {type(estimator).__name__} "
-            "is not one; fit it first, or wrap it with aspx.from_function"
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
+        return Classifier(_Reader(estimator, domains, target, one_hot, data).model())
+
+
+@dataclass(frozen=True)
+class Source:
+    """The arguments of a call to `from_sklearn` without data, by which an audit reads the model again.
+
+    A pickle leaves them out, as a saved file does.
+    """
+
+    estimator: Any
+    domains: Mapping[Label, Iterable[Label]]
+    target: Label
+    one_hot: Mapping[Label, Iterable[Label]]
+
+    def read(self, data: Any, columns: Sequence[Label]) -> Classifier:
+        """Read the model with this data, whose `columns` keep the names that they had without it."""
+        if isinstance(data, pd.DataFrame):
+            if not set(columns) <= set(data) or data.columns.has_duplicates:
+                raise RejectedRows("the data lacks some of the model's columns")
+            data = data[list(columns)]
+        domains = self.domains or None
+        return from_sklearn(self.estimator, domains, self.target, data=data, one_hot=self.one_hot)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
+
+
+class _Reader:
+    """Reads one model. `dump` has its trees, if it has any that can be read."""
+
+    def __init__(self, model: Any, domains: Any, target: Label, one_hot: Any, data: Any) -> None:
+        self.estimator = estimator = Estimator.of(model)
+        self.given = [name for name in domains if name != target] if isinstance(domains, Mapping) else []
+        self.data = self.head = self.predicted = self.sample = None
+        if data is not None:
+            self.data = SampleRows.of(data, estimator.first, target, self.given)
+            self.predicted = agreement.predictions(estimator, self.data)
+            self.head = self.data.head
+            self.sample = transformed(estimator.steps, self.head)
+        self.dump = self._trees()
+        if self.dump is None:
+            needs = additive.column_needs(estimator.last)
+        else:
+            takes_blanks = not is_sklearn(estimator.last, "GradientBoostingClassifier")
+            needs = defaultdict(Need, self.dump.needs(takes_blanks))
+        self.column_needs = dict(needs)
+        needs = traced(estimator.steps, needs, estimator.unread, self.head)
+        self.features = Features(
+            estimator.first, needs, self.data, domains, one_hot, target, estimator.unread
         )
-    *steps, last = steps_of(estimator)
-    unread, dump = list[str](), None
-    try:
-        dump = read_ensemble(last, gives_sparse(steps))
-        if dump is None and not is_sklearn(last, *_NAIVE, *_LOGISTIC):
-            raise Unsupported(type(last).__name__)
-    except Unsupported as part:
-        unread.append(str(part))
-    needs = traced(steps, _needs(last, dump), unread)
-    features = Features([*steps, last][0], needs, domains, one_hot, target, unread)
-    if dump is not None and not steps:
-        features.categories = {features.layout.columns[at]: x for at, x in dump.categories.items()}
-    schema = Schema(features.observations, [Domain(target, classes)])
+        self.schema = Schema(self.features.observations, [Domain(target, estimator.classes)])
 
-    def transformed(inputs: Any) -> Any:
-        for step in steps:
-            inputs = step.transform(inputs)
-        return inputs
+    def _trees(self) -> Dump | None:
+        estimator, last = self.estimator, self.estimator.last
+        if estimator.unread:
+            return None
+        try:
+            if is_xgboost(last):
+                sparse = gives_sparse(estimator.steps) if self.data is None else hasattr(self.sample, "tocoo")
+                return read_xgboost(last, self.sample, sparse)
+            dump = read_lightgbm(last, self.sample) if is_lightgbm(last) else read_sklearn_trees(last)
+            if dump is None and not additive.is_additive(last, estimator.calibration):
+                calibrated = (
+                    "" if estimator.calibration is None else f"{estimator.calibration.method}-calibrated "
+                )
+                raise Unsupported(f"{calibrated}{type(last).__name__}")
+        except Unsupported as part:
+            estimator.unread.append(str(part))
+            return None
+        return dump
 
-    def tabulated() -> Model:
-        return table_model(Table.of(schema, lambda points: _predicted(estimator, features, schema, points)))
+    def model(self) -> Model:
+        layout = self.features.layout._replace(types=self._input_types())
+        if self.estimator.unread:
+            model = self._tabulated()
+        elif self.dump is None:
+            model = self._additive()
+        else:
+            model = self._ensemble(self.dump)
+        if not isinstance(model.decider, Ensemble):
+            layout = layout._replace(blanks=())
+        model = replace(model, layout=layout, notes=self.features.notes)
+        if self.data is not None and self.predicted is not None:
+            agreement.check_rows(model, self.data, self.predicted)
+            return model
+        return model if self.estimator.unread else replace(model, source=self._source())
 
-    if unread:
-        model = tabulated()
-    elif dump is not None:
-        columns = _columns(features, transformed, dump.categories, np.nan if dump.gaps else 0)
+    def _source(self) -> Source:
+        domains = {x.name: x.labels for x in self.features.observations if x.name in self.given}
+        return Source(self.estimator.snapshot(), domains, self.schema.names[-1], self.features.layout.one_hot)
+
+    def _tabulated(self) -> Model:
+        return table_model(Table.of(self.schema, self._predict))
+
+    def _predict(self, points: Array) -> Array:
+        labels = np.ravel(self.features.call(self.estimator.whole.predict, points))
+        codes = self.schema.domains[-1].codes(labels)
+        if codes.min() == IMPOSSIBLE:
+            self.schema.code(self.schema.width, labels[codes.argmin()])  # raises, naming the label
+        return codes[:, None]
+
+    def _ensemble(self, dump: Dump) -> Model:
+        schema, calibration = self.schema, self.estimator.calibration
+        threshold = self.estimator.threshold(dump.score_divisor / dump.divisor, 8 * dump.base.itemsize)
+        if calibration is not None and not calibration.of_probability:
+            dump = dump.with_single_score()
+        absent = np.nan if dump.gaps else 0
+        columns = self._columns(dump.categories, absent, upper=True)
+        if self.estimator.steps:
+            self._check_ranges(columns, self._columns(dump.categories, absent, upper=False))
+        trees = replace(dump.over_codes(columns), calibration=calibration)
         model = Model(
-            schema, Ensemble(schema, dump.over_codes(columns)), number_influences(schema, None), schema.width
+            schema, Ensemble(schema, trees, threshold), number_influences(schema, None), schema.width
         )
-        _check(model, last, features, transformed)
-    else:
-        model = _additive(schema, last, features, transformed, tabulated)
-    layout = features.layout if isinstance(model.decider, Ensemble) else features.layout._replace(blanks=())
-    return Classifier(replace(model, layout=layout, notes=features.notes))
+        agreement.check_beside_cuts(model, self.estimator, self.features, decisions=True)
+        return model
 
+    def _check_ranges(
+        self, uppers: Mapping[int, tuple[int, Array]], lowers: Mapping[int, tuple[int, Array]]
+    ) -> None:
+        """Check that the steps send both ends of each range to the same side of every cut."""
+        for column, (_, upper) in uppers.items():
+            cuts, lower = self.column_needs[column].cuts, lowers[column][1]
+            if cuts is not None and (np.searchsorted(cuts, upper) != np.searchsorted(cuts, lower)).any():
+                raise agreement.misread(self.estimator.last)
 
-def _needs(model: Any, dump: Dump | None) -> Needs:
-    if dump is not None:
-        return defaultdict(Need, dump.needs(not is_sklearn(model, "GradientBoostingClassifier")))
-    needs = any_number()
-    for at in range(getattr(model, "n_features_in_", 0)):
-        values: Sequence[int] | None = None
-        if is_sklearn(model, "CategoricalNB"):
-            values = range(model.n_categories_[at])
-        elif is_sklearn(model, "BernoulliNB") and 0 <= (model.binarize or 0) < 1:
-            values = 0, 1
-        needs[at] = needs[at]._replace(columns=frozenset([at]), values=values)
-    return needs
+    def _additive(self) -> Model:
+        """Read a sum. A narrow one is decided by the table that the estimator itself gives."""
+        schema, estimator = self.schema, self.estimator
+        wide, threshold = needs_weights(schema), estimator.threshold(1.0, 64)
+        by_table = not wide and threshold is None
+        posteriors = None
+        with contextlib.suppress(AspxError) if by_table else contextlib.nullcontext():  # a table does without
+            self.features.call(estimator.whole.predict, np.zeros((1, schema.width), int))
+            columns = self._columns({}, 0, upper=True)
+            posteriors = additive.read_additive(estimator.last, estimator.calibration, schema, columns)
+        if posteriors is None:
+            return self._tabulated()
+        posteriors = replace(posteriors, threshold=threshold)
+        sort = ProbableModel if additive.is_naive_bayes(estimator.last) else Model
+        model = sort(schema, posteriors, number_influences(schema, None), schema.width, posteriors)
+        if sort is Model:
+            agreement.check_beside_cuts(model, estimator, self.features, decisions=False)
+        return (
+            replace(model, decider=self._tabulated().decider) if by_table else model.deciding_by(posteriors)
+        )
 
+    def _columns(
+        self, categories: Mapping[int, Categories], absent: float, upper: bool
+    ) -> dict[int, tuple[int, Array]]:
+        """Find the observation of each of the last model's columns, and its number at each of its codes.
 
-def _predicted(estimator: Any, features: Features, schema: Schema, points: Array) -> Array:
-    labels = features.call(estimator.predict, points)
-    codes = schema.domains[-1].codes(np.ravel(labels))
-    if codes.min() == IMPOSSIBLE:
-        schema.code(schema.width, np.ravel(labels)[codes.argmin()])  # raises, naming the label
-    return codes[:, None]
-
-
-def _columns(
-    features: Features,
-    transformed: Callable[[Any], Any],
-    categories: Mapping[int, list[Label]],
-    absent: float,
-) -> dict[int, tuple[int, Array]]:
-    """For each of the model's columns, its observation, and its number at each of that one's codes.
-
-    Each depends on one observation alone, so all can run through their codes at once. A number that a
-    sparse matrix leaves out is `absent`.
-    """
-    sizes = np.array(list(map(len, features.observations)))
-    owners = {column: o for o, columns in enumerate(features.feeds) for column in columns}
-    found: dict[int, list[Array]] = {column: [] for column in owners}
-    for part in slices(sizes.max(), 4096):
-        rows = np.arange(sizes.max())[part]
-        seen = features.call(transformed, np.minimum(rows[:, None], sizes - 1))
-        if hasattr(seen, "tocoo"):
-            stored, seen = seen.tocoo(), np.full(seen.shape, absent, float)
-            seen[stored.row, stored.col] = stored.data
+        Each depends on one observation alone, so all can run through their codes at once. A number that a
+        sparse matrix leaves out is `absent`.
+        """
+        features, transform = self.features, functools.partial(transformed, self.estimator.steps)
+        sizes = np.array(self.schema.sizes[:-1])
+        owners = {column: o for o, need in enumerate(features.needs.values()) for column in need.columns}
+        found: dict[int, list[Array]] = {column: [] for column in owners}
+        for part in slices(sizes.max(), _CODES_AT_ONCE):
+            codes = np.arange(sizes.max())[part]
+            seen = features.call(transform, np.minimum(codes[:, None], sizes - 1), upper)
+            if hasattr(seen, "tocoo"):
+                stored, seen = seen.tocoo(), np.full(seen.shape, absent, float)
+                seen[stored.row, stored.col] = stored.data
+            for column, o in owners.items():
+                cells = _column_of(seen, column)[codes < sizes[o]]
+                if column in categories:
+                    cells = categories[column].codes(cells)
+                found[column].append(cells if cells.dtype.kind == "f" else cells.astype(float))
         for column, o in owners.items():
-            cells = np.asarray(seen.iloc[:, column] if hasattr(seen, "iloc") else seen[:, column])[
-                rows < sizes[o]
-            ]
-            if column in categories:
-                codes = {label: code for code, label in enumerate(categories[column]) if label == label}
-                cells = np.array([codes.get(cell, np.nan) for cell in cells])
-            found[column].append(cells if cells.dtype.kind == "f" else cells.astype(float))
-    blanks = {
-        o: [np.array([np.nan])]
-        for o, x in enumerate(features.observations)
-        if x.name in features.layout.blanks
-    }
-    return {column: (o, np.concatenate(found[column] + blanks.get(o, []))) for column, o in owners.items()}
+            if self.schema.names[o] in features.layout.blanks:
+                found[column].append(np.array([np.nan]))
+        return {column: (o, np.concatenate(found[column])) for column, o in owners.items()}
 
-
-def _check(model: Model, last: Any, features: Features, transformed: Callable[[Any], Any]) -> None:
-    """So that a version of a library whose rules have changed cannot be misread in silence."""
-    points = np.random.default_rng(0).integers(model.schema.sizes[:-1], size=(_CHECKED, model.schema.width))
-    ours = model.probabilities(points, model.schema.width)
-    theirs = features.call(lambda inputs: last.predict_proba(transformed(inputs)), points)
-    if ours.shape != theirs.shape or not np.allclose(ours, theirs, atol=1e-4):
-        raise AspxError(
-            f"aspx's reading of this {type(last).__name__} does not give its probabilities, so "
-            "one of its settings, or this version of its library, is not supported; use aspx.from_function"
+    def _input_types(self) -> InputTypes:
+        """Note each way in which an input's types could change the model's decision."""
+        features, estimator = self.features, self.estimator
+        needs, first = features.needs, estimator.first
+        slack: dict[Label, float] = {}
+        for domain in features.observations:
+            reach = max(needs[domain.name].slack, _width_of_dropped_ranges(domain, needs[domain.name]))
+            if reach and len(domain) > 1:
+                slack |= dict.fromkeys(features.layout.one_hot.get(domain.name, [domain.name]), reach)
+        open_ended = {}
+        for domain in features.observations:
+            is_column = domain.name in features.layout.columns
+            if needs[domain.name].open_ended and is_column and not domain.has_other:
+                open_ended[domain.name] = self._own_blank(domain)
+        has_names = bool(names_of(first)) and not is_lightgbm(first)
+        return features.types._replace(
+            form=features.form,
+            any_sparsity=not is_xgboost(estimator.last) and not estimator.unread,
+            slack=slack,
+            doubtful_blanks=tuple(name for name, need in needs.items() if need.doubtful_blank),
+            rounds_integers=self._forms_with_rounded_integers(),
+            open_ended=open_ended,
+            categorical=self._categorical_columns(),
+            unnamed=tuple(name for name, need in needs.items() if need.unnamed),
+            by_position=not has_names and (features.form == "frame" or is_lightgbm(first)),
         )
 
+    def _own_blank(self, domain: Domain) -> str:
+        """Which of None and NaN an encoder takes for its blank, where the other is a new category to it."""
+        need = self.features.needs[domain.name]
+        is_text = any(isinstance(label, str) for label in domain.labels)
+        if None not in domain.labels or need.pandas or not is_text or not self.estimator.steps:
+            return "any"
+        return "None" if need.blank is None else "NaN"
 
-def _additive(
-    schema: Schema,
-    last: Any,
-    features: Features,
-    transformed: Callable[[Any], Any],
-    tabulated: Callable[[], Model],
-) -> Model:
-    """Each class's score is a sum with a term for each observation. The estimator decides few inputs."""
-    naive, posteriors, wide = is_sklearn(last, *_NAIVE), None, needs_weights(schema)
-    with contextlib.nullcontext() if wide else contextlib.suppress(AspxError):  # a table does without
-        features.call(lambda inputs: last.predict(transformed(inputs)), np.zeros((1, schema.width), int))
-        tables = [np.zeros((size, schema.sizes[-1])) for size in schema.sizes[:-1]]
-        for column, (o, numbers) in _columns(features, transformed, {}, 0).items():
-            tables[o] += (
-                _naive_terms(last, column, numbers)
-                if naive
-                else np.outer(numbers, _by_class(last.coef_[:, column]))
-            )
-        prior = np.array(last.class_log_prior_ if naive else _by_class(last.intercept_), float)
-        if not naive:  # only the differences matter, and logarithms of probabilities are at most 0
-            prior, tables = (
-                prior - prior.max(),
-                [table - table.max(axis=1, keepdims=True) for table in tables],
-            )
-        posteriors = Posteriors.naive(schema, prior, [table.T for table in tables])
-    if posteriors is None:
-        return tabulated()
-    model = (ProbableModel if naive else Model)(
-        schema, posteriors, number_influences(schema, None), schema.width, posteriors
-    )
-    if not naive:
-        _check(model, last, features, transformed)
-    return model.deciding_by(posteriors) if wide else replace(model, decider=tabulated().decider)
+    def _first_input(self) -> Any:
+        return self.features.inputs(np.zeros((1, self.schema.width), int))
 
+    def _categorical_columns(self) -> tuple[Label, ...] | None:
+        """The columns of pandas's categories, if the last model would read such a column by its codes."""
+        last, steps = self.estimator.last, self.estimator.steps
+        if self.dump is None or not (is_lightgbm(last) or is_xgboost(last)):
+            return None
+        names = tuple(name for name, need in self.features.needs.items() if need.pandas)
+        return names if names or (not steps and is_lightgbm(last)) else None
 
-def _by_class(numbers: Array) -> Array:
-    """One number stands for the second of two classes."""
-    return np.append(0, numbers) if len(numbers) == 1 else numbers
+    def _forms_with_rounded_integers(self) -> tuple[str, ...]:
+        """The forms in which large integers would reach LightGBM as an array of such, which it rounds."""
+        cuts = [x.bins.cuts for x in self.features.observations if x.bins is not None and x.bins.cuts]
+        large = any(max(-each[0], each[-1]) >= EXACT_IN_32_BITS for each in cuts)
+        if not large or not is_lightgbm(self.estimator.last):
+            return ()
+        if not self.estimator.steps:
+            return "array", "sparse"
+        inputs = self._first_input()
+        with contextlib.suppress(ValueError, TypeError):
+            if isinstance(inputs, pd.DataFrame):
+                inputs = inputs.astype(dict.fromkeys(inputs.select_dtypes("number"), int))
+            else:
+                inputs = inputs.astype(int)
+            if rounds_to_float32(transformed(self.estimator.steps, inputs)):
+                return FORMS
+        return ()
 
 
-def _naive_terms(model: Any, column: int, numbers: Array) -> Array:
-    """The column's logarithms at these numbers, by class."""
-    if is_sklearn(model, "CategoricalNB"):
-        logs = model.feature_log_prob_[column].T
-    else:
-        if not (np.isfinite(present := model.feature_log_prob_[:, column]) & (present < 0)).all():
-            raise AspxError(
-                "BernoulliNB predicts wrongly from probabilities of 0 or 1; fit it with alpha above 0"
-            )
-        logs = np.stack([log(1 - np.exp(present)), present])
-        binary = numbers if model.binarize is None else numbers > model.binarize
-        numbers = np.where(np.isin(binary, (0, 1)) & ~np.isnan(numbers), binary, -1)
-    if not ((numbers >= 0) & (numbers < len(logs))).all():
-        raise AspxError(
-            "the estimator rejects the values in domains (one is outside its categories); "
-            "give only values it was fitted on"
-        )
-    return np.asarray(logs[numbers.astype(int)])
+def _column_of(matrix: Any, column: int) -> Array:
+    if not isinstance(matrix, pd.DataFrame):
+        return np.asarray(matrix[:, column])
+    cells = matrix.iloc[:, column]
+    if isinstance(cells.dtype, np.dtype):
+        return np.asarray(cells)
+    return np.asarray(cells.astype(object).where(cells.notna(), np.nan))
+
+
+def _width_of_dropped_ranges(domain: Domain, need: Need) -> float:
+    """A range that holds no float of the data's type is dropped. Bound the width of any such."""
+    bins = domain.bins
+    if bins is None or bins.numbers.bits == 64 or need.cuts is None or not len(need.cuts):
+        return 0.0
+    every = split_bins(need.cuts.tolist(), NumberType(bins.numbers.whole), bins.limits)
+    return 0.0 if every.cuts == bins.cuts else ROUNDING_32 * float(np.abs(need.cuts).max())

@@ -26,6 +26,7 @@ from aspx._model.probable import probable
 from aspx._model.table import MAX_EVALUATIONS
 from aspx._read.data import read_data
 from aspx._read.files import read_bytes, reading, suffix
+from aspx._read.model_files import booster_library, load_booster
 from aspx._read.network import MAX_BYTES, NETWORK_SUFFIXES, load, load_network
 from aspx._wording import as_flag
 
@@ -36,14 +37,16 @@ _VALUE = re.compile(r'(?:"[^"]*"|[(\[][^()\[\]]*[)\]]|[^,])+')
 
 
 class Inputs:
-    """MODEL is `example:NAME`, a saved classifier, a network file, or else a data file."""
+    """MODEL is `example:NAME`, a booster's file, a network file, a saved classifier, or else a data file."""
 
     def __init__(self, model: str, **options: Any) -> None:
         self._model = model
         self._options = {key: value for key, value in options.items() if value not in (None, (), [])}
         self._example = model.removeprefix("example:") if model.startswith("example:") else None
-        self._is_network = self._example is None and suffix(Path(model)) in NETWORK_SUFFIXES
-        self._is_data = self._example is None and not self._is_network and suffix(Path(model)) != ".json"
+        self._library = booster_library(model) if self._example is None else None
+        other_file = self._example is None and self._library is None
+        self._is_network = other_file and suffix(Path(model)) in NETWORK_SUFFIXES
+        self._is_data = other_file and not self._is_network and suffix(Path(model)) != ".json"
         if not self._is_data:
             self._refuse([*_FITTING, "bins", "categorical"], "a data file")
         if not self._is_network:
@@ -56,7 +59,7 @@ class Inputs:
 
     @cached_property
     def classifier(self) -> Classifier:
-        classifier = self._unrestricted()
+        classifier = Classifier(model_of(self._unrestricted()).unchecked())
         for path in self._options.get("exclude", ()):
             with reading(path) as file:
                 try:
@@ -70,7 +73,10 @@ class Inputs:
     def _unrestricted(self) -> Classifier:
         if self._is_data or self._is_network:
             return self._fitted() if self.network is None else self._of_network(self.network)
-        classifier = load(self._model) if self._example is None else _example(self._example.replace("-", "_"))
+        if self._example is not None:
+            classifier = _example(self._example.replace("-", "_"))
+        else:
+            classifier = load(self._model) if self._library is None else self._of_booster(self._library)
         if "missing" in self._options:
             partial = self._options["missing"] == "unobserved"
             classifier = Classifier(dataclasses.replace(probable(model_of(classifier)), partial=partial))
@@ -87,10 +93,11 @@ class Inputs:
     def cases(self) -> pd.DataFrame:
         if self._is_data and "data" not in self._options:
             return self._training
+        if "data" in self._options and self._library is not None:
+            return self._booster_cases
         if "data" in self._options:
             frame = self.rows(self._options["data"])
-            ignored = [] if self._is_data or self._is_network else self._options.get("ignore", ())
-            return frame.drop(columns=[_match("column", name, frame) for name in ignored])
+            return frame if self._is_data or self._is_network else self._without_ignored(frame)
         if self._example is None or model_of(self.classifier).inputs > MAX_EVALUATIONS:
             kind = "saved classifier" if self._example is None else "wide example"
             kind = "network file" if self._is_network else kind
@@ -156,8 +163,7 @@ class Inputs:
 
     @cached_property
     def _training(self) -> pd.DataFrame:
-        frame = self._read(self._model)
-        return frame.drop(columns=[_match("column", name, frame) for name in self._options.get("ignore", ())])
+        return self._without_ignored(self._read(self._model))
 
     def _read(self, path: str) -> pd.DataFrame:
         given = self._given(_READING)
@@ -174,6 +180,24 @@ class Inputs:
         target = _match("target", self._options["target"], frame)
         fitting = self._given([*_FITTING, "missing"])
         return fit(frame, target, bins=self._bins(frame, target), threshold=self._threshold(), **fitting)
+
+    def _of_booster(self, library: str) -> Classifier:
+        """Read a saved XGBoost or LightGBM model, with the cases as its data."""
+        from aspx._build.sklearn import from_sklearn
+        from aspx._build.text_rows import typed_for_booster
+
+        booster, target = load_booster(self._model, library), self._options.get("target", "class")
+        rows = None
+        if "data" in self._options:
+            rows = typed_for_booster(booster, self._booster_cases, target)
+        return from_sklearn(booster, target=target, data=rows)
+
+    @cached_property
+    def _booster_cases(self) -> pd.DataFrame:
+        return self._without_ignored(self._read(self._options["data"]))
+
+    def _without_ignored(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.drop(columns=[_match("column", name, frame) for name in self._options.get("ignore", ())])
 
     def _of_network(self, network: Network) -> Classifier:
         variables = network.domains

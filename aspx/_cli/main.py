@@ -75,8 +75,8 @@ def main() -> None:
     """Exact explanations of discrete Bayesian network classifiers.
 
     A MODEL is a data file (CSV, TSV, ARFF, xlsx), a network file (BIF, NET, DNE, XMLBIF, XDSL, UAI), a saved
-    classifier (JSON), or one of example:admissions, example:play_outside, example:child and
-    example:hepar. Start with `aspx demo`.
+    classifier (JSON), a saved XGBoost or LightGBM model, or one of example:admissions, example:play_outside,
+    example:child and example:hepar. Start with `aspx demo`.
     """
 
 

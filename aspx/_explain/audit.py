@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from aspx._asp.library import FORCES
+from aspx._build.typed_by_rows import typed_by_rows
 from aspx._clock import Clock
 from aspx._errors import AspxError, a_type, check_count
 from aspx._explain.audit_reasons import sufficient_reasons
@@ -66,7 +67,9 @@ def audit(
     >>> [flip.row for flip in aspx.audit(clf, clf.table(), protected=["exam"]).flips]
     [5, 7, 12, 14]
     """
-    model, frame = prepared_rows(given := model_of(clf), frame)
+    given = model_of(clf)
+    model, frame = prepared_rows(typed_by_rows(given, frame), frame)
+    model = model.unchecked()  # the rows' types have now been checked
     excluded = np.zeros(len(frame), bool)
     if model.exclusions:
         points, faults = model.reader.points(frame)

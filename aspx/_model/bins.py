@@ -69,6 +69,13 @@ class Bins:
             raise AspxError(f"{spell(value)} is not a whole number, as all those in the data were; round it")
         return bisect.bisect_left(self.cuts, value)
 
+    def code_of_range(self, written: Range) -> int | None:
+        """The one bin that holds all of a closed range, if any does."""
+        low = self.limits[0] if written.low is None else written.low
+        high = self.limits[1] if written.high is None else written.high
+        closed = written.low_closed and written.high_closed
+        return self.code(low) if closed and self.code(low) == self.code(high) else None
+
     def span(self, first: int, last: int) -> tuple[float, float]:
         """The least and the greatest number in this run of bins."""
         low = self.numbers.above(self.cuts[first - 1]) if first else self.limits[0]
@@ -99,7 +106,7 @@ def split_bins(
     for cut in sorted(cuts):
         start = number_type.above(kept[-1]) if kept else limits[0]
         if start <= cut and number_type.above(cut) <= limits[1] and cut < math.inf:
-            kept.append(number_type.at_most(cut) if number_type.whole else cut)
+            kept.append(NumberType(number_type.whole).at_most(cut))
     if number_type.whole:
         ranges = _whole_ranges(kept, limits)
     else:

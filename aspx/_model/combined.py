@@ -84,6 +84,14 @@ class CombinedModel(Model):
     def has_probabilities(self) -> bool:
         return all(member.model.has_probabilities for member in self.decider.members)
 
+    @property
+    def fitted_parts(self) -> list[Model]:
+        return [part for member in self.decider.members for part in member.model.fitted_parts]
+
+    def unchecked(self) -> Model:
+        members = [member._replace(model=member.model.unchecked()) for member in self.decider.members]
+        return replace(self, decider=replace(self.decider, members=members))
+
     def _logs(self, points: Array, x: int) -> Array:
         if x < self.schema.width:
             return super()._logs(points, x)

@@ -12,26 +12,38 @@ from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array
 from aspx._errors import AspxError, listing, unknown
 from aspx._lazy import pd
 from aspx._model.bins import Bins
-from aspx._model.labels import Label, number, ordered, plain, repeated, unescaped
+from aspx._model.labels import Label, number, number_or_flag, ordered, plain, repeated, unescaped
+from aspx._model.ranges import Range
 
 _READ_AS_MISSING = {"None", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL"}
+
+# The label for the codes that a model does not tell apart, and a code that no model has.
+OTHER, OTHER_CODE = "other", -1
 
 # A Series. The type stubs take `frame[label]` for a frame, since a label may be of any type.
 Column: TypeAlias = Any
 
 
 class Domain:
-    """It is `ranked` if the user has said that its labels rise."""
+    """It is `ranked` if the user has said that its labels rise.
+
+    If it `has_other`, its labels are the codes of categories, and `OTHER` stands for all that it lacks.
+    """
 
     def __init__(
-        self, name: Label, labels: Iterable[Label], bins: Bins | None = None, ranked: bool = False
+        self,
+        name: Label,
+        labels: Iterable[Label],
+        bins: Bins | None = None,
+        ranked: bool = False,
+        has_other: bool = False,
     ) -> None:
         if isinstance(labels, str) or not isinstance(labels, Iterable):
             raise AspxError(f"the domain of {name!r} must be a list of values, not {labels!r}")
         given = ordered(labels) if isinstance(labels, set | frozenset) else labels
         self.name = plain(name)
         self.labels = tuple(plain(label) for label in given)
-        self.bins, self.ranked = bins, ranked
+        self.bins, self.ranked, self.has_other = bins, ranked, has_other
         if not self.labels or not all(isinstance(label, Hashable) for label in self.labels):
             raise AspxError(f"the domain of {name!r} must hold one or more values, such as text or numbers")
         if twice := repeated(self.labels):
@@ -67,6 +79,9 @@ class Domain:
             spans[code] = low, high
         return spans
 
+    def with_missing(self) -> Domain:
+        return Domain(self.name, [*self.labels, None], self.bins, self.ranked, self.has_other)
+
     def without_missing(self) -> Domain:
         if self.labels == (None,):
             raise AspxError(f"column {self.name!r} has no value in any row; drop it (--ignore)")
@@ -85,14 +100,18 @@ class Domain:
             return 0
         if is_blank(value):
             return self._missing_code()
-        if self.bins is not None and (numeric := number(value)) is not None:
+        if self.bins is not None and (numeric := number_or_flag(value)) is not None:
             return self.bins.code(numeric)
         present = [label for label in self.labels if label is not None]
         matches = [label for label in present if str(label) == unescaped(str(value).strip())]
         matches = matches or [label for label in present if _same_thing(label, value)]
         if len(matches) > 1:
             raise AspxError(f"{value!r} is ambiguous: it could be {listing(matches)}; give one of those")
+        if not matches and self.has_other and _is_whole(value):
+            return self._codes[OTHER]
         if not matches and self.bins is not None:
+            if (written := Range.parse(value)) and (code := self.bins.code_of_range(written)) is not None:
+                return code
             raise AspxError(f"{value!r} is not a number; give one, or one of {listing(self.labels)}")
         if not matches:
             raise unknown("value", value, self.labels)
@@ -127,6 +146,10 @@ class Domain:
 
 def is_blank(value: Label) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _is_whole(value: Label) -> bool:
+    return (numeric := number(value)) is not None and numeric.is_integer()
 
 
 def _same_thing(label: Label, value: Label) -> bool:

@@ -18,6 +18,8 @@ from aspx._model.trees import Trees
 _WORK_PER_STEP = 150
 # A box is quick to search if it leaves no more observations free. In any other, some random points go first.
 _FEW_FREE, _GUESSES = 3, 24
+# Enough to reach the precision of a float.
+_BISECTIONS = 64
 
 
 class Ensemble(Function):
@@ -32,6 +34,8 @@ class Ensemble(Function):
         return self.trees.decisions(self.trees.totals(points), self.threshold)[:, None]
 
     def logs(self, points: Array) -> Array:
+        if self.trees.calibration is not None:
+            return log(self.trees.probabilities(self.trees.totals(points)))
         totals = self.trees.totals(points).astype(float) / self.trees.divisor
         return log(totals) if self.trees.link == "mean" else totals
 
@@ -45,6 +49,8 @@ class Ensemble(Function):
     def tests(self, code: int) -> list[ScoreTest]:
         """A point with another decision passes one of them."""
         threshold = self.threshold
+        if self.trees.single_score and (threshold is not None or self.trees.calibration is not None):
+            return self._tests_at_boundary(code)
         others = tuple(r for r in range(self.schema.sizes[-1]) if threshold is None or r != threshold.code)
         tests = [ScoreTest((r,), (code,)) for r in others if r != code]
         if threshold is None:
@@ -65,6 +71,33 @@ class Ensemble(Function):
                 ScoreTest(x, (code,), -min(max(odds, -700), 1e6) - margin - math.log(len(x))) for x in rivals
             ]
         return [reach, *tests] if code != threshold.code else miss if threshold.level else []
+
+    def _tests_at_boundary(self, code: int) -> list[ScoreTest]:
+        boundary, decision_below, decision_above = self._boundary
+        tests = []
+        if decision_below != code:
+            tests.append(ScoreTest((), (1,), -boundary))
+        elif decision_above != code:
+            tests.append(ScoreTest((1,), (), boundary))
+        return tests
+
+    @cached_property
+    def _boundary(self) -> tuple[float, int, int]:
+        """Find, by bisection, the score at which the decision changes, and the decision on each side."""
+
+        def decision(total: float) -> int:
+            totals = np.array([[0, total]], self.trees.scores.dtype)
+            return int(self.trees.decisions(totals, self.threshold)[0])
+
+        low, high = (float(totals[1]) for totals in self.trees.extreme_totals())
+        decision_below, decision_above = decision(low), decision(high)
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            if decision(middle) == decision_below:
+                low = middle
+            else:
+                high = middle
+        return high / self.trees.divisor, decision_below, decision_above
 
     def counterexample(self, box: Box, c: int, code: int) -> Codes | None:
         flags = self.space.flags(box)

@@ -4,28 +4,36 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from aspx._arrays import Array, firsts, group_ids
 from aspx._errors import AspxError, a_type
 from aspx._lazy import pandas_in_use, pd
-from aspx._model.domain import Domain, is_blank
-from aspx._model.labels import Label, number, plain
+from aspx._model.domain import OTHER, OTHER_CODE, Domain, is_blank
+from aspx._model.labels import Label, number_or_flag, plain
 from aspx._model.likelihood import Likelihood
 from aspx._model.model import Model
+from aspx._model.posteriors import Posteriors
 from aspx._model.probable import probable
-from aspx._model.schema import Instance, Schema, check_frame
+from aspx._model.schema import Instance, Schema, check_frame, row_name
+from aspx._model.weights import Weights
 
 
 def prepared(model: Model, instance: Any) -> tuple[Model, Instance]:
     """The instance by observation, and the model as it is for that instance."""
-    instance, layout = _named(model, instance), model.layout
+    form = None if _is_instance(instance) else form_of(instance)
+    instance, layout = _one_row(model, instance), model.layout
     if not _is_instance(instance):
         return model, instance
-    if layout.one_hot or (layout.columns and layout.renaming(instance.keys())):
+    for part in model.fitted_parts:
+        part.layout.types.check_row(part.schema, part.layout.columns, renamed(part, instance), form)
+    instance = renamed(model, instance)
+    if layout.one_hot:
         instance = layout.observed(pd.DataFrame([dict(instance)], dtype=object)).iloc[0]
+    if _rounds_a_fitted_model(model):
+        _refuse_near_ties(model, pd.DataFrame([dict(instance)], ["given"], dtype=object))
     if uncertain := {name: cell for name, cell in instance.items() if isinstance(cell, Likelihood)}:
         certain = {name: cell for name, cell in instance.items() if name not in uncertain}
         return probable(model).given(tuple(uncertain.items())), certain
@@ -35,10 +43,33 @@ def prepared(model: Model, instance: Any) -> tuple[Model, Instance]:
 
 def prepared_rows(model: Model, frame: Any) -> tuple[Model, pd.DataFrame]:
     """As `prepared`, with one model that takes the blanks of all the rows."""
-    frame = _named(model, frame)
+    form = form_of(frame)
+    frame = named_rows(model, frame)
     check_frame(frame)
-    frame = model.layout.observed(frame) if model.layout.columns else frame
+    for part in model.fitted_parts:
+        part.layout.types.check_frame(part.schema, part.layout.columns, renamed(part, frame), form)
+    frame = model.layout.observed(renamed(model, frame))
+    if _rounds_a_fitted_model(model):
+        _refuse_near_ties(model, frame)
     return model.with_blanks(tuple(_blank_cells(model, frame))), frame
+
+
+def _rounds_a_fitted_model(model: Model) -> bool:
+    return bool(model.layout.columns) and isinstance(model.decider, Weights) and not model.partial
+
+
+def _refuse_near_ties(model: Model, frame: pd.DataFrame) -> None:
+    """Refuse a row that the integer weights decide otherwise than the model's own floats."""
+    if not set(model.schema.names[: model.schema.width]) <= set(frame):
+        return
+    points, faults = model.reader.points(frame)
+    in_floats = cast(Posteriors, model.posteriors).decide(points)
+    for row in np.flatnonzero(in_floats != model.decider.decide(points)).tolist():
+        if row not in faults:
+            raise AspxError(
+                f"{row_name(frame, row)} is within {model.decider.tolerance:.1g} of a tie, which is finer "
+                "than the integer weights of a wide model can tell; leave it out"
+            )
 
 
 def by_variant(
@@ -74,14 +105,53 @@ def _is_instance(given: Any) -> bool:
     return isinstance(given, Mapping) or (pandas_in_use() and isinstance(given, pd.Series))
 
 
-def _named(model: Model, given: Any) -> Any:
-    """An array has the model's columns, in their order."""
+def form_of(given: Any) -> str:
+    """Which of the `FORMS` some rows have."""
+    if hasattr(given, "tocoo"):
+        return "sparse"
+    return "array" if isinstance(given, np.ndarray) else "frame"
+
+
+def dense(matrix: Any) -> Array:
+    """A sparse matrix as an array. A zero that it stores would be lost in that, so it is refused."""
+    if (matrix.tocoo().data == 0).any():
+        raise AspxError(
+            "the sparse matrix stores some zeros, which a model may tell from those that it leaves out; "
+            "call its eliminate_zeros() first"
+        )
+    return np.asarray(matrix.toarray())
+
+
+def named_rows(model: Model, given: Any) -> Any:
+    """Give an array or a sparse matrix the names of the model's columns, in their order."""
+    if form_of(given) == "sparse":
+        given = given.toarray() if model.layout.types.any_sparsity else dense(given)
     if not isinstance(given, np.ndarray) or given.ndim not in (1, 2):
         return given
     names = list(model.layout.columns or model.schema.names[: model.schema.width])
     if given.shape[-1] != len(names):
         raise AspxError(f"the array has {given.shape[-1]} columns, and the classifier takes {len(names)}")
-    return pd.DataFrame(given, columns=names) if given.ndim == 2 else dict(zip(names, given, strict=True))
+    if given.ndim == 1:
+        return pd.Series(given, pd.Index(names, tupleize_cols=False), dtype=given.dtype)
+    return pd.DataFrame(given, columns=names)
+
+
+def _one_row(model: Model, given: Any) -> Any:
+    """As `named_rows`, for one instance. A row of a sparse matrix has two dimensions."""
+    named = named_rows(model, given)
+    if form_of(given) == "sparse" and named.ndim == 2 and len(named) == 1:
+        return named.iloc[0]
+    return named
+
+
+def renamed(model: Model, given: Any) -> Any:
+    """An instance or a frame, with the model's own names for its columns."""
+    renaming = model.layout.renaming(given.keys()) if model.layout.columns else {}
+    if not renaming:
+        return given
+    if isinstance(given, Mapping):
+        return {renaming.get(name, name): cell for name, cell in given.items()}
+    return given.rename(renaming, axis=given.ndim - 1)
 
 
 class Numbers(NamedTuple):
@@ -113,7 +183,9 @@ def _binned(schema: Schema, given: Any) -> dict[Label, Domain]:
 
 def given_number(domain: Domain, value: Any) -> float | None:
     """The number that is given for a binned observation, if it is no label."""
-    if domain.bins is None or (found := number(value := plain(value))) is None or not math.isfinite(found):
+    value = plain(value)
+    found = None if domain.bins is None else number_or_flag(value)
+    if found is None or not math.isfinite(found):
         return None
     return int(found) if isinstance(value, int | str) and found.is_integer() else found
 
@@ -122,12 +194,15 @@ def value_for(domain: Domain, code: int, old: float | None) -> Any:
     """What the original model takes for a value. Of a range, the number nearest to `old`."""
     if domain.labels[code] is None:
         return math.nan
+    if domain.has_other and domain.labels[code] == OTHER:
+        return OTHER_CODE
     if domain.bins is None:
         return domain.labels[code]
     return domain.bins.nearest(0 if old is None else old, code)
 
 
 def applied(model: Model, instance: Any, change: Any) -> dict[Label, Any]:
+    """Make a change to an instance, and give the result as a row that the original model takes."""
     if not isinstance(change, Mapping):
         raise AspxError(
             f"a change maps observations to new values, as recourse gives it, not {a_type(change)}"
@@ -138,14 +213,24 @@ def applied(model: Model, instance: Any, change: Any) -> dict[Label, Any]:
     cells = {name: x[name] for name in schema.names[: schema.width] if name in x}
     row = {}
     for name, cell in (cells | dict(change)).items():
-        domain = schema.domains[o := schema.find(name, "observation")]
-        if model.partial and is_blank(plain(cell)):
-            continue
-        code, old = schema.code(o, cell), given_number(domain, cells.get(name))
-        as_given = domain.bins is not None and plain(cell) not in domain.labels
-        numeric = given_number(domain, cell)
-        row[name] = (cell if numeric is None else numeric) if as_given else value_for(domain, code, old)
+        o = schema.find(name, "observation")
+        if not (model.partial and is_blank(plain(cell))):
+            row[name] = _cell_for(schema.domains[o], schema.code(o, cell), plain(cell), cells.get(name))
+    given = _one_row(model, instance)
     if not layout.columns:
-        return row | {name: _named(model, instance)[name] for name in model.uncertain}
-    spellings = {new: old for old, new in layout.renaming(_named(model, instance).keys()).items()}
-    return {spellings.get(name, name): cell for name, cell in layout.taken(row).items()}
+        return row | {name: given[name] for name in model.uncertain}
+    spellings = {new: old for old, new in layout.renaming(given.keys()).items()}
+    taken = layout.taken(row)
+    return {spellings.get(name, name): layout.types.typed(name, cell) for name, cell in taken.items()}
+
+
+def _cell_for(domain: Domain, code: int, wanted: Label, old: Any) -> Any:
+    """The cell for a value. What the user gave as a number or a code stays as it is."""
+    is_label = wanted in domain.labels
+    if not is_label and (domain.has_other or domain.labels == ("any",)):
+        return wanted
+    if not is_label and domain.bins is not None and number_or_flag(wanted) is not None:
+        return given_number(domain, wanted) if isinstance(wanted, str) else wanted
+    new = value_for(domain, code, given_number(domain, old))
+    was_flag = domain.bins is not None and isinstance(plain(old), bool)
+    return bool(new) if was_flag and new in (0, 1) else new

@@ -54,6 +54,13 @@ def number(label: Label) -> float | None:
         return math.inf if label > 0 else -math.inf
 
 
+def number_or_flag(label: Label) -> float | None:
+    """The number that a model takes a label for: as `number`, with 1 for true and 0 for false."""
+    if isinstance(label, bool | str) and (spelling := str(label).casefold()) in ("true", "false"):
+        return float(spelling == "true")
+    return number(label)
+
+
 def unescaped(label: str) -> str:
     """Without the quotes that Weka puts around an interval, once or twice."""
     interval = _WEKA_INTERVAL.fullmatch(label)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aspx._errors import AspxError, listing
 from aspx._lazy import pd
-from aspx._model.labels import Label, number, plain
+from aspx._model.input_types import InputTypes
+from aspx._model.labels import Label, number_or_flag, plain
 from aspx._model.schema import row_name
 
 
@@ -17,21 +18,33 @@ class Layout(NamedTuple):
     """The `columns` are in the model's order. Some are the values of an observation in `one_hot`.
 
     A value there that is no column is the one with all of them 0. The observations in `blanks` have no
-    missing value, since the model has seen none, but it would take one.
+    missing value, since the model has seen none, but it would take one. `types` has the rest of what it
+    takes an input to be.
     """
 
     columns: tuple[Label, ...] = ()
     one_hot: Mapping[Label, tuple[Label, ...]] = {}
     blanks: tuple[Label, ...] = ()
+    types: InputTypes = InputTypes()
 
-    def renaming(self, given: Any) -> dict[Label, Label]:
-        """LightGBM puts an underscore for each space in a name."""
-        names = {name: name.replace(" ", "_") for name in given if isinstance(name, str)}
-        return {old: new for old, new in names.items() if old not in self.columns and new in self.columns}
+    def renaming(self, given: Iterable[Label]) -> dict[Label, Label]:
+        """Map the names that an input has to the model's, where the two differ.
+
+        The libraries write a number as text, and LightGBM puts an underscore for each space. A model that
+        has no names takes numbered columns in their order.
+        """
+        given, known = list(given), set(self.columns)
+        strays = [name for name in given if name not in known]
+        if not strays:
+            return {}
+        numbered = not any(isinstance(name, str) for name in given)
+        if numbered and len(given) == len(known) and self.columns == default_names(len(known)):
+            return dict(zip(given, self.columns, strict=True))
+        absent = {_spelling(name): name for name in known.difference(given)}
+        return {name: absent[_spelling(name)] for name in strays if _spelling(name) in absent}
 
     def observed(self, frame: pd.DataFrame) -> pd.DataFrame:
         """With a column for each observation. Where that is given too, it counts, and its dummies do not."""
-        frame = frame.rename(columns=self.renaming(frame))
         for name, values in self.one_hot.items():
             dummies = [value for value in values if value in self.columns]
             if name in frame or not set(dummies) <= set(frame):
@@ -54,6 +67,14 @@ class Layout(NamedTuple):
         return {column: flags[column] if column in flags else values[column] for column in self.columns}
 
 
+def default_names(count: int) -> tuple[str, ...]:
+    """The names of a model's columns, if it has none of its own."""
+    return tuple(f"x{at}" for at in range(count))
+
+
+def _spelling(name: Label) -> str:
+    return str(name).replace(" ", "_")
+
+
 def _flag(cell: Any) -> float | None:
-    """A file may spell it as a boolean."""
-    return {"true": 1.0, "false": 0.0}.get(str(cell).casefold(), number(plain(cell)))
+    return number_or_flag(plain(cell))

@@ -15,7 +15,6 @@ from aspx._errors import AspxError, listing, warn
 from aspx._infer.plans import WORK_PER_SECOND
 from aspx._lazy import Cached, pd
 from aspx._model.decision import DecisionRule, Threshold, make_threshold
-from aspx._model.domain import Domain
 from aspx._model.ensemble import Ensemble
 from aspx._model.exclusions import Combination, Exclusions, in_words
 from aspx._model.function import ROW_WORK, Function
@@ -35,6 +34,7 @@ NO_DISTRIBUTION = (
     "this needs the probabilities of observations, and the classifier has only its target's; those from a "
     "network, from fit, and from scikit-learn's CategoricalNB or BernoulliNB have them"
 )
+_NEW_VALUE = ". If the model takes it, read the model with such a row in data=, or the value in domains="
 # Of a frame's impossible rows, so many are told which of their findings clash.
 _MOST_CLASHES = 20
 
@@ -45,7 +45,7 @@ class Model(Cached):
 
     If it is `partial`, an instance may leave observations out. Only a `ProbableModel` can be. Its `notes`
     are sentences that go with every result. With `uncertain` findings in it, it was made from the `certain`
-    one.
+    one. If it was read from a fitted model without data, its `source` can read that again.
     """
 
     schema: Schema
@@ -60,6 +60,7 @@ class Model(Cached):
     excluded: tuple[Combination, ...] = field(default=(), kw_only=True)
     uncertain: Mapping[Label, Array] = field(default_factory=dict, kw_only=True)
     certain: Model | None = field(default=None, kw_only=True)
+    source: Any = field(default=None, kw_only=True)
 
     @cached_property
     def exclusions(self) -> Exclusions:
@@ -75,7 +76,19 @@ class Model(Cached):
 
     @property
     def reader(self) -> InstanceReader:
-        return InstanceReader(self.schema, self.partial, () if self.network is None else self.network.domains)
+        variables = () if self.network is None else self.network.domains
+        return InstanceReader(self.schema, self.partial, variables, _NEW_VALUE if self.layout.columns else "")
+
+    @property
+    def fitted_parts(self) -> list[Model]:
+        """The models from `from_sklearn` that decide for this one."""
+        return [self] if self.layout.columns else []
+
+    def unchecked(self) -> Model:
+        """The model that takes any input to have the types of its data, as text and checked rows do."""
+        if not self.layout.columns:
+            return self
+        return replace(self, layout=self.layout._replace(types=self.layout.types._replace(checked=False)))
 
     @cached_property
     def table(self) -> Table:
@@ -216,10 +229,7 @@ class Model(Cached):
     def with_blanks(self, names: tuple[Label, ...]) -> Model:
         """The ensemble in which these observations have the missing value too."""
         if names and names not in self._variants:
-            domains = [
-                Domain(x.name, [*x.labels, None], x.bins) if x.name in names else x
-                for x in self.schema.domains
-            ]
+            domains = [x.with_missing() if x.name in names else x for x in self.schema.domains]
             schema, ensemble = Schema(domains[:-1], domains[-1:]), cast(Ensemble, self.decider)
             layout = self.layout._replace(blanks=tuple(x for x in self.layout.blanks if x not in names))
             decider = Ensemble(schema, ensemble.trees, ensemble.threshold)

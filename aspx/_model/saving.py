@@ -9,7 +9,7 @@ import hashlib
 import importlib.metadata
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -19,13 +19,15 @@ import numpy as np
 
 from aspx._errors import AspxError, a_type, check_choice
 from aspx._lazy import pd
-from aspx._model.bins import UNLIMITED, Bins
+from aspx._model.bins import UNLIMITED, Bins, NumberType
+from aspx._model.calibration import METHODS, Calibration
 from aspx._model.combined import CombinedModel
 from aspx._model.decision import make_threshold
-from aspx._model.domain import Domain
+from aspx._model.domain import OTHER, Domain
 from aspx._model.ensemble import Ensemble
 from aspx._model.exclusions import read_combinations
 from aspx._model.function import Function
+from aspx._model.input_types import FORMS, InputTypes
 from aspx._model.labels import Label, plain, repeated
 from aspx._model.layout import Layout
 from aspx._model.model import Model
@@ -37,7 +39,7 @@ from aspx._model.table import Table, check_size, checked_grid
 from aspx._model.trees import LEAF, LINKS, Trees, preorder
 from aspx._wording import counted, shown
 
-FORMAT, VERSION = "aspx classifier", 2
+FORMAT, VERSION = "aspx classifier", 3
 
 
 def to_json(model: Model) -> str:
@@ -71,12 +73,13 @@ def to_json(model: Model) -> str:
         ]
     elif isinstance(model.decider, Ensemble):
         data["trees"] = _trees_data(model.decider.trees)
-    if model.layout.one_hot or isinstance(model.decider, Ensemble):
-        layout = model.layout
+    layout = model.layout
+    if layout.one_hot or isinstance(model.decider, Ensemble) or _needs_checks(layout.types):
         data["columns"], data["blanks"] = (
             list(map(_encode, names)) for names in (layout.columns, layout.blanks)
         )
         data["one_hot"] = list(map(_encode, layout.one_hot))
+        data["input_types"] = _types_data(layout.types)
     if model.excluded:
         data["excluded"] = [[[_encode(x), list(map(_encode, c[x]))] for x in c] for c in model.excluded]
     if model.notes:
@@ -84,12 +87,54 @@ def to_json(model: Model) -> str:
     if isinstance(table := model.decider, Table):
         whole = len(table.rows) == math.prod(schema.sizes[: schema.width])
         data["table"] = table.rows[:, schema.width if whole else 0 :].T.tolist()
-    limited = any("limits" in variable for variable in data["observations"] + data["classifications"])
-    # The lowest version that holds the model, so that an older release opens all that it can read aright.
-    data["version"] = (
-        2 if limited or data.keys() & {"logistic", "trees", "columns", "notes", "excluded"} else 1
-    )
+    data["version"] = _lowest_version(model, data)
     return "{\n" + ",\n".join(_member(key, value) for key, value in data.items()) + "\n}\n"
+
+
+def _lowest_version(model: Model, data: dict[str, Any]) -> int:
+    """The lowest version that holds the model, so that an older release opens all that it reads aright."""
+    variables = data["observations"] + data["classifications"]
+    keys = data.keys() | data.get("trees", {}).keys() | {key for variable in variables for key in variable}
+    if _needs_checks(model.layout.types) or keys & {"whole", "float_bits", "other", "calibration"}:
+        return 3
+    return 2 if keys & {"limits", "logistic", "trees", "columns", "notes", "excluded"} else 1
+
+
+def _needs_checks(types: InputTypes) -> bool:
+    """Whether some input must be refused for its types. Version 2 refuses every sparse matrix in any case."""
+    usual = InputTypes()
+    return types._replace(form=usual.form, any_sparsity=usual.any_sparsity, checked=usual.checked) != usual
+
+
+def _types_data(types: InputTypes) -> dict[str, Any]:
+    """A mapping becomes a list of pairs, since a column's name need not be text."""
+    data: dict[str, Any] = {}
+    for key, value in types._asdict().items():
+        if key == "checked" or value == InputTypes._field_defaults[key]:
+            continue
+        if isinstance(value, Mapping):
+            data[key] = [[_encode(name), entry] for name, entry in value.items()]
+        else:
+            data[key] = list(map(_encode, value)) if isinstance(value, tuple) else value
+    return data
+
+
+def _input_types(schema: Schema, columns: Sequence[Label], data: dict[str, Any]) -> InputTypes:
+    parts: dict[str, Any] = {}
+    for key, value in data.items():
+        if isinstance(InputTypes._field_defaults[key], Mapping):
+            parts[key] = {_decode(name): entry for name, entry in value}
+        else:
+            parts[key] = tuple(map(_decode, value)) if isinstance(value, list) else value
+    types = InputTypes(**parts)
+    sound = [
+        types.checked and types.form in FORMS,
+        all(np.dtype(dtype).kind in "biufO" for dtype in types.dtypes.values()),
+        all(slack >= 0 for slack in types.slack.values()),
+        {*types.open_ended, *types.unnamed} <= set(columns).intersection(schema.names),
+    ]
+    _require(all(sound), "its input types do not fit its columns")
+    return types
 
 
 def provenance(model: Model) -> dict[str, str]:
@@ -119,7 +164,8 @@ def provenance(model: Model) -> dict[str, str]:
 def _trees_data(trees: Trees) -> dict[str, Any]:
     """An inner node has a column, a limit and a right child, and a leaf its scores."""
     inner = trees.column != LEAF
-    return {
+    calibration = {} if trees.calibration is None else {"calibration": trees.calibration._asdict()}
+    return calibration | {
         "link": trees.link,
         "divisor": trees.divisor,
         "bits": 8 * trees.base.itemsize,
@@ -144,9 +190,16 @@ def _member(key: str, value: Any) -> str:
 def _variable(domain: Domain) -> dict[str, Any]:
     data = {"name": _encode(domain.name), "values": list(map(_encode, domain.labels))}
     data |= {"ordered": True} if domain.ranked else {}
-    if domain.bins is not None and domain.bins.limits != UNLIMITED:
-        data["limits"] = list(map(_encode, domain.bins.limits))
-    return data if domain.bins is None else data | {"cuts": list(map(_encode, domain.bins.cuts))}
+    data |= {"other": True} if domain.has_other else {}
+    if (bins := domain.bins) is None:
+        return data
+    if bins.limits != UNLIMITED:
+        data["limits"] = list(map(_encode, bins.limits))
+    if bins.numbers.whole:
+        data["whole"] = True
+    if bins.numbers.bits != 64:
+        data["float_bits"] = bins.numbers.bits
+    return data | {"cuts": list(map(_encode, bins.cuts))}
 
 
 def _node(network: Network, name: Any) -> dict[str, Any]:
@@ -233,7 +286,7 @@ def _layout(model: Model, data: dict[str, Any]) -> Layout:
         trees = cast(Ensemble, model.decider).trees
         spare = (len(trees.ranks[at]) > schema.sizes[o] for at in np.flatnonzero(trees.owners == o))
         _require(all(spare), f"its trees take no blank for {schema.names[o]!r}")
-    return Layout(columns, one_hot, blanks)
+    return Layout(columns, one_hot, blanks, _input_types(schema, columns, data.get("input_types", {})))
 
 
 def _trees(schema: Schema, data: dict[str, Any]) -> Trees:
@@ -255,7 +308,15 @@ def _trees(schema: Schema, data: dict[str, Any]) -> Trees:
         data["link"] in LINKS and 0 < data["divisor"] < math.inf,
     ]
     _require(all(sound), "its trees do not fit its variables")
-    return Trees(owners, ranks, column, limit, end, scores, base, data["link"], data["divisor"])
+    calibration = _calibration(data["calibration"], len(base)) if "calibration" in data else None
+    return Trees(owners, ranks, column, limit, end, scores, base, data["link"], data["divisor"], calibration)
+
+
+def _calibration(data: dict[str, Any], classes: int) -> Calibration:
+    calibration = Calibration(data["method"], tuple(map(float, data["parameters"])), data["of_probability"])
+    _require(calibration.method in METHODS and classes == 2, "its calibration does not fit its classes")
+    _require(np.isfinite(calibration.probabilities(np.array([0.5]))).all(), "its calibration is no curve")
+    return calibration
 
 
 def _domain(data: dict[str, Any]) -> Domain:
@@ -266,11 +327,14 @@ def _domain(data: dict[str, Any]) -> Domain:
         cuts = [float(_decode(cut)) for cut in data["cuts"]]
         low, high = (float(_decode(end)) for end in data.get("limits", UNLIMITED))
         _require(low <= high, f"the limits of {name!r} do not rise")
-        bins = Bins(tuple(cuts), tuple(labels[: len(cuts) + 1]), (low, high))
+        numbers = NumberType(bool(data.get("whole")), data.get("float_bits", 64))
+        _require(numbers.bits in (16, 32, 64), f"the numbers of {name!r} are of no known type")
+        bins = Bins(tuple(cuts), tuple(labels[: len(cuts) + 1]), (low, high), numbers)
         named = list(map(type, bins.labels)) == [str] * (len(cuts) + 1)
         sound = named and cuts == sorted(set(cuts)) and labels[len(cuts) + 1 :] in ([], [None])
         _require(sound, f"the cuts of {name!r} do not fit its values")
-    return Domain(name, labels, bins, bool(data.get("ordered")))
+    _require(not data.get("other") or OTHER in labels, f"{name!r} has no value for its other codes")
+    return Domain(name, labels, bins, bool(data.get("ordered")), bool(data.get("other")))
 
 
 def _network(schema: Schema, nodes: Sequence[dict[str, Any]]) -> Network:

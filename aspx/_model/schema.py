@@ -132,12 +132,14 @@ def number_influences(schema: Schema, influences: Pairs | None) -> Edges:
 class InstanceReader(NamedTuple):
     """Turns instances and frames into points.
 
-    If `partial`, what is not given is unobserved. `variables` has those of any network.
+    If `partial`, what is not given is unobserved. `variables` has those of any network. The `remedy` ends
+    the message about a value that is not known.
     """
 
     schema: Schema
     partial: bool
     variables: Collection[Label]
+    remedy: str = ""
 
     def point(self, instance: Instance, omits: bool = False) -> Codes:
         """If it `omits`, observations may be left out even so."""
@@ -147,10 +149,13 @@ class InstanceReader(NamedTuple):
                 "take one row of a frame with frame.iloc[i]"
             )
         schema, given = self.schema, self._checked(list(instance.keys()), "value", omits or self.partial)
-        return tuple(
-            schema.code(o, instance[name], self.partial) if name in given else UNOBSERVED
-            for o, name in enumerate(schema.names[: schema.width])
-        )
+        try:
+            return tuple(
+                schema.code(o, instance[name], self.partial) if name in given else UNOBSERVED
+                for o, name in enumerate(schema.names[: schema.width])
+            )
+        except AspxError as error:
+            raise AspxError(f"{error}{self.remedy}") from None
 
     def points(self, frame: pd.DataFrame, lenient: bool = False) -> tuple[Array, dict[int, str]]:
         """A point for each row, and a message for the position of each row that has none.
@@ -171,7 +176,7 @@ class InstanceReader(NamedTuple):
             try:
                 domain.code(frame[domain.name].iloc[row])
             except AspxError as error:
-                faults[row] = f"{row_name(frame, row)}, column {domain.name!r}: {error}"
+                faults[row] = f"{row_name(frame, row)}, column {domain.name!r}: {error}{self.remedy}"
         return np.where(points == IMPOSSIBLE, 0, points), faults
 
     def _checked(self, given: list[Label], kind: str, omits: bool) -> set[Label]:

@@ -9,6 +9,7 @@ from aspx._arrays import Array, slices
 from aspx._clock import tick
 from aspx._errors import AspxError
 from aspx._lazy import Cached
+from aspx._model.calibration import Calibration, sigmoid, softmax
 from aspx._model.decision import Threshold
 
 # The column of a node that tests none.
@@ -25,6 +26,7 @@ class Trees(Cached):
     its rank in the node's `column` is at most the `limit`, and otherwise past that one's subtree. Its leaves'
     `scores` are added to the `base` in order and in their own type, as the model's library does. The totals
     over the `divisor` are probabilities, or with the `link` "softmax" their logarithms but for a constant.
+    With a `calibration`, the probabilities are its curve's, at the second class's total.
     """
 
     owners: Array
@@ -36,6 +38,7 @@ class Trees(Cached):
     base: Array
     link: str
     divisor: float
+    calibration: Calibration | None = None
 
     @cached_property
     def roots(self) -> Array:
@@ -126,20 +129,40 @@ class Trees(Cached):
         scores[0] += self.base
         return np.asarray(np.add.reduce(scores, axis=0))
 
+    @cached_property
+    def single_score(self) -> bool:
+        """Whether there are two classes, and their probabilities follow from the second's total alone."""
+        boosted = self.link == "softmax" and len(self.base) == 2 and not self.scores[:, 0].any()
+        return boosted or self.calibration is not None
+
     def probabilities(self, totals: Array) -> Array:
-        scaled = totals.astype(float) / self.divisor
-        if self.link == "mean":
-            return np.asarray(scaled)
-        shares = np.exp(scaled - scaled.max(axis=1, keepdims=True))
-        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+        if not self.single_score:
+            scaled = totals.astype(float) / self.divisor
+            return scaled if self.link == "mean" else softmax(scaled)
+        response = totals[:, 1] / totals.dtype.type(self.divisor)
+        if self.link == "softmax" and (self.calibration is None or self.calibration.of_probability):
+            response = sigmoid(response)
+        if self.calibration is not None:
+            return self.calibration.probabilities(response)
+        return np.column_stack([1 - response, response]).astype(float)
 
     def decisions(self, totals: Array, threshold: Threshold | None) -> Array:
-        """The first class wins a tie."""
-        scaled = totals.astype(float) / self.divisor
+        """Decide as the library does. The first class wins a tie."""
+        if self.calibration is None:
+            merits = totals.astype(float) / self.divisor
+        else:
+            merits = self.probabilities(totals)
         if threshold is not None:
             reached = self.probabilities(totals)[:, threshold.code] >= threshold.level
-            scaled[:, threshold.code] = np.where(reached, np.inf, -np.inf)
-        return np.asarray(scaled.argmax(axis=1))
+            merits[:, threshold.code] = np.where(reached, np.inf, -np.inf)
+        return np.asarray(merits.argmax(axis=1))
+
+    def extreme_totals(self) -> tuple[Array, Array]:
+        """For each class, totals that no point falls below, and that none exceeds."""
+        leaf = (self.column == LEAF)[:, None]
+        least = np.minimum.reduceat(np.where(leaf, self.scores, np.inf), self.roots)
+        greatest = np.maximum.reduceat(np.where(leaf, self.scores, -np.inf), self.roots)
+        return self.added(least), self.added(greatest)
 
 
 def preorder(roots: Array, left: Array, right: Array) -> tuple[Array, Array]:

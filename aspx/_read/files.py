@@ -38,8 +38,20 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def _opened(path: Path) -> io.BufferedIOBase:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def read_start(path: Path) -> bytes:
+    """Enough of a file to tell its format. A pipe gives nothing, since it can be read only once."""
+    if path.exists() and not path.is_file() and not path.is_dir():
+        return b""
+    with _opened(path) as file:
+        return file.read(4096)
+
+
 def read_bytes(path: Path, most: int | None = None) -> bytes:
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+    with _opened(path) as file:
         data = file.read(-1 if most is None else most + 1)
     if most is not None and len(data) > most:
         raise AspxError(f"it holds over {most // 10**6:,} MB, which is the limit")

@@ -11,6 +11,7 @@ from aspx._model.saving import from_json
 from aspx._read.bif import read_bif
 from aspx._read.dne import read_dne
 from aspx._read.files import FilePath, decode, read_bytes, reading, suffix
+from aspx._read.model_files import booster_library
 from aspx._read.net import COMMENT, read_net
 from aspx._read.uai import read_uai
 from aspx._read.xml_networks import read_xml
@@ -58,6 +59,10 @@ def load(path: FilePath) -> Classifier:
     >>> aspx.load("admissions.json").target
     'admit'
     """
+    if library := booster_library(path):
+        raise AspxError(
+            f"{path} is a model of {library}; load it with that, and give it to aspx.from_sklearn"
+        )
     with reading(path) as file:
         text = decode(read_bytes(file, MAX_SAVED_BYTES), "utf-8-sig", "save it as UTF-8")
         return Classifier(from_json(text))

@@ -249,7 +249,7 @@ def test_an_instance_may_be_a_row_of_an_array():
     ("model", "message"),
     [
         (SVC(), "cannot read SVC"),
-        (ensemble.AdaBoostClassifier(n_estimators=2), "cannot read AdaBoostClassifier"),
+        (ensemble.AdaBoostClassifier(LogisticRegression()), "AdaBoostClassifier of LogisticRegression"),
         (make_pipeline(PCA(), forest()), "cannot read the step PCA"),
         (LogisticRegression(), "every number makes a difference"),
         (xgboost(booster="gblinear"), "XGBoost with gblinear"),
