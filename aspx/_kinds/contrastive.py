@@ -36,7 +36,7 @@ _READABLE = {
     "change",
 }
 # So many answers have their new numbers moved nearer.
-_MOST_MOVED = 100
+MOST_MOVED = 100
 _REAL_VALUES = """
 { _chosen(N) : _set(N,_) } = 1.
 :- _chosen(N), _set(N,O), not _changed(O).
@@ -79,23 +79,38 @@ class ChangingQuestion(EncodedQuestion[R]):
             text += f"wanted({facts.terms.values[facts.target][self._to]}).\n"
         return self.explanandum.source(case, self.encoding, values, self._where).plus(text)
 
-    def nearer(self, case: Case, answer: list[Setting]) -> list[Setting]:
-        """Each of an ensemble's new ranges moves as near as gives the same decision at no more cost."""
-        model, c = self.explanandum.flat.model, self.explanandum.schema.width
-        if not isinstance(model.decider, Ensemble) or self.where is not None or not self.unedited():
-            return answer
-        point, prices = (
-            with_changes(case.point, [answer])[0],
-            cast(CostProblem, self.cost_problem(case)).prices,
-        )
-        for o, code in answer:
-            bins, old = model.schema.domains[o].bins, case.point[o]
-            if bins is not None and max(code, old) < len(bins.labels):
-                codes = np.arange(code, old, np.sign(old - code))[::-1]
-                codes = codes[prices[model.schema.starts[o] + codes] <= prices[model.schema.starts[o] + code]]
-                decisions = model.decide(with_changes(point, [[(o, u)] for u in codes]), c)
-                point[o] = codes[(decisions == decisions[-1]).argmax()]
-        return [(o, int(point[o])) for o, _ in answer]
+    def nearer(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
+        """An accelerator: move each new range in turn to the nearest that flips the decision at no more cost.
+
+        It assumes the shipped encoding, and no `where`.
+        """
+        model, schema = self.explanandum.flat.model, self.explanandum.schema
+        prices = cast(CostProblem, self.cost_problem(case)).prices
+        wanted = self.rivals(case.value) if self._to is None else [self._to]
+        moved = []
+        for answer in answers:
+            point = with_changes(case.point, [answer])[0]
+            for o, code in answer:
+                own_prices = prices[schema.starts[o] :]
+                codes = self._nearer_ranges(case, o, code)
+                codes = codes[own_prices[codes] <= own_prices[code]]
+                if not len(codes):
+                    continue
+                decisions = model.decide(with_changes(point, [[(o, u)] for u in codes]), schema.width)
+                flipping = codes[np.isin(decisions, wanted)]
+                point[o] = flipping[0] if len(flipping) else code
+            moved.append([(o, int(point[o])) for o, _ in answer])
+        return moved
+
+    def _nearer_ranges(self, case: Case, o: int, code: int) -> Array:
+        """The ranges that are nearer the instance's than this one, on either side, the nearest first."""
+        bins, old = self.explanandum.schema.domains[o].bins, case.point[o]
+        if bins is None or max(code, old) >= len(bins.labels):
+            return np.array([], int)
+        distances = np.abs(np.arange(len(bins.labels)) - old)
+        codes = np.argsort(distances, kind="stable")
+        nearer = (distances[codes] < distances[code]) & (codes != old)
+        return np.compress(nearer, codes)
 
     def candidates(self, case: Case, counterexamples: SearchCache) -> list[Box]:
         problem = cast(CostProblem, self.cost_problem(case))
@@ -171,9 +186,10 @@ class ContrastiveQuestion(ChangingQuestion[Contrastive]):
 
     def search(self, case: Case) -> Found[Setting]:
         found, labels = super().search(case), self.explanandum.schema.label
-        with untimed():
-            first = [self.nearer(case, answer) for answer in found.answers[:_MOST_MOVED]]
-        found = found._replace(answers=first + found.answers[_MOST_MOVED:])
+        if isinstance(self.explanandum.model.decider, Ensemble) and self.where is None and self.unedited():
+            with untimed():
+                first = self.nearer(case, found.answers[:MOST_MOVED])
+            found = found._replace(answers=first + found.answers[MOST_MOVED:])
         blank = [answer for answer in found.answers if any(labels(*change) is None for change in answer)]
         if not blank or not self.unedited():
             return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import numbers
 from collections.abc import Callable, Iterable, Mapping
@@ -14,14 +15,15 @@ import numpy as np
 
 from aspx._arrays import Setting
 from aspx._asp.facts import lines
-from aspx._asp.solver import Found, Source
+from aspx._asp.solver import Found, Source, optimal_answers
 from aspx._backends.base import CostProblem
-from aspx._clock import untimed
+from aspx._clock import OutOfTime, untimed, within
 from aspx._errors import AspxError, check_count, listing
-from aspx._kinds.contrastive import ChangingQuestion
+from aspx._infer.plans import TooDense
+from aspx._kinds.contrastive import MOST_MOVED, ChangingQuestion
 from aspx._kinds.explanandum import Case
+from aspx._kinds.question import in_order
 from aspx._model.domain import Domain
-from aspx._model.ensemble import Ensemble
 from aspx._model.instances import value_for
 from aspx._model.labels import Label, number, plain, repeated
 from aspx._model.ranges import Range
@@ -34,12 +36,26 @@ T = TypeVar("T")
 _ROOM = 1 << 29
 # A float that is the nearest to a fraction of up to this denominator stands for it, as 1 / 3 does.
 _DENOMINATOR = 10**6
+# Once a limit has cut the ties short, the search for better ones to give takes at most so long.
+_CHOOSING_SECONDS = 20.0
+
+_BY_SET = """
+_in_set(O) :- change(O,_).
+#project _in_set/1.
+"""
+# The encoding's own costs come first, and distance only breaks their ties.
+_NEAREST_OF_A_SET = """
+:- change(O,_), not _in_set(O).
+:- _in_set(O), not change(O,_).
+#minimize{ D@-1000000,O : change(O,V), _distance(O,V,D) }.
+"""
 
 
 @dataclass(frozen=True, repr=False)
 class Recourse(Enumeration, Explanation):
     """Each answer maps the changed observations to new values, at the same `cost`. With none, that is None.
 
+    They start with the nearest answer for each different set of observations, and the other ties follow.
     If the costs were too fine to be kept exactly, another change may be cheaper by up to `rounding`.
     """
 
@@ -97,14 +113,88 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
         return self._priced[1]
 
     def search(self, case: Case) -> Found[Setting]:
-        """For an ensemble, the nearest come first."""
+        """Find the ties, and put the nearest for each set of observations first.
+
+        The ties of one set may fill the limit, or the time. Other sets and nearer ranges are then sought.
+        """
         found = super().search(case)
-        if not found.answers or not isinstance(self.explanandum.model.decider, Ensemble):
-            return found
-        answers = sorted(found.answers, key=lambda answer: sum(abs(u - case.point[o]) for o, u in answer))
-        with untimed():
-            first = answers[0] if found.complete else self.nearer(case, answers[0])
-        return found._replace(answers=answers if first in answers else [first, *answers[1:]])
+        answers = found.answers
+        if answers and not found.complete:
+            with within(_CHOOSING_SECONDS):
+                if len(set(map(_observations, answers))) < self.most:
+                    answers = answers + self._one_for_each_set(case)
+                firsts, _ = self._split_by_set(case, answers)
+                answers = answers + self._nearest(case, firsts[:MOST_MOVED])
+        firsts, others = self._split_by_set(case, self._exactly_cheapest(case, answers))
+        return found._replace(answers=(firsts + others)[: self.limit])
+
+    def _one_for_each_set(self, case: Case) -> list[list[Setting]]:
+        """Find a cheapest answer for each different set of observations, as far as time allows."""
+        source, selection = self.source(case).plus(_BY_SET), self.selection()
+        with contextlib.suppress(OutOfTime, TooDense):
+            if selection.optimal and self.unedited("support/cost_bound"):
+                problem = self.cost_problem(case)._replace(by_set=True)
+                return self.explanandum.flat.backend.cheapest(source, problem, self.read, self.most).answers
+            return selection.answers(source, self.read, self.most).answers
+        return []
+
+    def _nearest(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
+        """For answers that could have nearer ranges, find ties that change the same observations and do."""
+        distant = [answer for answer in answers if self._distance(case, answer) > len(answer)]
+        if self.where is None and self.unedited():
+            with untimed():
+                return self.nearer(case, distant)
+        found: list[list[Setting]] = []
+        if not self.selection().heuristic:  # an edited encoding's minimal sets have no cost to tie at
+            with contextlib.suppress(OutOfTime, TooDense):
+                for answer in distant:
+                    found += self._solved_nearest(case, _observations(answer))
+        return found
+
+    def _solved_nearest(self, case: Case, observations: frozenset[int]) -> list[list[Setting]]:
+        """Ask the encoding for its nearest answer that changes just these observations."""
+        facts = self.explanandum.facts
+        text = facts.unary("_in_set", sorted(observations)) + _NEAREST_OF_A_SET
+        for change in self._changes():
+            if change[0] in observations:
+                text += f"_distance({facts.terms.pair(*change)},{self._distance(case, [change])}).\n"
+        return optimal_answers(self.source(case).plus(text), self.read, 1).answers
+
+    def _distance(self, case: Case, answer: list[Setting]) -> int:
+        """Count how many ranges away the new values are. One that is no range counts as one."""
+        distance = 0
+        for o, code in answer:
+            bins, old = self.explanandum.schema.domains[o].bins, case.point[o]
+            between_ranges = bins is not None and max(code, old) < len(bins.labels)
+            distance += abs(code - old) if between_ranges else 1
+        return distance
+
+    def _split_by_set(
+        self, case: Case, answers: list[list[Setting]]
+    ) -> tuple[list[list[Setting]], list[list[Setting]]]:
+        """Split answers into the nearest for each set of observations, and the rest. Both go by distance."""
+        distinct = in_order(set(map(frozenset, answers)))
+        firsts: dict[frozenset[int], list[Setting]] = {}
+        others = []
+        for answer in sorted(distinct, key=lambda answer: self._distance(case, answer)):
+            if _observations(answer) in firsts:
+                others.append(answer)
+            else:
+                firsts[_observations(answer)] = answer
+        return list(firsts.values()), others
+
+    def _exactly_cheapest(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
+        """Drop the answers that tie only because their costs were rounded to whole units."""
+        _, rounding = _in_units(self._prices(case))
+        if not rounding or not self.unedited():
+            return answers
+        totals = self._totals(case, answers)
+        least = min(totals, default=None)
+        return [answer for answer, total in zip(answers, totals, strict=True) if total == least]
+
+    def _totals(self, case: Case, answers: list[list[Setting]]) -> list[Fraction | float]:
+        prices = self._prices(case)
+        return [sum(prices.get(change, math.inf) for change in answer) for answer in answers]
 
     def source(self, case: Case) -> Source:
         facts, (units, _) = self.explanandum.facts, _in_units(self._prices(case))
@@ -123,10 +213,8 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
 
     def result(self, case: Case, found: Found[Setting]) -> Recourse:
         answers, prices = found.answers, self._prices(case)
-        totals = [sum(prices.get(change, math.inf) for change in answer) for answer in answers]
-        least, (_, rounding) = min(totals, default=None), _in_units(prices)
-        if rounding and self.unedited():  # answers that tie in whole units may differ in their exact costs
-            answers = [answer for answer, total in zip(answers, totals, strict=True) if total == least]
+        least = min(self._totals(case, answers), default=None)
+        _, rounding = _in_units(prices)
         restricted = self.restricted or self.max_changes is not None or len(prices) < self.offered(case).sum()
         return Recourse(
             self.labelled(answers),
@@ -138,6 +226,10 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
             cost=None if least is None else float(least),
             rounding=rounding,
         )
+
+
+def _observations(answer: list[Setting]) -> frozenset[int]:
+    return frozenset(o for o, _ in answer)
 
 
 def _in_units(prices: dict[Setting, Fraction]) -> tuple[dict[Setting, int], float]:
