@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_NUMBER = r"-?(?:inf|[\d.]+(?:e[-+]?\d+)?)"
+_NUMBER = r"-?(?:inf|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 # LightGBM cuts at 1e-35 where it means 0.
 _ALMOST_ZERO = 1e-30
@@ -31,16 +31,20 @@ class Range(NamedTuple):
         """Read the range that a label spells, or give None if it is some other word."""
         text = str(label)
         if found := re.fullmatch(rf"<(=?)({_NUMBER})", text):
-            return cls(None, float(found[2]), high_closed=bool(found[1]))
+            return cls(None, _read(found[2]), high_closed=bool(found[1]))
         if found := re.fullmatch(rf">(=?)({_NUMBER})", text):
-            return cls(float(found[2]), None, low_closed=bool(found[1]))
+            return cls(_read(found[2]), None, low_closed=bool(found[1]))
         if found := re.fullmatch(rf"([(\[])({_NUMBER}), ({_NUMBER})([])])", text):
-            return cls(float(found[2]), float(found[3]), found[1] == "[", found[4] == "]")
+            return cls(_read(found[2]), _read(found[3]), found[1] == "[", found[4] == "]")
         if found := re.fullmatch(rf"({_NUMBER}) to ({_NUMBER})", text):
-            return cls(float(found[1]), float(found[2]), whole=True)
+            return cls(_read(found[1]), _read(found[2]), whole=True)
         if re.fullmatch(_NUMBER, text):
-            return cls(float(text), float(text))
+            return cls(_read(text), _read(text))
         return None
+
+    @property
+    def is_point(self) -> bool:
+        return self.low is not None and self.low == self.high and self.low_closed and self.high_closed
 
     def holds(self, number: float) -> bool:
         above_low = self.low is None or number > self.low or (self.low_closed and number == self.low)
@@ -61,11 +65,40 @@ class Range(NamedTuple):
             return f"<={high}" if self.high_closed else f"<{high}"
         if self.high is None:
             return f">={low}" if self.low_closed else f">{low}"
-        if self.low == self.high and self.low_closed and self.high_closed:
+        if self.is_point:
             return low
         if self.whole:
             return f"{low} to {high}"
         return f"{'[' if self.low_closed else '('}{low}, {high}{']' if self.high_closed else ')'}"
+
+    def in_words(self) -> str:
+        """Write it without signs or brackets, to stand alone: "over 30, up to 50", or "18 to 24"."""
+        ends = self._ends_in_words()
+        if not ends or self.is_point or (self.whole and len(ends) == 2):
+            return str(self)
+        return ", ".join(ends)
+
+    def as_phrase(self) -> str:
+        """Write it to follow a noun in a sentence: "over 30 and up to 50", or "from 18 to 24"."""
+        if self.low is not None and self.low_closed:
+            if self.high is None:
+                return f"from {spell(self.low)} up"
+            under = "" if self.high_closed else "under "
+            return f"from {spell(self.low)} to {under}{spell(self.high)}"
+        return " and ".join(self._ends_in_words()) or "of any size"
+
+    def _ends_in_words(self) -> list[str]:
+        ends = []
+        if self.low is not None:
+            ends.append(f"{'from' if self.low_closed else 'over'} {spell(self.low)}")
+        if self.high is not None:
+            ends.append(f"{'up to' if self.high_closed else 'under'} {spell(self.high)}")
+        return ends
+
+
+def _read(text: str) -> float:
+    """Read a number. A whole one keeps all its digits, of which a float may lose some."""
+    return int(text) if text.removeprefix("-").isdecimal() else float(text)
 
 
 def spell(number: float) -> str:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from aspx._kinds.account import Account
 from aspx._kinds.sensitivity import Entry
+from aspx._model.labels import Label
 from aspx._read.files import FilePath
 from aspx._results.base import with_numbers
 from aspx._show import numbers, pages
@@ -72,7 +73,7 @@ def _sides(account: Account, found: Any) -> Iterator[Section]:
         ranked = sorted(others, key=lambda name: -abs(others[name][1] - found.probability))
         points = [
             f"{numbers.finding(account._numbers, name, findings[name])}: "
-            f"{percent(others[name][1])} if it were {shown(others[name][0])}"
+            f"{_if_it_were(account, name, others[name][0], found.otherwise[name])}"
             for name in ranked[:_MOST]
         ]
         rest = f" These are the strongest of {len(ranked)}." if ranked[_MOST:] else ""
@@ -82,6 +83,13 @@ def _sides(account: Account, found: Any) -> Iterator[Section]:
 
     yield side("What speaks for it", found.supports, min)
     yield side("What speaks against it", found.attacks, max)
+
+
+def _if_it_were(account: Account, name: Label, value: Label, probabilities: Mapping[Label, float]) -> str:
+    """Write the probability at another value, which is joined with any neighbours that print the same."""
+    percents = {other: percent(probability) for other, probability in probabilities.items()}
+    run = next(run for run in numbers.runs(account._numbers, name, percents) if value in run)
+    return f"{percents[value]} if it were {shown(numbers.label(account._numbers, name, run))}"
 
 
 def _reason(account: Account, found: Any) -> Iterator[Section]:
@@ -108,10 +116,10 @@ def _change(account: Account, found: Any) -> Iterator[Section]:
         sentence = (
             "No change to the findings would." if found.complete else "Time ran out before one was found."
         )
-    points = [
-        f"{numbers.change(account._numbers, x, new)}, in place of {shown(account.findings[x])}"
-        for x, new in (change or {}).items()
-    ]
+    points = []
+    for name, new in (change or {}).items():
+        old = numbers.label(account._numbers, name, (account.findings[name],))
+        points.append(f"{numbers.change(account._numbers, name, (new,))}, in place of {shown(old)}")
     yield Section("What would change it", sentence, points)
 
 

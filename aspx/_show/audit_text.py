@@ -1,36 +1,60 @@
 """An audit's findings, arranged for telling, and as short plain text. The page tells them too."""
 
 import functools
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aspx._model.labels import Label
-from aspx._results.audit import AnyInput, Audit, Flip, Statistic
+from aspx._model.ranges import Range
+from aspx._results.audit import AnyInput, Audit, Changes, Flip, Statistic
 from aspx._results.audit import twins as twins_by_row
+from aspx._show.runs import Indices, Run, indices_of, joined, label_of, runs_of
 from aspx._wording import Style, counted, either, setting, shown
 
 _MOST_SUBGROUPS, _MOST_CONDITIONS = 4, 3
-_ENDS = {
-    "(": "over",
-    ">": "over",
-    "[": "from",
-    ">=": "from",
-    "]": "up to",
-    "<=": "up to",
-    ")": "under",
-    "<": "under",
-}
+
+
+def range_indices(audit: Audit) -> Indices:
+    """Index the ranges of each binned observation whose labels spell them. Named ones are not joined."""
+    found = {}
+    for name in audit.binned:
+        labels = [label for label in audit.domains[name] if label is not None]
+        if None not in map(Range.parse, labels):
+            found[name] = indices_of(labels)
+    return found
+
+
+def joined_changes(changes: list[Changes], indices: Indices) -> list[Changes]:
+    """Join one row's changes that differ only in neighbouring ranges and get the same decision."""
+    found = []
+    for runs, decision, _ in joined(changes, indices):
+        values = {name: label_of(run) for name, run in runs.items()}
+        found.append(Changes(values, decision))
+    return found
+
+
+def joined_twins(audit: Audit) -> dict[int, list[Changes]]:
+    """By position, each flipped row's twins as they are printed."""
+    indices = range_indices(audit)
+    return {at: joined_changes(changes, indices) for at, changes in twins_by_row(audit).items()}
+
+
+class Twin(NamedTuple):
+    """A `flip`, and the `evaluation` of one of its twins."""
+
+    flip: Flip
+    evaluation: Mapping[Label, Label]
 
 
 class Group(NamedTuple):
     """Of the `size` rows with a `value` and a `decision`, so many `rows` have twins with `twin_decision`.
 
     `twins` has each value that does it, with its number of rows, most first. `in_data` counts, by that
-    value, the rows whose twin is itself in the data.
+    value, the rows whose twin is itself in the data. The `example` is a twin with the first of them.
+    Any of these values may be several ranges that were joined.
     """
 
     value: Label
@@ -39,26 +63,59 @@ class Group(NamedTuple):
     rows: int
     size: int
     twins: list[tuple[Label, int]]
-    in_data: Counter[Label]
+    in_data: dict[Label, int]
+    example: Twin
 
 
 def groups(audit: Audit, name: Label) -> list[Group]:
-    """Who is flipped by one protected observation, and which way. The most come first."""
+    """Find who is flipped by one protected observation, and which way. The most come first.
+
+    Neighbouring ranges make one group if the same new values take them between the same two decisions.
+    """
+    indices = range_indices(audit).get(name, {})
     sizes = Counter((x.evaluation[name], x.value) for x in audit.explanations if name in x.evaluation)
-    rows: Counter[tuple[Label, Label, Label]] = Counter()
-    twins: dict[tuple[Label, Label, Label], Counter[Label]] = defaultdict(Counter)
-    in_data: dict[tuple[Label, Label, Label], Counter[Label]] = defaultdict(Counter)
     data = {x.evaluation for x in {id(x): x for x in audit.explanations}.values()}
-    for flip in (flip for flip in audit.flips if flip.observation == name):
-        keys = [(flip.evaluation[name], flip.evaluation[audit.target], x[audit.target]) for x in flip.twins]
-        rows.update(dict.fromkeys(keys, 1))
-        for key, twin in zip(keys, flip.twins, strict=True):
-            twins[key][twin[name]] += 1
-            in_data[key][twin[name]] += twin in data
-    return [
-        Group(*key, count, sizes[key[:2]], twins[key].most_common(), in_data[key])
-        for key, count in rows.most_common()
-    ]
+    found = []
+    for (decision, twin_decision), by_value in _twins_by_decisions(audit, name).items():
+        new_values = {}
+        for value, twins in by_value.items():
+            new_values[value] = frozenset(twin.evaluation[name] for twin in twins)
+        for run in runs_of(new_values, indices):
+            twins = [twin for value in run for twin in by_value[value]]
+            rows = len({twin.flip.position for twin in twins})
+            size = sum(sizes[value, decision] for value in run)
+            counts, in_data, example = _by_new_value(twins, indices, data)
+            found.append(Group(label_of(run), decision, twin_decision, rows, size, counts, in_data, example))
+    return sorted(found, key=lambda group: (-group.rows, group.example.flip.position))
+
+
+def _twins_by_decisions(audit: Audit, name: Label) -> dict[tuple[Label, Label], dict[Label, list[Twin]]]:
+    """Sort one observation's twins by the row's decision and the twin's, and then by the row's value."""
+    found: dict[tuple[Label, Label], dict[Label, list[Twin]]] = defaultdict(lambda: defaultdict(list))
+    for flip in audit.flips:
+        if flip.observation != name:
+            continue
+        for twin in flip.twins:
+            decisions = flip.evaluation[audit.target], twin[audit.target]
+            found[decisions][flip.evaluation[name]].append(Twin(flip, twin))
+    return found
+
+
+def _by_new_value(
+    twins: list[Twin], indices: Mapping[Label, int], data: set[Mapping[Label, Label]]
+) -> tuple[list[tuple[Label, int]], dict[Label, int], Twin]:
+    """Work out a group's `twins`, `in_data` and `example`. Neighbours that flip as many rows are joined."""
+    by_value: dict[Label, list[Twin]] = defaultdict(list)
+    for twin in twins:
+        by_value[twin.evaluation[twin.flip.observation]].append(twin)
+    rows = {value: len(alike) for value, alike in by_value.items()}
+    runs = sorted(runs_of(rows, indices), key=lambda run: -rows[run[0]])
+    counts, in_data = [], {}
+    for run in runs:
+        counts.append((label_of(run), rows[run[0]]))
+        real = {twin.flip.position for value in run for twin in by_value[value] if twin.evaluation in data}
+        in_data[label_of(run)] = len(real)
+    return counts, in_data, by_value[runs[0][0]][0]
 
 
 class Subgroup(NamedTuple):
@@ -101,7 +158,23 @@ def subgroups(audit: Audit) -> tuple[list[Subgroup], int]:
             break
         found.append(Subgroup(values, int((inside & flipped).sum()), int(inside.sum())))
         left &= ~inside
-    return found, int(flipped.sum() - left.sum())
+    return _joined_subgroups(found, range_indices(audit)), int(flipped.sum() - left.sum())
+
+
+def _joined_subgroups(found: list[Subgroup], indices: Indices) -> list[Subgroup]:
+    """Join the groups that differ only in neighbouring ranges and have the same share of flipped rows."""
+    shares = [(group.values, group.flipped / group.size) for group in found]
+    joined_groups = []
+    for runs, _, _ in joined(shares, indices):
+        members = [group for group in found if _is_among(group.values, runs)]
+        flipped, size = sum(group.flipped for group in members), sum(group.size for group in members)
+        values = {name: label_of(run) for name, run in runs.items()}
+        joined_groups.append(Subgroup(values, flipped, size))
+    return joined_groups
+
+
+def _is_among(values: Mapping[Label, Label], runs: Mapping[Label, Run]) -> bool:
+    return values.keys() == runs.keys() and all(values[name] in run for name, run in runs.items())
 
 
 def of_the_rows(audit: Audit) -> Iterator[str]:
@@ -126,14 +199,9 @@ def one_way(found: list[Group]) -> list[tuple[Label, Label]]:
 
 
 def in_words(audit: Audit, name: Label, value: Label) -> str:
-    """A value, with a bin spelt out."""
-    if name not in audit.binned or value is None:
-        return shown(value)
-    ends = re.fullmatch(r"(>=?|[(\[])?([-+.\de]+)(?:, ([-+.\de]+)([])]))?|(<=?)([-+.\de]+)", str(value))
-    if ends is None or not (ends[1] or ends[5]):
-        return shown(value)
-    parts = (ends[1], ends[2]), (ends[4], ends[3]), (ends[5], ends[6])
-    return ", ".join(f"{_ENDS[mark]} {end}" for mark, end in parts if mark)
+    """Write a value, with a range spelt out."""
+    extent = Range.parse(value) if name in audit.binned else None
+    return shown(value) if extent is None else extent.in_words()
 
 
 def beyond_the_data(audit: Audit) -> list[AnyInput]:

@@ -12,7 +12,18 @@ from aspx._model.labels import Label
 from aspx._read.files import FilePath
 from aspx._results.counterfactual import Counterfactual
 from aspx._show.files import file_format, write
-from aspx._show.influences import Arrow, Layers, foremost, moved, no_flip, routes, scope, size, why_empty
+from aspx._show.influences import (
+    Arrow,
+    Layers,
+    foremost,
+    moved,
+    no_flip,
+    own_value,
+    routes,
+    scope,
+    size,
+    why_empty,
+)
 from aspx._wording import chance, shown
 
 FORMATS = ("svg", "png", "pdf", "dot")
@@ -128,7 +139,7 @@ def _box(node: str, kind: str, label: str) -> str:
 
 
 def _label(explanation: Layers, name: Label, kind: str, gap: str) -> str:
-    value = shown(explanation.evaluation[name])
+    value = shown(own_value(explanation, name))
     label = f"{_quoted(shown(name))}{gap}{'' if value.startswith(('<', '>')) else '= '}{_quoted(value)}"
     if kind == "flips" and isinstance(explanation, Counterfactual):
         label += gap + ("(any change flips)" if name in explanation.decisive else "(some changes flip)")

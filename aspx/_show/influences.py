@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 from aspx._kinds.pros_and_cons import ProsAndCons
 from aspx._model.labels import Label
 from aspx._results.counterfactual import Change, Counterfactual
-from aspx._show.numbers import figure, joined
+from aspx._show import numbers
 from aspx._wording import Style, counted, either, setting, settings, shown
 
 Layers: TypeAlias = Counterfactual | ProsAndCons
@@ -68,7 +68,6 @@ def foremost(explanation: Layers, everything: bool) -> tuple[list[Arrow], str | 
 
 def tree(explanation: Layers, style: Style) -> Iterator[str]:
     edges, left_out = foremost(explanation, style.most is None)
-    numbers = explanation._numbers.given()
     seen, influenced = {explanation.target}, {arrow.target for arrow in edges}
 
     def branches(name: Label, indent: str) -> Iterator[str]:
@@ -78,13 +77,14 @@ def tree(explanation: Layers, style: Style) -> Iterator[str]:
         for at, (kind, source, _, depth, strength) in enumerate(incoming, start=1):
             twig, stem = ("└── ", "    ") if at == len(incoming) else ("├── ", "│   ")
             role = f"{kind}, {size(strength or 0)}" if kind in ("supports", "attacks") else style.paint(kind)
+            figure = numbers.own_figure(explanation._numbers, source)
             remarks = {
-                f"here {figure(numbers.get(source, 0))}": source in numbers,
+                f"here {figure}": figure is not None,
                 "inferred": source in explanation.inferred,
                 f"{depth} changes away": (depth or 0) > 1,
                 "explained elsewhere": source in influenced - fresh,
             }
-            line = f"{indent}{twig}{setting(source, explanation.evaluation[source])} ({role})"
+            line = f"{indent}{twig}{setting(source, own_value(explanation, source))} ({role})"
             yield ", ".join([line, *filter(remarks.get, remarks)])
             if source in fresh & influenced:
                 yield from branches(source, indent + stem)
@@ -93,6 +93,11 @@ def tree(explanation: Layers, style: Style) -> Iterator[str]:
     yield from branches(explanation.target, "")
     if left_out:
         yield left_out
+
+
+def own_value(explanation: Layers, name: Label) -> Label:
+    """A variable's value in the explanation, as it is printed."""
+    return numbers.label(explanation._numbers, name, (explanation.evaluation[name],))
 
 
 def size(strength: float) -> str:
@@ -170,9 +175,10 @@ def _single_changes(explanation: Counterfactual) -> Iterator[str]:
         by_observation(c for c in explanation.flips if c.observation not in explanation.decisive).items()
     )
     for at, (name, changes) in enumerate(partly[:_MOST_NAMES]):
-        to = _first(
-            joined(explanation._numbers, name, [x.value for x in changes]), _MOST_VALUES, "other values"
-        )
+        decisions = {change.value: change.decision for change in changes}
+        runs = numbers.runs(explanation._numbers, name, decisions)
+        values = [numbers.new_value(explanation._numbers, name, run) for run in runs]
+        to = _first(values, _MOST_VALUES, "other values")
         yield (
             f"So would changing {shown(name)} to {to}."
             if at
@@ -195,10 +201,27 @@ def by_observation(changes: Iterable[Change]) -> dict[Label, list[Change]]:
 
 
 def routes(explanation: Counterfactual) -> list[Change]:
-    """For observations that flip the decision and are not in the graph, the flip that moves the least."""
+    """For observations that flip the decision and are not in the graph, the flip that moves the least.
+
+    Its value is joined with any neighbouring ranges that move the same.
+    """
     outside = by_observation(c for c in explanation.flips if c.observation not in explanation.relevant)
-    least = (min(changes, key=lambda c: len(c.through) or math.inf) for changes in outside.values())
-    return [change for change in least if change.through][:_MOST_NAMES]
+    found = []
+    for name, changes in outside.items():
+        least = min(changes, key=lambda change: len(change.through) or math.inf)
+        if not least.through:
+            continue
+        outcomes = {change.value: (change.decision, *change.through.items()) for change in changes}
+        run = next(run for run in numbers.runs(explanation._numbers, name, outcomes) if least.value in run)
+        found.append(with_value(least, numbers.label(explanation._numbers, name, run)))
+    return found[:_MOST_NAMES]
+
+
+def with_value(change: Change, value: Label) -> Change:
+    """Copy a change with another value. `_replace` would lose what it goes through."""
+    copy = Change(change.observation, value, change.decision)
+    copy.through = change.through
+    return copy
 
 
 def moved(change: Change) -> list[str]:

@@ -11,7 +11,7 @@ from aspx._results.counterfactual import Counterfactual
 from aspx._results.rules import RuleSet
 from aspx._show import graph
 from aspx._show.influences import verdict
-from aspx._show.sets_text import describe, heading
+from aspx._show.sets_text import printout
 from aspx._show.tables import rule_rows
 from aspx._show.text import firmness, listed, text
 from aspx._wording import counted, shown
@@ -34,8 +34,9 @@ def _html(result: Any) -> str | None:
     if isinstance(result, ProsAndCons) and result.layered and graph.can_draw():
         return graph.svg(result, everything=False) + _paragraphs(firmness(result))
     if isinstance(result, Enumeration):
-        rows = [[describe(result, at)] for at in range(len(result))[:_MOST_ANSWERS]]
-        return _paragraphs(heading(result)) + _table([], rows, len(result)) + _paragraphs(firmness(result))
+        heading, lines, total = printout(result, _MOST_ANSWERS)
+        rows = [[line] for line in lines]
+        return _paragraphs(heading) + _table([], rows, total) + _paragraphs(firmness(result))
     if isinstance(result, RuleSet):
         header, *rules = rule_rows(result)
         cells = [

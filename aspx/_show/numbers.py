@@ -1,67 +1,175 @@
-"""An instance's own numbers, beside the ranges that results speak of."""
+"""An instance's own numbers, and the ranges that are printed beside them.
 
-import itertools
+A label gives each end of its range as a short decimal, which may lie a little off the real cut. Where that
+would put a printed number on the wrong side of an end, the range is written from the cuts instead.
+"""
+
+import bisect
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
-from aspx._model.domain import Domain
-from aspx._model.instances import Numbers, value_for
+from aspx._model.bins import Bins
+from aspx._model.instances import Numbers, given_number
 from aspx._model.labels import Label
+from aspx._model.ranges import Range, as_written, spell, written_cut
+from aspx._show.runs import Indices, Run, indices_of, labelled_range, runs_of
 from aspx._wording import either, setting, shown
 
 
-def figure(number: float) -> str:
-    return f"{number:.10g}"
-
-
 def finding(numbers: Numbers, name: Label, value: Label) -> str:
-    """One of the instance's values."""
-    return setting(name, value) + _here(numbers, name)
+    """Write one of the instance's values, with its own number."""
+    return setting(name, label(numbers, name, (value,))) + _here(numbers, name)
 
 
-def change(numbers: Numbers, name: Label, value: Label) -> str:
-    """A new value, with the number that `apply` gives it."""
-    if (old := numbers.given().get(name)) is None or value is None:
-        return setting(name, value)
-    new = value_for(domain := numbers.domains[name], domain.code(value), old)
-    return f"{setting(name, value)} (from {figure(old)} to {figure(new)})"
+def change(numbers: Numbers, name: Label, run: Run) -> str:
+    """Write a new value, or a run of them, with the nearest number that `apply` gives."""
+    old = _given(numbers, name)
+    if old is None or run[0] is None:
+        return setting(name, label(numbers, name, run))
+    bins = _bins(numbers, name)
+    first, last = _codes(bins, run)
+    nearest_code = min(max(_code(bins, old), first), last)
+    new = _as_printed(bins, bins.nearest(old, nearest_code))
+    old = _as_printed(bins, old)
+    return f"{setting(name, _label(bins, run, [old, new]))} (from {spell(old)} to {spell(new)})"
 
 
-def values(numbers: Numbers, name: Label, labels: Sequence[Label]) -> str:
-    """A widened finding."""
-    present = [label for label in labels if label is not None]
-    if name not in numbers.domains or not present:
+def widened(numbers: Numbers, name: Label, labels: Sequence[Label]) -> str:
+    """Write a finding that was widened to these values."""
+    run = tuple(label for label in labels if label is not None)
+    if name not in numbers.domains or not run:
         return f"{shown(name)} = {either(labels)}"
-    words = _range(numbers.domains[name], present, numbers.given().get(name))
-    return f"{shown(name)} {words}{' or missing' if None in labels else ''}{_here(numbers, name)}"
+    extent = _sentence_range(numbers, name, run)
+    words = f"= {extent}" if extent.is_point else extent.as_phrase()
+    missing = " or missing" if None in labels else ""
+    return f"{shown(name)} {words}{missing}{_here(numbers, name)}"
 
 
-def joined(numbers: Numbers, name: Label, labels: Sequence[Label]) -> list[Label]:
-    """With each run of three or more ranges as one."""
-    if (domain := numbers.domains.get(name)) is None:
-        return list(labels)
-    found: list[Label] = []
-    present = [label for label in labels if label is not None]
-    for _, pairs in itertools.groupby(enumerate(present), lambda pair: domain.code(pair[1]) - pair[0]):
-        run = [label for _, label in pairs]
-        found += run if len(run) < 3 else [f"a value {_range(domain, run, numbers.given().get(name))}"]
-    return found + [None] * (None in labels)
+def label(numbers: Numbers, name: Label, run: Run) -> Label:
+    """One label for a run, which the instance's own number does not contradict."""
+    if name not in numbers.domains or run[0] is None:
+        return run[0]
+    return _label(_bins(numbers, name), run, _printed(numbers, name))
+
+
+def new_value(numbers: Numbers, name: Label, run: Run) -> Label:
+    """Word a run to follow "change it to". A label will do, unless it has a "to" of its own."""
+    if name not in numbers.domains or run[0] is None:
+        return run[0]
+    if len(run) == 1:
+        written = labelled_range(run)
+        if written is None or not written.whole:
+            return label(numbers, name, run)
+    extent = _sentence_range(numbers, name, run)
+    return str(extent) if extent.is_point else f"a value {extent.as_phrase()}"
+
+
+def own_figure(numbers: Numbers, name: Label) -> str | None:
+    """Write the instance's own number for this variable, if it gave one."""
+    printed = _printed(numbers, name)
+    return spell(printed[0]) if printed else None
+
+
+def indices(numbers: Numbers) -> Indices:
+    return {name: indices_of(_bins(numbers, name).labels) for name in numbers.domains}
+
+
+def runs(numbers: Numbers, name: Label, outcomes: Mapping[Label, Hashable]) -> list[Run]:
+    """Group a variable's values into runs that each have one outcome."""
+    ranges = _bins(numbers, name).labels if name in numbers.domains else ()
+    return runs_of(outcomes, indices_of(ranges))
 
 
 def _here(numbers: Numbers, name: Label) -> str:
-    return "" if (number := numbers.given().get(name)) is None else f" (here {figure(number)})"
+    figure = own_figure(numbers, name)
+    return "" if figure is None else f" (here {figure})"
 
 
-def _range(domain: Domain, labels: Sequence[Label], own: float | None) -> str:
-    """Its ends lie inside it, and are whole if the instance's number is."""
-    assert domain.bins is not None
-    first, last = domain.code(labels[0]), domain.code(labels[-1])
-    far = 1e15 if own is not None and float(own).is_integer() else 1e15 + 0.5
-    ends = domain.bins.nearest(-far, first), domain.bins.nearest(far, last)
-    low, high = (
-        figure(end) if math.isfinite(edge) else None
-        for end, edge in zip(ends, domain.bins.span(first, last), strict=True)
-    )
-    if low is None or high is None:
-        return f"from {low} up" if low else f"up to {high}" if high else "of any size"
-    return f"from {low} to {high}" if low != high else f"= {low}"
+def _bins(numbers: Numbers, name: Label) -> Bins:
+    bins = numbers.domains[name].bins
+    assert bins is not None
+    return bins
+
+
+def _code(bins: Bins, number: float) -> int:
+    """The bin of any number, even one that the variable cannot take."""
+    return bisect.bisect_left(bins.cuts, number)
+
+
+def _codes(bins: Bins, run: Run) -> tuple[int, int]:
+    return bins.labels.index(run[0]), bins.labels.index(run[-1])
+
+
+def _given(numbers: Numbers, name: Label) -> float | None:
+    if name not in numbers.domains:
+        return None
+    cell = numbers.cells[list(numbers.domains).index(name)]
+    return given_number(numbers.domains[name], cell)
+
+
+def _printed(numbers: Numbers, name: Label) -> list[float]:
+    """The instance's own number as it is printed, or nothing if it gave none."""
+    given = _given(numbers, name)
+    return [] if given is None else [_as_printed(_bins(numbers, name), given)]
+
+
+def _as_printed(bins: Bins, number: float) -> float:
+    """Shorten a float of 32 bits to the decimal that it stands for, unless that lies in another bin."""
+    if float(f"{number:.10g}") == number:  # 1234567.125 is such a float, but was surely written in full
+        return number
+    short = as_written(number)
+    return short if _code(bins, short) == _code(bins, number) else number
+
+
+def _label(bins: Bins, run: Run, printed: Sequence[float]) -> Label:
+    written, true = labelled_range(run), _true_range(bins, run, printed)
+    if len(run) == 1 and written in (None, true):
+        return run[0]
+    return str(true)
+
+
+def _true_range(bins: Bins, run: Run, printed: Sequence[float]) -> Range:
+    """A run's range, which holds just those of the printed numbers that are in the run."""
+    first, last = _codes(bins, run)
+    inside = [first <= _code(bins, number) <= last for number in printed]
+    written = labelled_range(run)
+    if written is not None and list(map(written.holds, printed)) == inside:
+        return written
+    low, high = (None if math.isinf(limit) else limit for limit in bins.limits)
+    low_closed = high_closed = True
+    if first > 0:
+        low = _end(bins, first - 1, printed)
+        low_closed = low > bins.cuts[first - 1]
+    if last < len(bins.cuts):
+        high = _end(bins, last, printed)
+        high_closed = high <= bins.cuts[last]
+    return Range(low, high, low_closed, high_closed)
+
+
+def _end(bins: Bins, index: int, printed: Sequence[float]) -> float:
+    """The short decimal for a cut, or the cut itself if a printed number lies between the two."""
+    before, cut, after = (-math.inf, *bins.cuts, math.inf)[index : index + 3]
+    short = written_cut(before, cut, after)
+    below = Range(None, short, high_closed=short <= cut)
+    if all(below.holds(number) == (number <= cut) for number in printed):
+        return short
+    return cut
+
+
+def _sentence_range(numbers: Numbers, name: Label, run: Run) -> Range:
+    """A run's range. If the instance's number is whole, so is each end whose bin holds a whole number."""
+    bins, printed = _bins(numbers, name), _printed(numbers, name)
+    extent = _true_range(bins, run, printed)
+    if not printed or not float(printed[0]).is_integer():
+        return extent
+    first, last = _codes(bins, run)
+    least, greatest = bins.span(first, last)
+    if math.isfinite(least) and _code(bins, math.ceil(least)) == first and math.ceil(least) <= greatest:
+        extent = extent._replace(low=math.ceil(least), low_closed=True)
+    if (
+        math.isfinite(greatest)
+        and _code(bins, math.floor(greatest)) == last
+        and math.floor(greatest) >= least
+    ):
+        extent = extent._replace(high=math.floor(greatest), high_closed=True)
+    return extent

@@ -8,13 +8,14 @@ from typing import Any
 
 from aspx._model.labels import Label
 from aspx._read.files import FilePath
-from aspx._results.audit import Audit, Changes, roles, tally, twins
+from aspx._results.audit import Audit, Changes, roles, tally
 from aspx._results.base import Frozen
-from aspx._results.counterfactual import Counterfactual
+from aspx._results.counterfactual import Change, Counterfactual
 from aspx._show import audit_text, pages
-from aspx._show.audit_text import in_words
+from aspx._show.audit_text import in_words, joined_changes, joined_twins, range_indices
 from aspx._show.files import csv_text, file_format, json_text, write
-from aspx._show.influences import arrows
+from aspx._show.influences import arrows, by_observation, with_value
+from aspx._show.runs import indices_of, label_of, runs_of
 from aspx._show.tables import audit_rows
 from aspx._wording import shown
 
@@ -34,7 +35,7 @@ def render(audit: Audit, kind: str) -> str:
 
 def report(audit: Audit) -> str:
     protected = [_protected(audit, name) for name in audit.protected]
-    changes = [(at, change) for at, found in twins(audit).items() for change in found]
+    changes = [(at, change) for at, found in joined_twins(audit).items() for change in found]
     return pages.render(
         "report.html",
         in_words=functools.partial(in_words, audit),
@@ -59,20 +60,14 @@ def _protected(audit: Audit, name: Label) -> dict[str, Any]:
     unrecorded = sum(name not in explanation.evaluation for explanation in audit.explanations)
     found = {"name": name, "flips": flips, "groups": groups, "unrecorded": unrecorded}
     if groups:
-        wanted = groups[0].value, groups[0].decision, groups[0].twins[0][0], groups[0].twin_decision
-        found["example"] = flip, twin = next(
-            (flip, twin)
-            for flip in flips
-            for twin in flip.twins
-            if (flip.evaluation[name], flip.evaluation[audit.target], twin[name], twin[audit.target])
-            == wanted
-        )
+        found["example"] = flip, twin = groups[0].example
         found["changed"] = [x for x in audit.observations if twin.get(x) != flip.evaluation.get(x)]
     return found
 
 
 def _figure(audit: Audit, position: int) -> dict[str, Any]:
     explanation = audit.explanations[position]
+    flips = _joined_flips(audit, explanation)
 
     def spelt_out(name: Label, value: Label, form: str = "{}") -> Label:
         return form.format(in_words(audit, name, value)) if name in audit.binned else value
@@ -80,10 +75,24 @@ def _figure(audit: Audit, position: int) -> dict[str, Any]:
     explanation = dataclasses.replace(
         explanation,
         evaluation=Frozen({name: spelt_out(name, value) for name, value in explanation.evaluation.items()}),
-        flips=tuple(x._replace(value=spelt_out(x.observation, x.value, "“{}”")) for x in explanation.flips),
+        flips=tuple(with_value(x, spelt_out(x.observation, x.value, "“{}”")) for x in flips),
         layered=True,  # the page says once that explanations are flat
     )
     return pages.figure(explanation, everything=True) | {"row": audit.index[position]}
+
+
+def _joined_flips(audit: Audit, explanation: Counterfactual) -> list[Change]:
+    """Join the single changes. Outside the graph, what they go through is told, so it must agree too."""
+    indices, found = range_indices(audit), []
+    for name, changes in by_observation(explanation.flips).items():
+        by_value = {change.value: change for change in changes}
+        outcomes = {}
+        for change in changes:
+            told = () if name in explanation.relevant else tuple(change.through.items())
+            outcomes[change.value] = change.decision, told
+        for run in runs_of(outcomes, indices.get(name, {})):
+            found.append(with_value(by_value[run[0]], label_of(run)))
+    return found
 
 
 def _common(audit: Audit) -> list[dict[str, Any]]:
@@ -98,19 +107,28 @@ def _common(audit: Audit) -> list[dict[str, Any]]:
 
 
 def _browser_data(audit: Audit, changes: list[tuple[int, Changes]]) -> dict[str, Any]:
-    """Variables are numbered, the target last. A value is its place in `values`, or -1 if not recorded."""
+    """Variables are numbered, the target last. A value is its place in `values`, or -1 if not recorded.
+
+    Ranges that were joined come after a variable's own values.
+    """
     names = (*audit.observations, audit.target)
     numbers = {name: at for at, name in enumerate(names)}
-    codes = {name: {value: code for code, value in enumerate(audit.domains[name])} for name in names}
+    codes = {name: indices_of(audit.domains[name]) for name in names}
+    indices = range_indices(audit)
 
     def change(values: Mapping[Label, Label], decision: Label) -> list[Any]:
-        return [[[numbers[x], codes[x][value]] for x, value in values.items()], codes[audit.target][decision]]
+        settings = []
+        for name, value in values.items():
+            code = codes[name].setdefault(value, len(codes[name]))
+            settings.append([numbers[name], code])
+        return [settings, codes[audit.target][decision]]
 
     def case(at: int) -> dict[str, Any]:
         explanation, enough = audit.explanations[at], audit.enough.get(at)
         found = roles(audit, explanation)
         marks = {name: role[0] for role in ("critical", "potential", "undecided") for name in found[role]}
-        flips = [change({name: value}, decision) for name, value, decision in explanation.flips]
+        singles = [Changes({name: value}, decision) for name, value, decision in explanation.flips]
+        flips = [change(*single) for single in joined_changes(singles, indices)]
         return {
             "values": [
                 codes[x][explanation.evaluation[x]] if x in explanation.evaluation else -1 for x in names
@@ -126,15 +144,17 @@ def _browser_data(audit: Audit, changes: list[tuple[int, Changes]]) -> dict[str,
     firsts: dict[int, int] = {}
     alike = [firsts.setdefault(id(explanation), at) for at, explanation in enumerate(audit.explanations)]
     places = {at: place for place, at in enumerate(firsts.values())}
+    cases = [case(at) for at in places]
+    twins = [[at, *change(*twin)] for at, twin in changes]
     return {
         "id": "row" if audit.index_name is None else shown(audit.index_name),
         "names": [shown(name) for name in names],
-        "values": [[in_words(audit, name, value) for value in audit.domains[name]] for name in names],
-        "cases": [case(at) for at in places],
+        "values": [[in_words(audit, name, value) for value in codes[name]] for name in names],
+        "cases": cases,
         "labels": [shown(row) for row in audit.index],
         "rows": [places[at] for at in alike],
         "recorded": [codes[audit.target].get(value, -1) for value in audit.recorded if not audit.every_input],
         "protected": [numbers[name] for name in audit.protected],
         "layered": any(x.inferred[1:] for x in audit.explanations),
-        "twins": [[at, *change(*twin)] for at, twin in changes],
+        "twins": twins,
     }

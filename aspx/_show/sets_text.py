@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from aspx._kinds.contrastive import Contrastive
 from aspx._kinds.fit_of_findings import Clashes
@@ -15,13 +15,40 @@ from aspx._kinds.query import Answers
 from aspx._kinds.recourse import Recourse
 from aspx._results.base import Enumeration
 from aspx._show import numbers
+from aspx._show.runs import Joined, joined
 from aspx._wording import INCOMPLETE, counted, either, setting, settings, shown
 
 # A cost with more levels than this is an ordering, and no figure to read.
 _MOST_LEVELS = 3
 
 
-def heading(result: Enumeration) -> Iterator[str]:
+class Printout(NamedTuple):
+    """The `heading` of some answers, their first `lines`, and the `total` of lines that they come to."""
+
+    heading: list[str]
+    lines: list[str]
+    total: int
+
+
+def printout(result: Enumeration, most: int | None) -> Printout:
+    """Give each answer a line, but let tied recourse in neighbouring ranges share one."""
+    heading = list(_heading(result))
+    if not isinstance(result, Recourse):
+        lines = [_describe(result, at) for at in range(len(result))[:most]]
+        return Printout(heading, lines, len(result))
+    changes = joined(zip(result, result.outcomes, strict=True), numbers.indices(result._numbers))
+    if len(changes) < len(result):
+        heading.append(f"With neighbouring ranges joined, they come to {len(changes):,}:")
+    lines = [_joined_change(result, change) for change in changes[:most]]
+    return Printout(heading, lines, len(changes))
+
+
+def _joined_change(result: Recourse, change: Joined) -> str:
+    steps = [numbers.change(result._numbers, name, run) for name, run in change.runs.items()]
+    return f"{', '.join(steps)}  ->  {setting(result.target, change.outcome)}"
+
+
+def _heading(result: Enumeration) -> Iterator[str]:
     if result or result.complete:
         yield from _summary(result)
         yield from () if result.complete else [INCOMPLETE]
@@ -31,7 +58,7 @@ def heading(result: Enumeration) -> Iterator[str]:
     if result.so_far is not None:
         best = {Recourse: "cheapest", Answers: "best"}.get(type(result), "minimal")
         yield f"So far, {_validity(result)}, but is not yet proved {best}:"
-        yield f"  {describe(result, None)}"
+        yield f"  {_describe(result, None)}"
 
 
 def _decision(result: Any) -> tuple[Any, Any]:
@@ -116,12 +143,12 @@ def _defeaters(result: Defeaters) -> Iterator[str]:
         yield f"{counted(len(result), 'minimal set')} of pending results would overturn {decision}"
 
 
-def describe(result: Enumeration, at: int | None) -> str:
+def _describe(result: Enumeration, at: int | None) -> str:
     """One answer, or for None the answer so far."""
     answer = (result.so_far or {}) if at is None else result[at]
     match result:
         case PrimeImplicants():
-            words = numbers.values if result.widened else numbers.finding
+            words = numbers.widened if result.widened else numbers.finding
             kept = ", ".join(words(result._numbers, *item) for item in answer.items())
             return kept or "(the empty set: the decision never changes)"
         case Clashes():
@@ -144,7 +171,8 @@ def describe(result: Enumeration, at: int | None) -> str:
             return settings(siding) or "(no observation needs to side with it)"
         case Contrastive() | Recourse() | Defeaters():
             outcome = "" if at is None else f"  ->  {setting(result.target, result.outcomes[at])}"
-            return ", ".join(numbers.change(result._numbers, *item) for item in answer.items()) + outcome
+            steps = [numbers.change(result._numbers, name, (value,)) for name, value in answer.items()]
+            return ", ".join(steps) + outcome
     atoms = (
         f"{name}({', '.join(map(shown, arguments))})" if arguments else name
         for name, tuples in answer.items()

@@ -9,6 +9,7 @@ from aspx._model.domain import Domain
 from aspx._model.labels import Label
 from aspx._results.audit import Audit, records
 from aspx._results.rules import RuleSet
+from aspx._show.audit_text import joined_twins
 from aspx._wording import settings, shown
 
 _FACTS_HEADER = """\
@@ -38,6 +39,8 @@ def audit_rows(audit: Audit) -> list[list[Any]]:
         return "; ".join(map(shown, value)) if isinstance(value, list) else value
 
     table = records(audit)
+    for at, twins in joined_twins(audit).items():
+        table[at]["twins"] = [twin._asdict() for twin in twins]
     return [list(table[0]), *([cell(*item) for item in record.items()] for record in table)]
 
 

@@ -12,14 +12,15 @@ from aspx._kinds.prime_implicants import Attribution
 from aspx._kinds.pros_and_cons import ProsAndCons, SignedInfluence
 from aspx._kinds.sensitivity import Entry, Sensitivity
 from aspx._model.classifier import Classifier
+from aspx._model.labels import Label
 from aspx._results.base import Enumeration, Explanation, Qualified
 from aspx._results.counterfactual import Counterfactual, Influence, Step, Walk
 from aspx._results.rules import Rule, RuleSet
 from aspx._show import account as account_text
-from aspx._show import audit_text
+from aspx._show import audit_text, numbers
 from aspx._show.influences import Layers, size, tree, verdict
 from aspx._show.numbers import finding
-from aspx._show.sets_text import describe, heading
+from aspx._show.sets_text import printout
 from aspx._wording import Style, chance, counted, setting, settings, shown
 
 # Of more values than this, only the first and the last are printed.
@@ -94,9 +95,10 @@ def _influence(edge: Influence, style: Style) -> Iterator[str]:
 
 @lines.register
 def _enumeration(result: Enumeration, style: Style) -> Iterator[str]:
-    yield from heading(result)
-    yield from (f"  {describe(result, at)}" for at in range(len(result))[: style.most])
-    yield from style.rest(len(result))
+    heading, answers, total = printout(result, style.most)
+    yield from heading
+    yield from (f"  {answer}" for answer in answers)
+    yield from style.rest(total)
 
 
 @lines.register
@@ -134,12 +136,19 @@ def _pros_and_cons(result: ProsAndCons, style: Style) -> Iterator[str]:
     for title, side in (("For", result.supports), ("Against", result.attacks)):
         yield f"{title}:" if side else f"{title}: nothing"
         for name in list(side)[: style.most]:
-            chances = result.otherwise[name]
-            others = ", ".join(f"{chance(p)} if {shown(v)}" for v, p in chances.items())
-            if len(chances) > _MOST_VALUES:
-                others = f"{chance(min(chances.values()))} to {chance(max(chances.values()))} otherwise"
-            yield f"  {finding(result._numbers, name, side[name])} ({others})"
+            yield f"  {finding(result._numbers, name, side[name])} ({_otherwise(result, name)})"
         yield from style.rest(len(side))
+
+
+def _otherwise(result: ProsAndCons, name: Label) -> str:
+    """Write the decision's probability at an observation's other values."""
+    probabilities = result.otherwise[name]
+    chances = {value: chance(probability) for value, probability in probabilities.items()}
+    runs = numbers.runs(result._numbers, name, chances)
+    if len(runs) > _MOST_VALUES:
+        return f"{chance(min(probabilities.values()))} to {chance(max(probabilities.values()))} otherwise"
+    cases = [f"{chances[run[0]]} if {shown(numbers.label(result._numbers, name, run))}" for run in runs]
+    return ", ".join(cases)
 
 
 @lines.register

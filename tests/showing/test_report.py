@@ -148,7 +148,7 @@ def test_print_holds_the_findings_and_says_what_it_leaves_out(loans, visit):
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     printed = words(page.locator("main"))
     assert (
-        "These are the first 30 of 59" in printed
+        "These are the first 30 of 55" in printed
         and "200 rows and their explanations are not printed" in printed
     )
     assert "100 rows with refused" in printed and not page.locator("#rows").is_visible()
