@@ -53,7 +53,9 @@ def single_flips(rows: Rows, protected: list[int]) -> Iterator[Flip]:
         shown = [(x, schema.index[x]) for x in explanation.evaluation]
         labelled = tuple(Frozen({x: schema.label(i, codes[i]) for x, i in shown}) for _, codes in group)
         critical = any((e.source, e.target) == (name, explanation.target) for e in explanation.critical)
-        yield Flip(rows.index[at], at, name, critical, explanation.evaluation, labelled[0], labelled)
+        bins, evaluation = schema.domains[o].bins, explanation.evaluation
+        ranges = () if bins is None else bins.labels
+        yield Flip(rows.index[at], at, name, critical, evaluation, labelled[0], labelled, _ranges=ranges)
 
 
 def joint_flips(

@@ -32,6 +32,8 @@ class Flip(Result):
     evaluation: Mapping[Label, Label]
     twin: Mapping[Label, Label]
     twins: tuple[Mapping[Label, Label], ...] = ()
+    # If the observation is binned, the labels of its ranges.
+    _ranges: tuple[Label, ...] = field(default=(), kw_only=True, compare=False)
 
 
 class Changes(NamedTuple):

@@ -19,12 +19,12 @@ _MOST_SUBGROUPS, _MOST_CONDITIONS = 4, 3
 
 def range_indices(audit: Audit) -> Indices:
     """Index the ranges of each binned observation whose labels spell them. Named ones are not joined."""
-    found = {}
-    for name in audit.binned:
-        labels = [label for label in audit.domains[name] if label is not None]
-        if None not in map(Range.parse, labels):
-            found[name] = indices_of(labels)
-    return found
+    return {name: _indices_if_spelt(audit.domains[name]) for name in audit.binned}
+
+
+def _indices_if_spelt(labels: tuple[Label, ...]) -> dict[Label, int]:
+    ranges = [label for label in labels if label is not None]
+    return {} if None in map(Range.parse, ranges) else indices_of(ranges)
 
 
 def joined_changes(changes: list[Changes], indices: Indices) -> list[Changes]:
@@ -254,7 +254,11 @@ def lines(result: Any, style: Style) -> Iterator[str]:
 @lines.register
 def _flip(flip: Flip, style: Style) -> Iterator[str]:
     name = flip.observation
-    after = either(twin[name] for twin in flip.twins or [flip.twin])
+    outcomes = {}
+    for twin in flip.twins or [flip.twin]:
+        outcomes[twin[name]] = tuple(value for variable, value in twin.items() if variable != name)
+    runs = runs_of(outcomes, _indices_if_spelt(flip._ranges))
+    after = either(map(label_of, runs))
     yield f"<Flip: row {shown(flip.row)}, {shown(name)} from {shown(flip.evaluation[name])} to {after}>"
 
 

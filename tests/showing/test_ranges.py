@@ -196,6 +196,7 @@ def test_an_audit_joins_twins_and_groups_in_its_text_and_its_csv(tiers, tmp_path
     audit.save(tmp_path / "rows.csv")
     first = next(csv.DictReader((tmp_path / "rows.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert first["twins"] == "age = 18 to 60 -> low; age = 61 to 69 -> high"
+    assert repr(audit.flips[0]) == "<Flip: row 0, age from <=17 to 18 to 60 or 61 to 69>"
     assert len(audit.flips[0].twins) == len(audit.rows()["twins"][0]) == 4
 
 
