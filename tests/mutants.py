@@ -357,7 +357,7 @@ def fate(name, text, folder, trials):
         return {0: "survived", 1: "killed", -signal.SIGPROF: "endless"}.get(status, "crashed")
     try:
         library.encodings_path = aspx.encodings_path = lambda: folder
-        library._shipped.cache_clear()
+        library.DIGESTS[name] = library.digest(text)  # so the accelerators run with the mutant
         for reached.value, (check, seed) in enumerate(trials):
             signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_FOR_A_TRIAL)
             check(seed)

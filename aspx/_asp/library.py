@@ -1,13 +1,15 @@
 """Finds and loads the encodings: those that are shipped, or a user's copy."""
 
 import functools
+import hashlib
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from clingo.ast import ASTType
 
+from aspx._asp.digests import DIGESTS
 from aspx._asp.solver import Selection
 from aspx._asp.syntax import Text, load_texts
 from aspx._errors import AspxError, listing, suggestion, warn
@@ -15,6 +17,8 @@ from aspx._read.files import FilePath, as_path
 
 # An #include is never left to clingo, which would look in the working directory first.
 _INCLUDE = re.compile(r'^[ \t]*#include\s*"([^"\n]*encodings/)?([^"\n]*)\.lp"\s*\.', re.MULTILINE)
+# A comment, which is passed over; or a string, a word, two dots or any other mark.
+_TOKEN = re.compile(r"""%\*[\s\S]*?\*%|%.*|("(?:\\.|[^"\\\n])*"|[#\w']+|\.\.|\S)""")
 # The files that answer forces/3.
 FORCES = ("forces", "forces/table", "forces/diagram", "forces/weights", "forces/network")
 
@@ -33,33 +37,33 @@ def encodings_path() -> Path:
 
 @dataclass(frozen=True)
 class Library:
-    """`edited` has, by name, the rules of those of a user's files that differ from the shipped ones."""
+    """The rules of each encoding, by name. The `edited` ones differ from what the accelerators assume."""
 
-    edited: Mapping[str, str] = field(default_factory=dict)
+    texts: Mapping[str, str]
+    edited: frozenset[str]
 
     @classmethod
-    def of(cls, folder: FilePath | None) -> "Library":
-        if folder is None:
-            return cls()
-        if not as_path(folder).is_dir():
-            raise AspxError(f"there is no folder {folder}; copy {encodings_path()} there, and edit the copy")
-        files, shipped = _files(as_path(folder)), _files(encodings_path())
-        if shipped.keys().isdisjoint(files):
-            names = [f"{name}.lp" for name in shipped if "/" not in name]
-            raise AspxError(f"{folder} holds no encoding; expected one or more of {listing(names)}")
-        for name in sorted(files.keys() - shipped):
-            if near := suggestion(name, shipped.keys() - files, 0.8):
-                warn(f"{files[name]} is not run, since no encoding has its name{near}")
-        given = {name: _statements(path) for name, path in files.items() if name in shipped}
-        return cls({name: rules for name, rules in given.items() if rules != _statements(shipped[name])})
+    def of(cls, folder: FilePath | None = None) -> "Library":
+        """Load the installed encodings, with any copies in a user's folder in the place of theirs."""
+        paths = {name: encodings_path() / f"{name}.lp" for name in DIGESTS}
+        paths |= {} if folder is None else _copies(folder)
+        texts, edited = {}, set()
+        for name, path in paths.items():
+            (file,) = load_texts(path, "")
+            if digest(file.content) == DIGESTS[name]:
+                texts[name] = _rules(file.content)
+            else:
+                texts[name] = _statements(file)
+                edited.add(name)
+        return cls(texts, frozenset(edited))
 
     def unedited(self, *names: str) -> bool:
         """Whether an accelerator that assumes these encodings may run. Comments and layout are no edit."""
-        return self.edited.keys().isdisjoint(names)
+        return self.edited.isdisjoint(names)
 
     def rules(self, *names: str) -> str:
         """The rules of these files. The caller says what to show."""
-        return "".join(self.edited.get(name) or _shipped(name) for name in names)
+        return "".join(self.texts[name] for name in names)
 
     def selection(self, name: str) -> Selection:
         """Which answer sets of an encoding count, as its own #heuristic or #minimize says."""
@@ -75,7 +79,7 @@ class Library:
         names: list[str] = []
 
         def dropped(include: re.Match[str]) -> str:
-            if include[2] not in (_files(encodings_path()) if include[1] else FORCES):
+            if include[2] not in (DIGESTS if include[1] else FORCES):
                 return include[0]
             names.append(include[2])
             return ""
@@ -87,24 +91,50 @@ class Library:
         return kept + [Text(f"{name}.lp", self.rules(name)) for name in wanted]
 
 
-def _files(folder: Path) -> dict[str, Path]:
-    paths = sorted([*folder.glob("*.lp"), *folder.glob("*/*.lp")])
-    return {path.relative_to(folder).with_suffix("").as_posix(): path for path in paths}
+def _copies(folder: FilePath) -> dict[str, Path]:
+    """Find the encodings in a user's folder, by name."""
+    root = as_path(folder)
+    if not root.is_dir():
+        raise AspxError(f"there is no folder {folder}; copy {encodings_path()} there, and edit the copy")
+    paths = sorted([*root.glob("*.lp"), *root.glob("*/*.lp")])
+    files = {path.relative_to(root).with_suffix("").as_posix(): path for path in paths}
+    if DIGESTS.keys().isdisjoint(files):
+        names = [f"{name}.lp" for name in DIGESTS if "/" not in name]
+        raise AspxError(f"{folder} holds no encoding; expected one or more of {listing(names)}")
+    for name in sorted(files.keys() - DIGESTS):
+        if near := suggestion(name, DIGESTS.keys() - files, 0.8):
+            warn(f"{files[name]} is not run, since no encoding has its name{near}")
+    return {name: path for name, path in files.items() if name in DIGESTS}
 
 
 def _text(name: str) -> str:
     return (encodings_path() / f"{name}.lp").read_text(encoding="utf-8")
 
 
-@functools.cache
-def _shipped(name: str) -> str:
-    return re.sub(r"^(#show\b|%).*$", "", _INCLUDE.sub("", _text(name)), flags=re.MULTILINE) + "\n"
+@functools.lru_cache(maxsize=256)
+def digest(text: str) -> str:
+    """Hash an encoding's rules, so that its comments, its layout and its #show make no difference."""
+    tokens = filter(None, _TOKEN.findall(_without_includes(text)))
+    statements = re.split(r"(?<= \.) ", " ".join(tokens))
+    rules = [statement for statement in statements if not statement.startswith("#show")]
+    return hashlib.sha256(" ".join(rules).encode()).hexdigest()[:16]
 
 
-def _statements(path: Path) -> str:
-    """The file's rules, checked, and spelt in clingo's one way. Whoever runs it names what it includes."""
-    (file,), shipped = load_texts(path, ""), _files(encodings_path())
-    text = Text(file.name, _INCLUDE.sub(lambda found: "" if found[2] in shipped else found[0], file.content))
+def _without_includes(text: str) -> str:
+    """Whoever runs an encoding names the others that it includes."""
+    return _INCLUDE.sub(lambda found: "" if found[2] in DIGESTS else found[0], text)
+
+
+@functools.lru_cache(maxsize=256)
+def _rules(text: str) -> str:
+    """The rules of an encoding that is not edited, which need no check."""
+    uncommented = _TOKEN.sub(lambda token: token[1] or "", _without_includes(text))
+    return re.sub(r"#show\b(?:\.\.|[^.])*\.", "", uncommented) + "\n"
+
+
+def _statements(file: Text) -> str:
+    """The rules of an edited encoding, checked, and spelt in clingo's one way."""
+    text = Text(file.name, _without_includes(file.content))
     hidden = (ASTType.ShowSignature, ASTType.ShowTerm, ASTType.Comment)
     kept = [node for node in text.parse() if node.ast_type not in hidden]
     if any(node.ast_type == ASTType.Heuristic for node in kept):

@@ -122,7 +122,7 @@ class Backend(ABC):
         """
         demand, most = source.on_demand, min(limit, _MOST_JUDGED) if source.statements else limit
         start, c = self.facts.schema.values[1][problem.outside], self.facts.target
-        if demand is None or tuple(start.tolist()) != demand.anchor:
+        if demand is None or not len(start) or tuple(start.tolist()) != demand.anchor:
             return optimal_answers(source, read, limit)
         value, winners = int(self.model.decide(start[None], c)[0]), [winner for winner, _ in problem.contests]
         cheapest = Cheapest(

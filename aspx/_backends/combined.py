@@ -76,11 +76,16 @@ class _Lifted(Search):
     whole: Space
 
     def __post_init__(self) -> None:
-        self.costly, pairs = self.search.costly, zip(self.member.observations, self.member.codes, strict=True)
+        self.costly, member = self.search.costly, self.member
         # For each of the whole's places, the member's, or else one past those.
         self._places = np.full(self.whole.length, self.own.length)
-        for start, (o, codes) in zip(self.own.starts, pairs, strict=True):
-            self._places[self.whole.owners == o] = start + codes
+        # The member's values for the observations that the whole lacks.
+        self._fixed = 0
+        for at, (o, codes) in enumerate(zip(member.observations, member.codes, strict=True)):
+            if o is None:
+                self._fixed |= self.own.bit(at, member.blanks[at])
+            else:
+                self._places[self.whole.owners == o] = self.own.starts[at] + codes
 
     def margins(self, points: Array) -> Array:
         return self.search.margins(self.member.seen(points))
@@ -96,7 +101,7 @@ class _Lifted(Search):
 
     def _seen(self, box: Box) -> Box:
         flags = np.bincount(self._places[self.whole.flags(box)], minlength=self.own.length)[: self.own.length]
-        return int.from_bytes(np.packbits(flags > 0, bitorder="little").tobytes(), "little")
+        return int.from_bytes(np.packbits(flags > 0, bitorder="little").tobytes(), "little") | self._fixed
 
     def _asked(self, find: Callable[[Box], Codes | None], box: Box) -> Codes | None:
         if (point := find(self._seen(box))) is None:

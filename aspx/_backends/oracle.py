@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import cast
 
 import numpy as np
@@ -54,14 +54,12 @@ class OracleBackend(Backend):
 class OracleFamily(Family):
     """Walks along the decision boundary, then climbs, find most pivots. One search a class settles the rest.
 
-    None looks at the instance, and each pivot keeps its first pair, so earlier calls change no witness,
-    unless there is a `plain` family. That is of the classifier without its exclusions, and has all the
-    pivots that there can be.
+    None looks at the instance, and each pivot keeps its first pair, so earlier calls change no witness.
     """
 
-    def __init__(self, backend: Backend, plain: Family | None = None) -> None:
+    def __init__(self, backend: Backend) -> None:
         super().__init__(backend.model, backend.facts.target)
-        self._backend, self._plain = backend, plain
+        self._backend = backend
         self._pairs: dict[Pivot, Pair] = {}
         self._refuted: dict[Pivot, bool] = {}
         self._random = np.random.default_rng(0)
@@ -77,20 +75,23 @@ class OracleFamily(Family):
         """A class that has had this long before gets no more time, so that a data set pays for it once."""
         v, allowed = evaluation[-1], seconds_left()
         with contextlib.suppress(OutOfTime):
-            if self._plain is not None:
-                self._adopt(self._plain, evaluation)
-            while self._fruitless < PATIENCE and self.undecided(evaluation):
-                tick()
-                known = len(self._pairs)
-                with untimed():  # half a walk would make the later ones depend on the clock
-                    self._walk()
-                self._fruitless = 0 if len(self._pairs) > known else self._fruitless + 1
-            self._seek([(o, evaluation[o], v) for o in self.undecided(evaluation)])
+            self._survey(lambda: [(o, evaluation[o], v) for o in self.undecided(evaluation)])
             if self.undecided(evaluation) and self._allowed.get(v, -math.inf) < 0.9 * allowed:
                 self._allowed[v] = allowed
                 self._seek(self._open(v))  # or what is left to the search would depend on earlier calls
-                self._search(v)
+                if self._search(v, self._sought.setdefault(v, self._open(v))):
+                    self._settled.add(v)
         return self._pairs
+
+    def _survey(self, wanted: Callable[[], list[Pivot]]) -> None:
+        """Walk while some pivots are `wanted` and walks find new ones, and then climb toward the rest."""
+        while self._fruitless < PATIENCE and wanted():
+            tick()
+            known = len(self._pairs)
+            with untimed():  # half a walk would make the later ones depend on the clock
+                self._walk()
+            self._fruitless = 0 if len(self._pairs) > known else self._fruitless + 1
+        self._seek(wanted())
 
     def undecided(self, evaluation: Codes) -> list[int]:
         v, sizes = evaluation[-1], self.model.schema.sizes
@@ -110,14 +111,6 @@ class OracleFamily(Family):
                 self._refuted[pivot] = contexts is None
                 if contexts is not None:
                     self._climb(pivot, contexts)
-
-    def _adopt(self, plain: Family, evaluation: Codes) -> None:
-        pairs, open_ = plain.pairs(evaluation), plain.undecided(evaluation)
-        for o in self.undecided(evaluation):
-            if (pivot := (o, evaluation[o], evaluation[-1])) not in pairs:
-                self._refuted |= {} if o in open_ else {pivot: True}
-            elif not self.model.exclusions.cover(np.array([row.codes() for row in pairs[pivot]])).any():
-                self._pairs[pivot] = pairs[pivot]
 
     def _climb(self, pivot: Pivot, contexts: list[Array]) -> None:
         """From those and from random points, toward one whose class is the pivot's only with its value."""
@@ -193,10 +186,12 @@ class OracleFamily(Family):
         self._flips[list(flips)] += only is None
         return {o: u for o, (u, _) in flips.items()}
 
-    def _search(self, v: int) -> None:
-        """All at once, so that what the solver learns of the function serves every pivot."""
+    def _search(self, v: int, sought: list[Pivot]) -> bool:
+        """Search for these pivots of one class exhaustively, and say whether that came to its end.
+
+        They are sought all at once, so that what the solver learns of the function serves each.
+        """
         facts, terms = self._backend.facts, self._backend.facts.terms
-        sought = self._sought.setdefault(v, self._open(v))
         text = facts.variables + self._backend.library.rules("support/find_pivot") + _JOINT_SEARCH
         text += lines(f"_open({terms.pair(o, u)},{terms.pair(facts.target, v)})" for o, u, _ in sought)
         found = all_answers(
@@ -210,5 +205,55 @@ class OracleFamily(Family):
             with untimed():
                 outcome = self.model.evaluation(point)[-1]
             self._pairs.setdefault((o, u, v), flat_pair((*point, v), o, u, point[o], outcome))
-        if found.complete:
-            self._settled.add(v)
+        return found.complete
+
+
+class ExcludingFamily(OracleFamily):
+    """For a classifier with exclusions, given the family of the same one without them.
+
+    That `plain` family has every pivot that there can be, and most of its pairs are not excluded. Only for
+    the others is there a search. Which pair a pivot gets does not depend on what was asked before.
+    """
+
+    def __init__(self, backend: Backend, plain: Family) -> None:
+        super().__init__(backend)
+        self._plain = plain
+        # Each pivot that is settled, with its pair, or None if it has none.
+        self._chosen: dict[Pivot, Pair | None] = {}
+        # The seconds that the search for a pivot was allowed.
+        self._searched: dict[Pivot, float] = {}
+
+    def pairs(self, evaluation: Codes) -> dict[Pivot, Pair]:
+        allowed = seconds_left()
+        with contextlib.suppress(OutOfTime):
+            self._adopt(evaluation)
+            self._survey(lambda: [x for x in self._waiting(evaluation) if not self._is_known(x)])
+            for pivot in self._waiting(evaluation):
+                if not self._is_known(pivot) and self._searched.get(pivot, -math.inf) < 0.9 * allowed:
+                    self._searched[pivot] = allowed
+                    self._refuted[pivot] = self._search(evaluation[-1], [pivot]) and pivot not in self._pairs
+        for pivot in filter(self._is_known, self._waiting(evaluation)):
+            self._chosen[pivot] = self._pairs.get(pivot)
+        return {pivot: pair for pivot, pair in self._chosen.items() if pair is not None}
+
+    def undecided(self, evaluation: Codes) -> list[int]:
+        return [o for o, _, _ in self._waiting(evaluation)]
+
+    def _waiting(self, evaluation: Codes) -> list[Pivot]:
+        varying = (o for o in self.influencers if self.model.schema.sizes[o] > 1)
+        pivots = ((o, evaluation[o], evaluation[-1]) for o in varying)
+        return [pivot for pivot in pivots if pivot not in self._chosen]
+
+    def _is_known(self, pivot: Pivot) -> bool:
+        return pivot in self._pairs or self._refuted.get(pivot, False)
+
+    def _adopt(self, evaluation: Codes) -> None:
+        """Take each pair of the plain family that is not excluded, and each proof that there is none."""
+        pairs, undecided = self._plain.pairs(evaluation), self._plain.undecided(evaluation)
+        for pivot in self._waiting(evaluation):
+            if pivot in pairs:
+                rows = np.array([row.codes() for row in pairs[pivot]])
+                if not self.model.exclusions.cover(rows).any():
+                    self._chosen[pivot] = pairs[pivot]
+            elif pivot[0] not in undecided:
+                self._chosen[pivot] = None

@@ -102,7 +102,7 @@ def audit(
         "sample": len(chosen),
         "limit": limit,
         "timeout": timeout,
-        "encodings": explanandum.library.edited,
+        "encodings": ", ".join(sorted(explanandum.library.edited)) or None,
     }
     return Audit(
         why.target,
@@ -148,11 +148,7 @@ def _recorded(target: Domain, frame: pd.DataFrame) -> tuple[Label, ...]:
 def _about(rows: Rows, options: Mapping[str, Any]) -> dict[str, str]:
     """The data's fingerprint is of the observations' values, in order."""
     fingerprint = hashlib.sha256(rows.points.astype("<i4").tobytes(order="C")).hexdigest()[:16]
-    given = (
-        f"{name} {', '.join(x) if isinstance(x, Mapping) else x}"
-        for name, x in options.items()
-        if x not in (None, {})
-    )
+    given = (f"{name} {x}" for name, x in options.items() if x is not None)
     return {"Rows": f"{len(rows.index):,}, with the fingerprint {fingerprint}", "Options": "; ".join(given)}
 
 
@@ -163,7 +159,8 @@ def _smallest_changes(rows: Rows, searches: int) -> dict[int, Changes]:
     """
     shared = rows.flat.library.unedited("contrastive", *FORCES)
     schema, clock = rows.flat.schema, Clock(rows.seconds / 8)
-    rest = np.array([at for at in rows.distinct.tolist() if not rows.explanations[at].flips], int)
+    one_will_do = [bool(x.flips or x._blanking) for x in rows.explanations]
+    rest = np.array([at for at in rows.distinct.tolist() if not one_will_do[at]], int)
     found: dict[int, Changes] = {}
     for _ in range(min(searches, _MOST_SEARCHES)):
         if not len(rest) or clock.left() <= 0:

@@ -67,7 +67,9 @@ class Setup(Cached):
 
     @cached_property
     def explanandum(self) -> Explanandum:
-        return Explanandum(self.model, self.target, self.settings)
+        explanandum = Explanandum(self.model, self.target, self.settings)
+        explanandum.flattened = self.model.hides_layers(explanandum.pattern)  # by an uncertain finding
+        return explanandum
 
     def of(self, model: Model) -> Setup:
         """For the model as it is for some instance."""

@@ -199,7 +199,7 @@ def _listed_twins(rows: Rows, protected: list[int]) -> Iterator[tuple[int, int, 
     schema = rows.flat.schema
     for at, explanation in enumerate(rows.explanations):
         for name, value, _ in explanation.flips:
-            if (o := schema.index[name]) in protected and value is not None:
+            if (o := schema.index[name]) in protected:
                 yield at, o, rows.replaced(at, [o], [schema.code(o, value)])
 
 

@@ -73,37 +73,73 @@ def awaiting(
     return observing(inference.having(tables), [*recorded, *leaves], asked)
 
 
-def supposing(inference: Inference, variables: Sequence[int]) -> tuple[Inference, list[int]]:
-    """The network with one more observation for each of these variables, and its numbers for them.
+def rounding_slack(inference: Inference, settled: Sequence[int], pending: Sequence[int]) -> float:
+    """Bound how far the log-odds in the network of `awaiting` are from those with just some results in.
 
-    That copies the variable, or with one more value, its last, says nothing.
+    Only the tables that no `settled` variable descends from can differ, and only by the sums of their rows.
     """
-    tables, settled = list(inference.tables), inference.ancestors(range(inference.width))
-    for x in inference.rounded.difference(settled):
-        tables[x] = _normalised(tables[x])
-    for x in variables:
-        copy = np.eye(inference.sizes[x])
-        tables.append(Tensor.of((x, len(tables)), np.insert(copy, len(copy), 1, axis=1)))
-    observed = [*range(inference.width), *range(len(inference.tables), len(tables))]
-    return observing(inference.having(tables), observed, variables)
+    above = inference.ancestors(x for o in pending for x in inference.tables[o].axes[:-1])
+    doubtful = inference.rounded.intersection(above).difference(inference.ancestors(settled))
+    sums = (np.logaddexp.reduce(inference.tables[x].logs(), axis=-1) for x in doubtful)
+    return float(sum(np.ptp(logs) for logs in sums))
+
+
+class Suppositions:
+    """The probabilities of some variables, given the findings and a supposed value of any of them.
+
+    Each has one more observation, which copies it, or with one more value, its last, says nothing. The
+    `groups` have the positions of the variables that add the same rounded tables to the findings' ancestors.
+    """
+
+    def __init__(self, inference: Inference, variables: Sequence[int]) -> None:
+        findings, tables = range(inference.width), list(inference.tables)
+        for x in variables:
+            copy = np.eye(inference.sizes[x])
+            tables.append(Tensor.of((x, len(tables)), np.insert(copy, len(copy), 1, axis=1)))
+        copies = range(len(inference.tables), len(tables))
+        switched = sorted(inference.rounded.difference(inference.ancestors(findings)))
+        switches = _add_switches(tables, switched)
+        observed = [*findings, *copies, *switches]
+        self._inference, self._numbers = observing(inference.having(tables), observed, variables)
+        self._unsupposed = np.array([inference.sizes[x] for x in variables])
+        self._beneath = np.array([np.isin(switched, inference.ancestors([x])) for x in variables])
+        self.groups = [list(map(variables.index, x)) for x in inference.sharing_a_pass(findings, variables)]
+
+    def logs(self, blocks: Sequence[Array]) -> list[Array]:
+        """Each variable's log-probabilities, for a block of points a group. Only its own block holds."""
+        widened = []
+        for asked, points in zip(self.groups, blocks, strict=True):
+            counted = points[:, -len(self._unsupposed) :] != self._unsupposed
+            counted[:, asked] = True
+            widened.append(np.hstack([points, counted @ self._beneath]))
+        points = np.vstack(widened)
+        found = [np.empty((len(points), size)) for size in self._unsupposed]
+        for rows, x, logs in self._inference.marginals(points, tuple(self._numbers)):
+            found[self._numbers.index(x)][rows] = logs
+        return found
+
+
+def _add_switches(tables: list[Tensor], switched: Sequence[int]) -> range:
+    """Give each of these rounded tables a *switch*, and return the switches' numbers.
+
+    Such a table must count as published only where the question descends from it. Its switch is one more
+    observed axis, along which it is first normalised and then as published.
+    """
+    for x in switched:
+        both = np.stack([_normalised(tables[x]).logs(), tables[x].logs()])
+        tables[x] = Tensor.of_logs((len(tables), *tables[x].axes), both)
+        tables.append(Tensor.of((len(tables),), np.ones(2)))
+    return range(len(tables) - len(switched), len(tables))
 
 
 class AnyFindings:
-    """One plan for a variable's probabilities, whichever observations each row records.
-
-    A table that does not quite sum to one must count only where a finding depends on it. So it has a
-    *switch*: one more observed axis, along which it is first normalised and then as published.
-    """
+    """One plan for a variable's probabilities, whichever observations each row records."""
 
     def __init__(self, inference: Inference, variable: int) -> None:
         observations = range(inference.width)
         tables, leaves = _with_leaves(inference, observations, variable)
         switched = sorted(inference.rounded.difference(inference.ancestors([variable]), leaves))
-        for x in switched:
-            both = np.stack([_normalised(tables[x]).logs(), tables[x].logs()])
-            tables[x] = Tensor.of_logs((len(tables), *tables[x].axes), both)
-            tables.append(Tensor.of((len(tables),), np.ones(2)))
-        switches = range(len(tables) - len(switched), len(tables))
+        switches = _add_switches(tables, switched)
         self._inference, (self._variable,) = observing(
             inference.having(tables), [*leaves, *switches], [variable]
         )

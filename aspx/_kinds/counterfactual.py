@@ -2,10 +2,11 @@
 
 import functools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from aspx._arrays import Array, Codes
+from aspx._arrays import IMPOSSIBLE, Array, Codes
 from aspx._backends.family import FAMILY_ENCODINGS
 from aspx._clock import OutOfTime, untimed
 from aspx._errors import AspxError
@@ -106,7 +107,7 @@ class CounterfactualQuestion(Question[Counterfactual]):
             witness = functools.partial(functools.partial, _labelled, view.schema, graph.witnesses, kind)
             return tuple(Influence(names[a], names[b], witness((a, b)), depths.get((a, b))) for a, b in edges)
 
-        flips, decisive = _flips(view, evaluation, graph)
+        flips, decisive, blanking = _flips(view, evaluation, graph)
         ranked = nearby is not None or (view.flat is view and len(graph.relevant) > _FEW + 1)
         return Counterfactual(
             *view.decision(case),
@@ -120,17 +121,24 @@ class CounterfactualQuestion(Question[Counterfactual]):
             decisive=decisive,
             inferred=names[view.schema.width :],
             within=within,
-            nearest=None if flips else _nearest(view, evaluation, graph, nearby),
+            nearest=None if flips or blanking else _nearest(view, evaluation, graph, nearby),
+            _blanking=blanking,
             _cut_short=nearby is not None and not nearby.whole,
             _has_layers=whole.flattened or len(whole.schema.classifications) > 1,
             _strengths=Deferred(functools.partial(strengths, view, evaluation)) if ranked else None,
         )
 
 
-def _flips(
-    view: Explanandum, evaluation: Codes, graph: Graph
-) -> tuple[tuple[Change, ...], tuple[Label, ...]]:
-    """The single changes that flip the decision, and the observations that have no other."""
+class _Flips(NamedTuple):
+    """The `changes` that flip a decision, the observations that have no other, and those whose blank does."""
+
+    changes: tuple[Change, ...]
+    decisive: tuple[Label, ...]
+    blanking: tuple[Label, ...]
+
+
+def _flips(view: Explanandum, evaluation: Codes, graph: Graph) -> _Flips:
+    """Find the single changes that flip the decision. To leave an observation blank is no change."""
     domains, width = view.schema.domains, view.schema.width
     if view.flat is view and view.target in graph.near:
         changed, codes, decisions, _ = graph.near[view.target]
@@ -138,15 +146,24 @@ def _flips(
     else:
         with untimed():
             changed, codes, outcomes = view.model.neighbours(evaluation)
-    flipped, flips = outcomes[:, view.target - width] != evaluation[view.target], []
+    flipped = outcomes[:, view.target - width] != evaluation[view.target]
     if not flipped.any():
-        return (), ()
-    for o, u, after in zip(*(column[flipped].tolist() for column in (changed, codes, outcomes)), strict=True):
+        return _Flips((), (), ())
+    real = codes != view.kept(_missing_codes)[changed]
+    flips, listed = [], flipped & real
+    for o, u, after in zip(*(column[listed].tolist() for column in (changed, codes, outcomes)), strict=True):
         flips.append(Change(domains[o].name, domains[o].labels[u], view.label(after[view.target - width])))
         if moved := [c for c in view.kept(_leading) if after[c - width] != evaluation[c]]:
             flips[-1].through = Frozen((domains[c].name, domains[c].labels[after[c - width]]) for c in moved)
-    decisive = set(changed[flipped].tolist()).difference(changed[~flipped].tolist())
-    return tuple(flips), tuple(domains[o].name for o in sorted(decisive))
+    decisive = np.setdiff1d(changed[listed], changed[real & ~flipped])
+    blanking = changed[flipped & ~real]
+    return _Flips(tuple(flips), *(tuple(domains[o].name for o in each) for each in (decisive, blanking)))
+
+
+def _missing_codes(view: Explanandum) -> Array:
+    """For each observation, the code of its missing value, or one that no value has."""
+    domains = view.schema.domains[: view.schema.width]
+    return np.array([x.code(None) if None in x.labels else IMPOSSIBLE for x in domains], int)
 
 
 def _leading(view: Explanandum) -> list[int]:

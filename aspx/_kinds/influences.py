@@ -1,5 +1,6 @@
 """Runs the counterfactual encodings, and reads each influence and its witness off their answer set."""
 
+import functools
 import operator
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -12,8 +13,7 @@ from aspx._asp.facts import Compound, Facts, lines
 from aspx._asp.library import FORCES, Library
 from aspx._asp.solver import Evaluator, Source, all_answers
 from aspx._backends import choose_backend
-from aspx._backends.base import Backend
-from aspx._backends.family import Family, Near, Pair, Pivot, Row
+from aspx._backends.family import FAMILY_ENCODINGS, Family, Near, Pair, Pivot, Row, TableFamily
 from aspx._clock import OutOfTime, untimed
 from aspx._errors import AspxError
 from aspx._kinds.explanandum import Explanandum
@@ -102,7 +102,7 @@ class Families:
 
     def __init__(self, explanandum: Explanandum, family: Callable[[int], Family] | None = None) -> None:
         self._explanandum, sizes = explanandum, explanandum.schema.sizes
-        make = family or _backend(explanandum).family
+        make = family or _backends_families(explanandum)
         self._families = {b: make(b) for b in sorted({b for _, b in explanandum.model.edges})}
         cases = {b: each.whole() for b, each in self._families.items()}
         self._whole = {b: rows for b, rows in cases.items() if rows is not None}
@@ -151,11 +151,13 @@ class Families:
         return self._grounding
 
 
-def _backend(explanandum: Explanandum) -> Backend:
+def _backends_families(explanandum: Explanandum) -> Callable[[int], Family]:
     """A counterfactual does not read forces/3, so an edit to it must not reach a backend that does."""
     if explanandum.library.unedited(*FORCES):
-        return explanandum.backend
-    return choose_backend(explanandum.facts, Library(), explanandum.settings.backend)
+        return explanandum.backend.family
+    if (installed := Library.of()).unedited(*FORCES, *FAMILY_ENCODINGS):
+        return choose_backend(explanandum.facts, installed, explanandum.settings.backend).family
+    return functools.partial(TableFamily, explanandum.model)
 
 
 class _Grounding:

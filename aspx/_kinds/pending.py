@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from aspx._arrays import IMPOSSIBLE, Array, Setting
+from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Setting
 from aspx._asp.facts import Compound
 from aspx._asp.propagator import SearchCache
 from aspx._asp.solver import Found, Source
@@ -18,18 +18,20 @@ from aspx._errors import AspxError, listing, spell_count
 from aspx._infer.contraction import Grid
 from aspx._infer.plans import WORK_PER_SECOND
 from aspx._infer.tensors import log
-from aspx._infer.unobserved import awaiting, bearing, observing, pair_logs
+from aspx._infer.unobserved import awaiting, bearing, observing, pair_logs, rounding_slack
 from aspx._kinds.explanandum import Case, Explanandum
+from aspx._kinds.pending_decisions import PendingDecisions
 from aspx._kinds.question import EncodedQuestion, Question, R, with_changes
 from aspx._lazy import pd
-from aspx._model.decision import choose
+from aspx._model.decision import TOLERANCE, choose
 from aspx._model.domain import Domain
 from aspx._model.labels import Awaited, Label
 from aspx._model.model import normalised
 from aspx._model.posteriors import Posteriors
 from aspx._model.probable import ProbableModel, probable
 from aspx._model.schema import Schema, number_influences
-from aspx._model.table import MAX_EVALUATIONS
+from aspx._model.table import MAX_EVALUATIONS, Decider
+from aspx._model.weights import TABLE_UP_TO
 from aspx._results.base import Enumeration, Explanation, Frozen
 
 # The longest that the sum over pending results may be reckoned to take.
@@ -77,13 +79,51 @@ class Pending:
         target = None if given.target is None else given.target - width + schema.width
         posteriors = Posteriors(schema, inference, numbers, target, given.threshold)
         edges = number_influences(schema, model.influences_among(schema) if len(numbers) > 1 else None)
-        part = ProbableModel(schema, posteriors, edges, target, posteriors, excluded=model.excluded)
+        network = ProbableModel(schema, posteriors, edges, target, posteriors)
+        part = replace(network, decider=self._decider(network, model, case), excluded=model.excluded)
         awaited = Explanandum(part, schema.index[whole.name], whole.settings, whole.facts)
         awaited.whole, awaited.pattern = whole, (*recorded, *self.observations)
         return awaited
 
+    def _decider(self, network: ProbableModel, classifier: ProbableModel, case: Case | None) -> Decider:
+        """What decides exactly as the classifier does: the network of pending results, if that does."""
+        recorded, sizes = self._explanandum.pattern, classifier.schema.sizes
+        asked = classifier.posteriors.numbers
+        settled = [*recorded, *(asked if len(asked) == 1 else ())]
+        slack = rounding_slack(classifier.posteriors.inference, settled, self.observations)
+        if math.prod(sizes[o] for o in (*recorded, *self.observations)) > TABLE_UP_TO:
+            slack += classifier.widest_tolerance * max(sizes[classifier.schema.width :])
+        if not slack:
+            return network.decider
+        if case is None:
+            codes = [np.arange(sizes[o]) for o in recorded]
+        else:
+            codes = [np.array([code]) for code in case.point]
+        codes += [np.append(np.arange(sizes[o]), UNOBSERVED) for o in self.observations]
+        observations, unexcluded = [*recorded, *self.observations], replace(classifier, excluded=())
+        decider = PendingDecisions(network, unexcluded, observations, codes, slack + TOLERANCE)
+        return decider.tabulate() if decider.count <= TABLE_UP_TO else decider
+
+    def check_possible(self, case: Case) -> None:
+        """Refuse a case that would be excluded whatever its unobserved values are."""
+        whole, recorded = self._explanandum.whole, self._explanandum.pattern
+        named = [o for o in whole.model.exclusions.observations if o not in recorded]
+        if not named:
+            return
+        pattern = tuple(sorted([*recorded, *named]))
+        backend = whole.restricted(pattern).flat.backend
+        box = backend.space.full
+        for o, code in self.findings(case).items():
+            box = backend.space.narrowed(box, pattern.index(o), [code])
+        if backend.oracle.evaluations().find(box) is None:
+            raise AspxError(
+                f"the instance is excluded whatever {listing([self.schema.names[o] for o in named])} may be; "
+                "check its values"
+            )
+
     def start(self, awaited: Explanandum, case: Case) -> Case:
         """The case in that classifier."""
+        self.check_possible(case)
         sizes = awaited.schema.sizes[: awaited.schema.width]
         point = [*case.point, *sizes[len(case.point) :]]
         return case._replace(
@@ -118,6 +158,7 @@ class SameDecisionQuestion(PendingQuestion[float]):
     """
 
     def answer(self, case: Case) -> SameDecision:
+        self._pending.check_possible(case)
         threshold, masses = self._pending.model.posteriors.threshold, np.full(2, -np.inf)
         grid, over = self._grid(case)
         for place, logs in () if grid is None else grid.pieces():
@@ -195,6 +236,7 @@ class NextTestsQuestion(PendingQuestion["pd.DataFrame"]):
     """
 
     def answer(self, case: Case) -> NextTests:
+        self._pending.check_possible(case)
         pending, posteriors, tests = self._pending, self._pending.model.posteriors, {}
         target = posteriors.variables[pending.target]
         logs = pair_logs(posteriors.inference, pending.findings(case), pending.observations, target)
@@ -273,13 +315,10 @@ class DefeaterQuestion(PendingQuestion[Defeaters], EncodedQuestion[Defeaters]):
         pending, explanandum = self._pending, self.explanandum
         points = with_changes(explanandum.partial_point(case), found.answers)
         codes = pending.model.decide(points, pending.target).tolist()
-        # Within the rounding of its tables or weights, the classifier may decide a tie otherwise.
-        doubtful = (case.value, IMPOSSIBLE) if self.unedited() else ()
-        kept = [at for at, code in enumerate(codes) if code not in doubtful]
-        answers = tuple(
-            Frozen((pending.schema.names[o], pending.schema.label(o, code)) for o, code in found.answers[at])
-            for at in kept
-        )
-        outcomes = tuple(None if codes[at] == IMPOSSIBLE else explanandum.label(codes[at]) for at in kept)
-        complete = found.complete and len(kept) == len(codes)
-        return Defeaters(answers, complete, *explanandum.decision(case), pending.names, outcomes)
+        answers = []
+        for answer in found.answers:
+            answers.append(
+                Frozen((pending.schema.names[o], pending.schema.label(o, code)) for o, code in answer)
+            )
+        outcomes = tuple(None if code == IMPOSSIBLE else explanandum.label(code) for code in codes)
+        return Defeaters(tuple(answers), found.complete, *explanandum.decision(case), pending.names, outcomes)

@@ -11,8 +11,7 @@ from aspx._asp.facts import lines
 from aspx._asp.solver import Source, all_answers
 from aspx._clock import untimed
 from aspx._errors import AspxError, check_choice
-from aspx._infer.inference import Inference
-from aspx._infer.unobserved import supposing
+from aspx._infer.unobserved import Suppositions
 from aspx._kinds.explanandum import Case, Explanandum
 from aspx._kinds.question import Question
 from aspx._model.decision import TOLERANCE
@@ -178,6 +177,7 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
             figures = {"_shift": effect.shifts}
             if self.reading == "stochastic":
                 whole = probable(view.whole.model)
+                whole = whole.weighed or whole
                 figures["_pull"] = effect.pulls(whole.priors[whole.schema.index[view.schema.names[a]]])
             for name, column in figures.items():
                 pairs = zip(effect.codes.tolist(), column.tolist(), strict=True)
@@ -205,30 +205,35 @@ def _on_the_target(view: Explanandum, point: Codes, value: int) -> Effects:
 
 
 def _on_the_layers(view: Explanandum, evaluation: Codes) -> Effects:
-    """Of each other influence. A change to a classification joins the findings."""
+    """Find the effect of each other influence. A change to a classification joins the findings."""
     schema, found = view.schema, Effects()
     edges = [(a, b) for a, b in view.model.edges if a >= schema.width or b != view.target]
     if not edges:
         return found
-    inference, numbers = view.kept(_supposing)
+    suppositions = view.kept(_suppositions)
     now = np.array([*evaluation[: schema.width], *schema.sizes[schema.width :]], int)
-    variables, codes = (
-        np.array([(x, u) for x, u in view.facts.settings if u != evaluation[x]], int).reshape(-1, 2).T
-    )
-    points = np.concatenate([now[None], *changed(now, variables, codes)])
-    odds = np.empty((len(schema.names), len(points)))
-    for rows, x, logs in inference.marginals(points, tuple(numbers)):
-        b = schema.width + numbers.index(x)
-        odds[b, rows] = _log_odds(logs, evaluation[b])
-    odds[:, view.model.exclusions.cover(points)] = np.nan
-    for edge in edges:
-        found |= _effects(odds[edge[1]], variables, codes, [edge])
-    return found
+    # Classifications that count the same rounded tables share their rows: first now, and then each change.
+    groups, blocks = [], []
+    for asked in suppositions.groups:
+        into = [(a, b) for a, b in edges if b - schema.width in asked]
+        sources = {a for a, _ in into}
+        changes = [(x, u) for x, u in view.facts.settings if x in sources and u != evaluation[x]]
+        variables, codes = np.array(changes, int).reshape(-1, 2).T
+        groups.append((into, variables, codes))
+        blocks.append(np.concatenate([now[None], *changed(now, variables, codes)]))
+    logs, start = suppositions.logs(blocks), 0
+    for (into, variables, codes), points in zip(groups, blocks, strict=True):
+        for a, b in into:
+            odds = _log_odds(logs[b - schema.width][start : start + len(points)], evaluation[b])
+            odds[view.model.exclusions.cover(points)] = np.nan
+            found |= _effects(odds, variables, codes, [(a, b)])
+        start += len(points)
+    return {edge: found[edge] for edge in edges if edge in found}
 
 
-def _supposing(view: Explanandum) -> tuple[Inference, list[int]]:
+def _suppositions(view: Explanandum) -> Suppositions:
     posteriors = probable(view.model).posteriors
-    return supposing(posteriors.inference, posteriors.numbers)
+    return Suppositions(posteriors.inference, posteriors.numbers)
 
 
 def _effects(odds: Array, variables: Array, codes: Array, edges: list[tuple[int, int]]) -> Effects:

@@ -23,12 +23,12 @@ from aspx._infer.plans import TooDense
 from aspx._kinds.contrastive import MOST_MOVED, ChangingQuestion
 from aspx._kinds.explanandum import Case
 from aspx._kinds.question import in_order
+from aspx._model.bins import UNLIMITED, BoundedLabel
 from aspx._model.domain import Domain
 from aspx._model.instances import value_for
 from aspx._model.labels import Label, number, plain, repeated
-from aspx._model.ranges import Range
 from aspx._model.schema import Schema
-from aspx._results.base import Enumeration, Explanation
+from aspx._results.base import Enumeration, Explanation, Frozen
 
 T = TypeVar("T")
 
@@ -211,13 +211,22 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
     def _changes(self) -> list[Setting]:
         return list(map(tuple, self.explanandum.schema.values.T.tolist()))
 
+    def _with_bounds(self, answer: Frozen) -> Frozen:
+        """Let each new range carry the bounds that `between` gives it, so that `apply` keeps to them."""
+        schema, bounded = self.explanandum.whole.schema, dict(answer)
+        for name, label in answer.items():
+            o = schema.index[name]
+            if o in self._list.bounds and schema.domains[o].bins is not None:
+                bounded[name] = BoundedLabel.of(label, self._list.bounds[o])
+        return Frozen(bounded)
+
     def result(self, case: Case, found: Found[Setting]) -> Recourse:
         answers, prices = found.answers, self._prices(case)
         least = min(self._totals(case, answers), default=None)
         _, rounding = _in_units(prices)
         restricted = self.restricted or self.max_changes is not None or len(prices) < self.offered(case).sum()
         return Recourse(
-            self.labelled(answers),
+            tuple(map(self._with_bounds, self.labelled(answers))),
             found.complete,
             *self.explanandum.decision(case),
             to=self.wanted,
@@ -253,7 +262,8 @@ class PriceList:
         self._schema = schema
         self._costs = _by_observation(schema, "costs", costs, _costs)
         self._ranks = _by_observation(schema, "directions", directions, _ranks)
-        self._ranges = _by_observation(schema, "between", between, _within)
+        self.bounds = _by_observation(schema, "between", between, _bounds)
+        self._ranges = {o: _meeting(schema.domains[o], bounds) for o, bounds in self.bounds.items()}
 
     def price(self, o: int, old: int, new: int, given: float | None) -> Fraction | None:
         """None if the change is forbidden. `given` is the instance's own number, if it has one."""
@@ -273,8 +283,9 @@ class PriceList:
         if callable(cost):
             domain = self._schema.domains[o]
             before = value_for(domain, old, given)
+            after = value_for(domain, new, given, self.bounds.get(o, UNLIMITED))
             try:
-                return _cost(plain(cost(before, value_for(domain, new, given))))
+                return _cost(plain(cost(before, after)))
             except AspxError as error:
                 raise AspxError(f"costs of {domain.name!r}: {error}") from None
         return cast(Fraction | None, cost.get((old, new), Fraction(1)) if isinstance(cost, dict) else cost)
@@ -345,19 +356,27 @@ def _ranks(domain: Domain, given: Any) -> dict[int, float]:
     return {code: place if given == "up" else -place for code, place in places.items()}
 
 
-def _within(domain: Domain, given: Any) -> set[int]:
+def _bounds(domain: Domain, given: Any) -> tuple[float, float]:
     ends = list(given) if isinstance(given, tuple | list) and len(given) == 2 else [math.nan] * 2
-    low, high = (
-        limit if end is None else number(end) for end, limit in zip(ends, (-math.inf, math.inf), strict=True)
-    )
+    low = -math.inf if ends[0] is None else number(ends[0])
+    high = math.inf if ends[1] is None else number(ends[1])
     if low is None or high is None or not low <= high:
         raise AspxError(f"give two numbers (low, high), or None for an open end, not {given!r}")
-    if (spans := domain.spans) is None:
+    if domain.spans is None:
         raise AspxError(
             f"{listing(domain.labels, 8)} are not numbers; forbid values with costs of inf instead"
         )
-    if domain.bins is not None:  # a cut may be given as its label spells it
-        ranges = map(Range.parse, domain.bins.labels)
-        spelt = {x.high: cut for x, cut in zip(ranges, domain.bins.cuts, strict=False) if x is not None}
-        low, high = spelt.get(low, low), spelt.get(high, high)
-    return {code for code, (first, last) in spans.items() if low <= first and last <= high}
+    return low, high
+
+
+def _meeting(domain: Domain, bounds: tuple[float, float]) -> set[int]:
+    """The codes that stand for some number within the bounds."""
+    codes = set()
+    for code, (least, greatest) in (domain.spans or {}).items():
+        if domain.bins is None:
+            least, greatest = max(least, bounds[0]), min(greatest, bounds[1])
+        else:
+            least, greatest = domain.bins.part(code, bounds)
+        if least <= greatest:
+            codes.add(code)
+    return codes

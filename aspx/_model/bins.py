@@ -6,7 +6,7 @@ import math
 import numbers
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -82,9 +82,14 @@ class Bins:
         high = self.numbers.at_most(self.cuts[last]) if last < len(self.cuts) else self.limits[1]
         return low, high
 
-    def nearest(self, value: float, code: int) -> float:
-        """The number in this bin that is nearest to a value, and whole if that is and any is."""
+    def part(self, code: int, bounds: tuple[float, float]) -> tuple[float, float]:
+        """The least and the greatest number of a bin within these bounds. With none, they cross."""
         low, high = self.span(code, code)
+        return max(low, self.numbers.at_least(bounds[0])), min(high, self.numbers.at_most(bounds[1]))
+
+    def nearest(self, value: float, code: int, bounds: tuple[float, float] = UNLIMITED) -> float:
+        """The number in this bin and these bounds nearest to a value: a whole one, if that and any is."""
+        low, high = self.part(code, bounds)
         if low <= value <= high:
             return value
         edge, inward = (low, 1) if value < low else (high, -1)
@@ -96,6 +101,22 @@ class Bins:
                 return whole if isinstance(value, int) else float(whole)
         reach = edge + inward * max(abs(edge) * _NEAR, _NEAR**2)
         return shortest(*sorted((edge, min(max(reach, low), high))))
+
+
+class BoundedLabel(str):
+    """A bin's label in a piece of advice, with the `bounds` within which the new number must stay."""
+
+    bounds: tuple[float, float]
+
+    @classmethod
+    def of(cls, label: str, bounds: tuple[float, float]) -> Self:
+        bounded = cls(label)
+        bounded.bounds = bounds
+        return bounded
+
+
+def bounds_of(label: object) -> tuple[float, float]:
+    return label.bounds if isinstance(label, BoundedLabel) else UNLIMITED
 
 
 def split_bins(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Hashable, Iterable
 from typing import Any, TypeAlias
 
@@ -71,13 +72,20 @@ class Domain:
             return {code: self.bins.span(code, code) for code in range(len(self.bins.labels))}
         spans = {}
         for code, label in (pair for pair in enumerate(self.labels) if pair[1] is not None):
-            low, high = map(
-                number, (label.left, label.right) if isinstance(label, pd.Interval) else [label] * 2
-            )
-            if low is None or high is None:
+            span = _span_of(label)
+            if span is None:
                 return None
-            spans[code] = low, high
+            spans[code] = span
         return spans
+
+    @property
+    def is_unused(self) -> bool:
+        """Whether nothing about it matters to the model, so that its one value stands for all."""
+        return self.labels == ("any",) and self.bins is not None
+
+    @property
+    def takes_missing(self) -> bool:
+        return None in self._codes or self.is_unused
 
     def with_missing(self) -> Domain:
         return Domain(self.name, [*self.labels, None], self.bins, self.ranked, self.has_other)
@@ -85,9 +93,8 @@ class Domain:
     def without_missing(self) -> Domain:
         if self.labels == (None,):
             raise AspxError(f"column {self.name!r} has no value in any row; drop it (--ignore)")
-        return Domain(
-            self.name, [label for label in self.labels if label is not None], self.bins, self.ranked
-        )
+        labels = [label for label in self.labels if label is not None]
+        return Domain(self.name, labels, self.bins, self.ranked, self.has_other)
 
     def code(self, value: Any, partial: bool = False) -> int:
         """The code of the label that the value is, spells, or falls into. A blank may be `UNOBSERVED`."""
@@ -96,7 +103,7 @@ class Domain:
             return UNOBSERVED
         with contextlib.suppress(KeyError, TypeError):
             return self._codes[value]
-        if self.labels == ("any",) and self.bins is not None:  # nothing about it matters
+        if self.is_unused:
             return 0
         if is_blank(value):
             return self._missing_code()
@@ -146,6 +153,21 @@ class Domain:
 
 def is_blank(value: Label) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _span_of(label: Label) -> tuple[float, float] | None:
+    """The least and the greatest number that a label stands for, if it is a number or an Interval of such."""
+    if not isinstance(label, pd.Interval):
+        numeric = number(label)
+        return None if numeric is None else (numeric, numeric)
+    low, high = number(label.left), number(label.right)
+    if low is None or high is None:
+        return None
+    if label.open_left:
+        low = math.nextafter(low, math.inf)
+    if label.open_right:
+        high = math.nextafter(high, -math.inf)
+    return low, high
 
 
 def _is_whole(value: Label) -> bool:

@@ -1,11 +1,12 @@
 """Combinations of values that cannot occur, and so are not in Σ."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from aspx._arrays import UNOBSERVED, Array
+from aspx._clock import tick
 from aspx._errors import AspxError, a_type
 from aspx._model.labels import Label
 from aspx._model.schema import Schema
@@ -36,6 +37,44 @@ def read_combinations(schema: Schema, given: Any) -> tuple[Combination, ...]:
 
 def in_words(combination: Combination) -> str:
     return " with ".join(f"{shown(name)} = {either(values)}" for name, values in combination.items())
+
+
+def eliminated(
+    combinations: Iterable[Combination], name: Label, values: Sequence[Label]
+) -> list[Combination]:
+    """Restate some combinations without an observation that is only known to have one of these values.
+
+    An input is then excluded if it would be with each of those values. This is resolution.
+    """
+    combinations = list(combinations)
+    about = [combination for combination in combinations if name in combination]
+    # What the other observations must be like, for each of the values so far to be excluded.
+    conditions: list[Combination] = [{}]
+    for value in values:
+        tick()
+        rests = [_without(combination, name) for combination in about if value in combination[name]]
+        joined = (_both(condition, rest) for condition in conditions for rest in rests)
+        conditions = _most_general([condition for condition in joined if all(condition.values())])
+    return [combination for combination in combinations if name not in combination] + conditions
+
+
+def _without(combination: Combination, name: Label) -> Combination:
+    return {other: values for other, values in combination.items() if other != name}
+
+
+def _both(one: Combination, other: Combination) -> Combination:
+    """The combination of the inputs that have both. With none, it leaves some observation no value."""
+    shared = {name: tuple(x for x in one[name] if x in other[name]) for name in one if name in other}
+    return {**one, **other, **shared}
+
+
+def _most_general(combinations: list[Combination]) -> list[Combination]:
+    """Drop each combination whose inputs all have another of them."""
+    kept: list[Combination] = []
+    for combination in sorted(combinations, key=len):
+        if not any(_both(combination, other) == combination for other in kept):
+            kept.append(combination)
+    return kept
 
 
 class Exclusions:

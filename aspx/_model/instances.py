@@ -11,6 +11,7 @@ import numpy as np
 from aspx._arrays import Array, firsts, group_ids
 from aspx._errors import AspxError, a_type
 from aspx._lazy import pandas_in_use, pd
+from aspx._model.bins import UNLIMITED, bounds_of
 from aspx._model.domain import OTHER, OTHER_CODE, Domain, is_blank
 from aspx._model.labels import Label, number_or_flag, plain
 from aspx._model.likelihood import Likelihood
@@ -190,15 +191,15 @@ def given_number(domain: Domain, value: Any) -> float | None:
     return int(found) if isinstance(value, int | str) and found.is_integer() else found
 
 
-def value_for(domain: Domain, code: int, old: float | None) -> Any:
-    """What the original model takes for a value. Of a range, the number nearest to `old`."""
+def value_for(domain: Domain, code: int, old: float | None, bounds: tuple[float, float] = UNLIMITED) -> Any:
+    """What the original model takes for a value. Of a range, the nearest to `old` within the bounds."""
     if domain.labels[code] is None:
         return math.nan
     if domain.has_other and domain.labels[code] == OTHER:
         return OTHER_CODE
     if domain.bins is None:
         return domain.labels[code]
-    return domain.bins.nearest(0 if old is None else old, code)
+    return domain.bins.nearest(0 if old is None else old, code, bounds)
 
 
 def applied(model: Model, instance: Any, change: Any) -> dict[Label, Any]:
@@ -227,10 +228,10 @@ def applied(model: Model, instance: Any, change: Any) -> dict[Label, Any]:
 def _cell_for(domain: Domain, code: int, wanted: Label, old: Any) -> Any:
     """The cell for a value. What the user gave as a number or a code stays as it is."""
     is_label = wanted in domain.labels
-    if not is_label and (domain.has_other or domain.labels == ("any",)):
+    if not is_label and (domain.has_other or domain.is_unused):
         return wanted
     if not is_label and domain.bins is not None and number_or_flag(wanted) is not None:
         return given_number(domain, wanted) if isinstance(wanted, str) else wanted
-    new = value_for(domain, code, given_number(domain, old))
+    new = value_for(domain, code, given_number(domain, old), bounds_of(wanted))
     was_flag = domain.bins is not None and isinstance(plain(old), bool)
     return bool(new) if was_flag and new in (0, 1) else new

@@ -69,9 +69,10 @@ class Model(Cached):
     @property
     def caveats(self) -> tuple[str, ...]:
         """The notes, and what is excluded."""
-        if not (count := len(self.excluded)):
+        excluded = (self.certain or self).excluded
+        if not (count := len(excluded)):
             return self.notes
-        which = in_words(self.excluded[0]) if count == 1 else f"any of {count:,} combinations of values"
+        which = in_words(excluded[0]) if count == 1 else f"any of {count:,} combinations of values"
         return *self.notes, f"Inputs that have {which} are excluded."
 
     @property
@@ -278,8 +279,11 @@ class Model(Cached):
     def impossibility(self, codes: Array, thorough: bool = True) -> str:
         """Why these observations have no evaluation."""
         if (at := self.exclusions.first(codes.tolist())) is not None:
-            combination = in_words(self.exclusions.combinations[at])
-            return f"the instance is excluded, since it has {combination}; check its values"
+            combination = self.exclusions.combinations[at]
+            causes = [in_words(combination)] if combination else []
+            if combination not in (self.certain or self).excluded:
+                causes.append("uncertain findings whose every value is then excluded")
+            return f"the instance is excluded, since it has {' with '.join(causes)}; check its values"
         if self.network is None:
             cause = "it is absent from the partial table, or has probability zero; check its values"
             return f"the instance is impossible: {cause}"

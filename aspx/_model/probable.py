@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from aspx._arrays import UNOBSERVED, Array, Codes, group_ids
 from aspx._clock import OutOfTime
 from aspx._errors import AspxError
+from aspx._infer.inference import Inference
 from aspx._infer.plans import TooDense
 from aspx._infer.unobserved import AnyFindings, observing
 from aspx._lazy import pd
 from aspx._model.decision import Threshold, choose
+from aspx._model.exclusions import eliminated
 from aspx._model.labels import Label
 from aspx._model.likelihood import Likelihood, by_code
 from aspx._model.model import NO_DISTRIBUTION, NO_PROBABILITIES, Model, normalised
@@ -35,7 +37,12 @@ _FEW_PATTERNS = 3
 
 @dataclass(frozen=True, eq=False)
 class ProbableModel(Model):
+    """With uncertain findings, `weighed` is the model that has them in its probabilities, and still has their
+    variables as observations. This one is that, restricted to the others.
+    """
+
     posteriors: Posteriors = field()
+    weighed: ProbableModel | None = field(default=None, kw_only=True)
 
     def restricted(self, pattern: Codes) -> ProbableModel:
         """The classifier whose observations are these. The others are summed out, and not in its schema."""
@@ -44,22 +51,39 @@ class ProbableModel(Model):
     def given(self, findings: tuple[tuple[Label, Likelihood], ...]) -> Model:
         """The classifier with these uncertain findings in its probabilities, and not as observations."""
         if findings not in self._variants:
-            schema, numbers = self.schema, [*self.schema.observations, *self.posteriors.numbers]
+            schema = self.schema
             weights = {name: by_code(finding, schema, schema.find(name)) for name, finding in findings}
-            inference = self.posteriors.inference.weighing(
-                {numbers[schema.index[x]]: weights[x] for x in weights}
-            )
-            posteriors = replace(self.posteriors, inference=inference, weights=None)
-            model = replace(self, decider=posteriors, posteriors=posteriors)
-            model = model._restrict(tuple(o for o in schema.observations if schema.names[o] not in weights))
-            notes = (
-                f"Uncertain, with these likelihoods: {shown(name)} ({finding})." for name, finding in findings
-            )
+            weighed = self._weighing(weights)
+            model = weighed._restrict(tuple(o for o in schema.observations if schema.names[o] not in weights))
+            notes = [f"Uncertain, with these likelihoods: {shown(name)} ({x})." for name, x in findings]
             self._variants.clear()
             self._variants[findings] = replace(
-                model, partial=self.partial, notes=(*self.notes, *notes), uncertain=weights, certain=self
+                model,
+                partial=self.partial,
+                notes=(*self.notes, *notes),
+                uncertain=weights,
+                certain=self,
+                weighed=weighed,
             )
         return self._variants[findings]
+
+    def _weighing(self, weights: Mapping[Label, Array]) -> ProbableModel:
+        """Multiply some variables' probabilities by weights, and restate the exclusions without them."""
+        schema, numbers = self.schema, [*self.schema.observations, *self.posteriors.numbers]
+        inference = self.posteriors.inference.weighing(
+            {numbers[schema.index[x]]: weights[x] for x in weights}
+        )
+        posteriors = replace(self.posteriors, inference=inference, weights=None)
+        excluded = list(self.excluded)
+        for name, own in weights.items():
+            labels = schema.domains[schema.index[name]].labels
+            excluded = eliminated(excluded, name, [labels[code] for code in np.flatnonzero(own)])
+        return replace(self, decider=posteriors, posteriors=posteriors, excluded=tuple(excluded))
+
+    def _in_weighed(self, pattern: Codes) -> Codes:
+        """Some observations, as the `weighed` model numbers them."""
+        index = cast(ProbableModel, self.weighed).schema.index
+        return tuple(index[self.schema.names[o]] for o in pattern)
 
     def _clash(self, point: Array) -> str:
         point = point.copy()
@@ -75,12 +99,17 @@ class ProbableModel(Model):
 
     def hides_layers(self, pattern: Codes) -> bool:
         """Whether an observation that is left out has children, so that influences would pass through it."""
+        if self.weighed is not None:
+            return self.weighed.hides_layers(self._in_weighed(pattern))
         return not self._inner.issubset(pattern)
 
     def layered(self, pattern: Codes) -> ProbableModel:
         """As `restricted`, with one more classification for each unobserved ancestor of a finding."""
+        if self.weighed is not None:
+            return self.weighed.layered(self._in_weighed(pattern))
         whole, flat = self.schema, self.restricted(pattern)
-        inner = [x for x in self.posteriors.inference.ancestors(pattern) if x < whole.width]
+        unweighed = Inference(self.posteriors.inference.tables, whole.width)
+        inner = [x for x in unweighed.ancestors(pattern) if x < whole.width]
         inferred = sorted(set(inner).difference(pattern))
         domains = flat.schema.domains
         schema = Schema(
@@ -142,11 +171,12 @@ class ProbableModel(Model):
         """The decisions, and which are so near a tie that a restricted model's weights might differ."""
         threshold = self.posteriors.threshold_of(c)
         codes = choose(logs, threshold)
-        nudges = np.eye(logs.shape[1]) * self._widest_tolerance * logs.shape[1]
+        nudges = np.eye(logs.shape[1]) * self.widest_tolerance * logs.shape[1]
         return codes, np.any([choose(logs + nudge, threshold) != codes for nudge in nudges], axis=0)
 
     @cached_property
-    def _widest_tolerance(self) -> float:
+    def widest_tolerance(self) -> float:
+        """How far the integer weights of any restricted model can move the log-odds, for each class."""
         return widest_tolerance(self.posteriors.inference.tables)
 
     def _restrict(self, pattern: Codes) -> ProbableModel:
@@ -165,6 +195,8 @@ class ProbableModel(Model):
 
         An observation that is now a classification has the default ones in any case.
         """
+        if self.weighed is not None:
+            return self.weighed.influences_among(schema)
         names, width = self.schema.names, self.schema.width
         pairs = {(names[a], names[b]) for a, b in self.edges}
         if self.network is not None:

@@ -209,10 +209,10 @@ class Audit(Result):
 
 
 def roles(audit: Audit, explanation: Counterfactual) -> dict[str, list[Label]]:
-    """The observations in each of the `ROLES`. As with twins, to blank a protected value is no flip."""
+    """The observations in each of the `ROLES`."""
     critical = {influence.source for influence in explanation.critical}
     potential = {influence.source for influence in explanation.potential} - critical
-    flips = {x for x, value, _ in explanation.flips if value is not None or x not in audit.protected}
+    flips = {change.observation for change in explanation.flips}
     kinds = zip(ROLES, (flips, critical, potential, dict(explanation.undecided)), strict=True)
     return {kind: [name for name in audit.observations if name in names] for kind, names in kinds}
 

@@ -64,7 +64,8 @@ class Counterfactual(Explanation, Drawable):
     and a target, is not critical, and could be neither witnessed as potential nor ruled out in time.
 
     `flips` has each change of one observation that flips the decision now, whatever the influences, and
-    `decisive` the observations whose every possible change does. `inferred` names the classifications.
+    `decisive` the observations whose every possible change does. The missing value is not among the changes.
+    `inferred` names the classifications.
 
     With `within`, only the evaluations within that many changes were searched. If no single change flips
     the decision, `nearest` has one of the smallest that do: among those, or for an empty graph, in the table.
@@ -83,6 +84,8 @@ class Counterfactual(Explanation, Drawable):
     inferred: tuple[Label, ...] = ()
     within: int | None = None
     nearest: Mapping[Label, Label] | None = None
+    # The observations that flip the decision if they are left blank, which is no change.
+    _blanking: tuple[Label, ...] = field(default=(), kw_only=True)
     # Whether `within` left out any evaluation, whether a graph with layers can be had, and by influence,
     # any figures by which to rank them.
     _cut_short: bool = field(default=False, kw_only=True)

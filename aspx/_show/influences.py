@@ -146,7 +146,7 @@ def _first(labels: Sequence[Label], most: int, others: str) -> str:
 
 
 def why_empty(explanation: Counterfactual) -> str:
-    if explanation.flips or explanation.nearest:
+    if explanation.flips or explanation.nearest or explanation._blanking:
         flip = "flip found" if explanation._cut_short else "flip"
         return (
             f"The graph is empty: an influence acts with the others held fixed, and no {flip} is like that."
@@ -158,7 +158,9 @@ def why_empty(explanation: Counterfactual) -> str:
 
 def no_flip(explanation: Counterfactual, examples: bool = True) -> Iterator[str]:
     """How far the nearest flip is, if that is more than one change."""
-    if explanation.nearest:
+    if explanation._blanking and not explanation.flips:
+        yield f"It would differ only if {_some(explanation._blanking, explanation)} had not been recorded."
+    elif explanation.nearest:
         example = f", such as {settings(explanation.nearest)}" if examples else ""
         yield f"The nearest flip takes {len(explanation.nearest)} changes{example}."
     elif explanation._cut_short and not explanation.flips:

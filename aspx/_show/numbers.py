@@ -8,7 +8,7 @@ import bisect
 import math
 from collections.abc import Hashable, Mapping, Sequence
 
-from aspx._model.bins import Bins
+from aspx._model.bins import Bins, bounds_of
 from aspx._model.instances import Numbers, given_number
 from aspx._model.labels import Label
 from aspx._model.ranges import Range, as_written, spell, written_cut
@@ -29,7 +29,7 @@ def change(numbers: Numbers, name: Label, run: Run) -> str:
     bins = _bins(numbers, name)
     first, last = _codes(bins, run)
     nearest_code = min(max(_code(bins, old), first), last)
-    new = _as_printed(bins, bins.nearest(old, nearest_code))
+    new = _as_printed(bins, bins.nearest(old, nearest_code, bounds_of(run[0])))
     old = _as_printed(bins, old)
     return f"{setting(name, _label(bins, run, [old, new]))} (from {spell(old)} to {spell(new)})"
 
