@@ -1,4 +1,8 @@
-"""The time limit of the call in progress, which any long loop can consult, and which Ctrl-C ends."""
+"""The limits on the call in progress, which any long loop can consult, and which Ctrl-C ends.
+
+A limit is in seconds, or in *steps* of work, which are the same on any machine. Each `tick` is one step, and
+takes very roughly a tenth of a millisecond.
+"""
 
 import math
 import signal
@@ -8,7 +12,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import cast
 
 # Preparation may run this long past a deadline, so that a small question is answered under any timeout.
 GRACE_SECONDS = 0.5
@@ -31,16 +34,35 @@ class Call:
     interrupted: bool = False
 
 
-class Clock:
-    """Unless it is `strict`, work only hurries by it, and is never given up."""
+@dataclass
+class Steps:
+    """The steps of work that are `left` to a block."""
 
-    def __init__(self, seconds: float, strict: bool = True) -> None:
-        self._deadline, self.strict = time.monotonic() + seconds, strict
+    left: float
+
+
+class Clock:
+    """Unless it is `strict`, work only hurries by it, and is never given up.
+
+    Its time is also up when any of its `budgets` of steps is spent.
+    """
+
+    def __init__(self, seconds: float, strict: bool = True, budgets: tuple[Steps, ...] = ()) -> None:
+        self._deadline, self.strict, self.budgets = time.monotonic() + seconds, strict, budgets
         # The seconds that the latest grounding took by this clock. Nothing can cut one short.
         self.grounding = 0.0
 
     def left(self) -> float:
+        if self.budgets and self.steps_left() < 0:
+            return -math.inf
         return self._deadline - time.monotonic()
+
+    def steps_left(self) -> float:
+        return min((budget.left for budget in self.budgets), default=math.inf)
+
+    def spend(self, steps: float) -> None:
+        for budget in self.budgets:
+            budget.left -= steps
 
     def stop(self) -> None:
         """End the time at once, also for another thread that works by this clock."""
@@ -102,7 +124,16 @@ def seconds_left() -> float:
 @contextmanager
 def within(seconds: float | None) -> Iterator[None]:
     """Limit a block to these seconds, or to what is left of an outer limit."""
-    with Clock(min(seconds_left(), math.inf if seconds is None else seconds)).running():
+    limit = min(seconds_left(), math.inf if seconds is None else seconds)
+    with Clock(limit, budgets=current_clock().budgets).running():
+        yield
+
+
+@contextmanager
+def within_steps(steps: float | None) -> Iterator[None]:
+    """Limit a block to these steps of work, as well as to any outer limit."""
+    own = () if steps is None else (Steps(steps),)
+    with Clock(seconds_left(), budgets=(*current_clock().budgets, *own)).running():
         yield
 
 
@@ -123,9 +154,12 @@ def overtime(seconds: float) -> Iterator[None]:
         yield
 
 
-def tick() -> None:
-    if seconds_left() < -GRACE_SECONDS and cast(Clock, _CLOCK.get()).strict:
-        raise OutOfTime
+def tick(steps: float = 1) -> None:
+    """Count some work, and give up if a limit has been passed."""
+    if (clock := _CLOCK.get()) is not None and clock.strict:
+        clock.spend(steps)
+        if seconds_left() < -GRACE_SECONDS:
+            raise OutOfTime
 
 
 def uninterruptible() -> AbstractContextManager[None]:

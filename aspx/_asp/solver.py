@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import clingo
 from clingo import ast
@@ -32,6 +32,8 @@ from aspx._errors import AspxError
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.05
+# So many of the solver's conflicts count as one step of work, and it can be limited to no more than these.
+_CONFLICTS_A_STEP, _MOST_CONFLICTS = 4, 1 << 31
 # Optimise by unsatisfiable cores. Branch and bound stalls on a program with many priorities.
 _BY_CORES = "--opt-strategy=usc,oll,stratify"
 
@@ -141,7 +143,8 @@ def first_answer(source: Source, read: Callable[[Compound], T], *options: str) -
 
 def with_so_far(found: Found[T], attempts: Iterable[Source], read: Callable[[Compound], T]) -> Found[T]:
     """If time ran out before any answer, take a moment more for an answer set of one of these, in turn."""
-    if found.answers or found.complete or current_clock().grounding > 2 * GRACE_SECONDS:
+    clock = current_clock()
+    if found.answers or found.complete or clock.grounding > 2 * GRACE_SECONDS or clock.steps_left() < 0:
         return found
     with overtime(GRACE_SECONDS), contextlib.suppress(OutOfTime):
         for source in attempts:
@@ -351,11 +354,14 @@ class _Solver:
 
     def solve(self, on_model: Callable[[clingo.Model], bool]) -> bool:
         """Whether the search was exhausted. It runs in clingo's thread, so that Ctrl-C can reach this one."""
-        clock, propagator = Clock(seconds_left()), self._propagator
+        clock, propagator = Clock(seconds_left(), budgets=current_clock().budgets), self._propagator
         if clock.left() <= 0:
             return False
         if propagator is not None:
             propagator.clock = clock
+        if clock.budgets:
+            conflicts = min(int(clock.steps_left() * _CONFLICTS_A_STEP) + 1, _MOST_CONFLICTS)
+            cast(Any, self.control.configuration.solve).solve_limit = str(conflicts)
         failures: list[AspxError] = []
 
         def guarded(model: clingo.Model) -> bool:  # clingo would keep no more of an error than its text
@@ -376,4 +382,6 @@ class _Solver:
             exhausted = bool(handle.get().exhausted)
         if failures:
             raise failures[0]
+        if clock.budgets:
+            clock.spend(self.control.statistics["solving"]["solvers"]["conflicts"] / _CONFLICTS_A_STEP)
         return exhausted if propagator is None else propagator.finished() and exhausted
