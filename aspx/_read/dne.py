@@ -2,7 +2,7 @@
 
 import re
 
-from aspx._errors import AspxError
+from aspx._errors import AspxError, listing, warn
 from aspx._model.domain import Domain
 from aspx._model.labels import number
 from aspx._model.network import Network
@@ -55,7 +55,11 @@ def read_dne(text: str) -> Network:
     for head, name, values in variables:
         with at_line(head):
             _read_table(found, name, values)
-    return found.network()
+    network = found.network()
+    without_table = [name for _, name, values in variables if not _has_table(values)]
+    if without_table:
+        warn(f"no table for {listing(without_table)}; as in Netica, all states are taken as equally likely")
+    return network
 
 
 def _check_depth(text: str) -> None:
@@ -73,12 +77,14 @@ def _check_kind(name: str, values: dict[str, str]) -> None:
         raise AspxError(f"{name!r} inherits its attributes, which is not read; write them out in the node")
     if re.search("[1-9]", values.get("delays", "")):
         raise AspxError(f"{name!r} has a time delay, so this is a dynamic network; expand its time in Netica")
-    if not values.keys() & {"probs", "functable"}:
+    if "equation" in values and not _has_table(values):
         raise AspxError(
             f"{name!r} has an equation and no table; choose Table > Equation to Table in Netica, and save it"
-            if "equation" in values
-            else f"{name!r} has no table; give it one"
         )
+
+
+def _has_table(values: dict[str, str]) -> bool:
+    return "probs" in values or "functable" in values
 
 
 def _items(text: str) -> list[str]:
@@ -113,8 +119,10 @@ def _read_table(found: Declarations, name: str, values: dict[str, str]) -> None:
     words = re.sub("[(),]", " ", values.get("probs", values.get("functable", ""))).split()
     if "probs" in values:
         fill(table, words, name)
-    else:
+    elif "functable" in values:
         found.determine(name, table, [_result(found.domains[name], word) for word in words])
+    else:
+        table[...] = 1 / table.shape[-1]
 
 
 def _result(domain: Domain, word: str) -> str:

@@ -9,7 +9,7 @@ import pytest
 from network_files import numbers, of_aspx
 
 import aspx
-from aspx import AspxError
+from aspx import AspxError, AspxWarning
 from aspx._read.network import load_network
 
 
@@ -144,6 +144,12 @@ def with_node(body):
 def test_netica_names_states_and_determines_nodes_in_several_ways(saved, body, states, certain):
     found = of_aspx(load_network(saved(with_node(f"parents = (ill); {body}"))))
     assert found.states["x"] == states and found.tables["x"].tolist() == np.eye(2)[certain].tolist()
+
+
+def test_a_netica_node_with_no_table_is_uniform_for_each_state_of_its_parents(saved):
+    with pytest.warns(AspxWarning, match="no table for 'x'.*equally likely"):
+        network = load_network(saved(with_node("states = (a, b, c, d); parents = (ill);")))
+    assert network.tables["x"].tolist() == [[0.25] * 4] * 2
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from network_files import WORDS, Plain, numbered, of_agrum, of_aspx, of_pgmpy, random_network
 
 import aspx
-from aspx import AspxError
+from aspx import AspxError, AspxWarning
 from aspx._read.network import NETWORK_SUFFIXES, load_network
 
 
@@ -56,6 +56,7 @@ READ = {
 STATED = {
     "faults/brackets.bif": ("X", "u", {"C": "low(1)"}, 0.9),
     "faults/spaced-name.bif": ("X", "u", {"home owner": "b", "D": "1"}, 0.6),
+    "faults/rounded.bif": ("t", "pos", {"h": "a"}, 0.6),
     "faults/umlaut.net": ("Größe", "groß", {}, 0.4),
     "faults/deterministic.xdsl": ("X", "v", {"C": "a"}, 1),
     "faults/v02.xml": ("X", "u", {"C": "b", "D": "p"}, 0.3),
@@ -70,6 +71,8 @@ STATED = {
         0.65 * 0.98,
     ),
 }
+# Files with a node that has no table, and the uniform one that Netica takes for it.
+COMPLETED = {"faults/no-table.dne": ("Cause", [0.5, 0.5])}
 REFUSED = {
     "carpo.bif": "noisy-MAX",
     "alarm.dsl": "older DSL format.*XDSL",
@@ -81,7 +84,7 @@ REFUSED = {
 
 def test_every_public_network_is_accounted_for(data):
     files = {path.relative_to(data).as_posix() for path in data.rglob("*") if path.suffix in NETWORK_SUFFIXES}
-    assert files == {*READ, *STATED, *REFUSED}
+    assert files == {*READ, *STATED, *COMPLETED, *REFUSED}
 
 
 @pytest.mark.slow
@@ -96,6 +99,13 @@ def test_a_public_network_has_the_tables_that_another_reader_finds(data, name):
 def test_a_public_network_has_the_number_that_stands_in_it(data, name):
     variable, state, given, p = STATED[name]
     assert of_aspx(load_network(data / name)).probabilities()[variable, state, frozenset(given.items())] == p
+
+
+@pytest.mark.parametrize("name", COMPLETED)
+def test_a_public_network_that_lacks_a_table_gets_a_uniform_one(data, name):
+    variable, table = COMPLETED[name]
+    with pytest.warns(AspxWarning, match=f"no table for '{variable}'"):
+        assert load_network(data / name).tables[variable].tolist() == table
 
 
 @pytest.mark.parametrize("name", REFUSED)

@@ -230,7 +230,7 @@ SPACED = "".join(f'node {name} {{ states = ("a" "b"); }}' for name in ("x", "hom
         (UAI.replace("BAYES", "MARKOV"), "'MARKOV', and only a BAYES one"),
         (UAI.replace("2 0 1", "2 0 one"), "line 6: expected a variable, but found 'one'"),
         (UAI + "2 0.5 0.5", "line 9: expected the end of the file"),
-        ("// ~->[DNET-1]->~\nbnet lawn { node rain { states = (yes, no); }; };", "'rain' has no table"),
+        ("// ~->[DNET-1]->~\nbnet lawn { node rain { probs = (1); }; };", "'rain' lists no states"),
         ('{"model": {"settings": {}, "networks": []}}', "AgenaRisk"),
         ('<?xml version="1.0"?>\n<ProbModelXML formatVersion="0.2.0"/>', "OpenMarkov.*XMLBIF"),
         ('belief network "lawn"\nnode rain { type : discrete [ 2 ] = { "yes", "no" }; }', "MSBN.*GeNIe"),
