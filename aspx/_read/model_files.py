@@ -13,8 +13,11 @@ MAX_BYTES = 500_000_000
 _OWN_FORMAT = "save it with XGBoost's or LightGBM's save_model, or with aspx.from_sklearn(model).save"
 # By format: its suffixes, and how its content begins.
 _BOOSTERS = {
-    "xgboost": ((".ubj",), rb'\s*\{\s*"(learner|Config)"\s*:|\{L\0{7}\x07learner|binf'),
-    "lightgbm": ((), rb"tree\r?\nversion=v"),
+    "xgboost": (
+        (".ubj",),
+        rb'\s*\{\s*("version"\s*:\s*\[[\d\s,]*\]\s*,\s*)?"(learner|Config)"\s*:|\{L\0{7}\x07learner|binf',
+    ),
+    "lightgbm": ((), rb"\s*tree\s+version=v"),
 }
 _REFUSED = {
     "a pickle, which is never loaded, since it can run any code": (
@@ -77,6 +80,7 @@ def _xgboost(xgboost: Any, data: bytes) -> Any:
 def _lightgbm(lightgbm: Any, data: bytes) -> Any:
     """Load it without the trees' stated sizes, since LightGBM kills the process if one of those is wrong."""
     text = decode(data, "utf-8-sig", "save the model again")
+    text = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
     if "\nend of trees" not in text:
         raise AspxError("the file is cut short; save the model again")
     return lightgbm.Booster(model_str=re.sub(r"(?m)^tree_sizes=.*\n", "", text, count=1))
