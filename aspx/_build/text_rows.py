@@ -9,18 +9,65 @@ import numpy as np
 from aspx._arrays import IMPOSSIBLE
 from aspx._build import lightgbm_trees, xgboost_trees
 from aspx._build.estimators import Estimator
-from aspx._build.sample_rows import model_columns
+from aspx._build.sample_rows import model_columns, names_of
 from aspx._errors import AspxError, listing
 from aspx._lazy import pd
 from aspx._model.domain import Column, Domain, is_blank
 from aspx._model.labels import Label, number_or_flag, plain
 from aspx._model.schema import row_name
+from aspx._read.cells import is_missing_number
+
+
+def matched_to_booster(booster: Any, frame: pd.DataFrame, target: Label) -> pd.DataFrame:
+    """Name the columns as the model does where only case differs, and empty those that are all `NA`.
+
+    The file alone cannot show that such a column is one of numbers.
+    """
+    model = Estimator.of(booster).last
+    frame = frame.rename(columns=_names_but_for_case(list(frame), names_of(model)))
+    inputs = model_columns(frame, model, target)
+    only_blanks = [name for name in inputs if all(map(is_missing_number, inputs[name].dropna().unique()))]
+    if not only_blanks:
+        return frame
+    blanked = frame.copy()
+    for name in only_blanks:
+        blanked[name] = np.nan
+    numbers, _ = _with_numbers(model_columns(blanked, model, target))
+    for name, labels in _categories(model, numbers).items():
+        if name in only_blanks and any(map(is_missing_number, labels)):
+            blanked[name] = frame[name]
+    return blanked
+
+
+def _names_but_for_case(columns: list[Label], names: list[Label]) -> dict[Label, Label]:
+    """Map columns to the model's names that they spell in another case. LightGBM writes `_` for a space."""
+    spellings = {column: str(column).replace(" ", "_") for column in columns}
+    renaming = {}
+    for name in names:
+        wanted = str(name).replace(" ", "_")
+        alike = [column for column in columns if spellings[column].casefold() == wanted.casefold()]
+        if len(alike) == 1 and wanted not in spellings.values() and alike[0] not in names:
+            renaming[alike[0]] = name
+    return renaming
 
 
 def typed_for_booster(booster: Any, frame: pd.DataFrame, target: Label) -> pd.DataFrame:
     """Pick the model's columns, as numbers or as pandas's categories."""
     model = Estimator.of(booster).last
-    frame = model_columns(frame, model, target).copy()
+    frame, text = _with_numbers(model_columns(frame, model, target))
+    categories = _categories(model, frame)
+    for name, labels in categories.items():
+        _check_blanks(frame[name], labels)
+        frame[name] = _as_categories(frame, name, labels)
+    words = [name for name in text if name not in categories]
+    if words:
+        raise _words_for_numbers(frame, words)
+    return frame
+
+
+def _with_numbers(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Label]]:
+    """Make numbers of each column that spells them, and name the columns that do not."""
+    frame = frame.copy()
     text = []
     for name in frame:
         numbers = _as_numbers(frame[name])
@@ -28,16 +75,41 @@ def typed_for_booster(booster: Any, frame: pd.DataFrame, target: Label) -> pd.Da
             text.append(name)
         else:
             frame[name] = numbers
-    library = xgboost_trees if xgboost_trees.is_xgboost(model) else lightgbm_trees
-    categories = library.pandas_categories(model, frame)
-    for name, labels in categories.items():
-        frame[name] = _as_categories(frame, name, labels)
-    if words := [name for name in text if name not in categories]:
+    return frame, text
+
+
+def _categories(model: Any, frame: pd.DataFrame) -> dict[Label, list[Label]]:
+    if xgboost_trees.is_xgboost(model):
+        return xgboost_trees.pandas_categories(model, frame)
+    return lightgbm_trees.pandas_categories(model, frame)
+
+
+def _check_blanks(column: Column, labels: list[Label]) -> None:
+    """Refuse a blank among numbers that may have been written as one of the model's categories."""
+    like_blanks = [label for label in labels if is_missing_number(label)]
+    if like_blanks and pd.api.types.is_numeric_dtype(column) and 0 < column.count() < len(column):
         raise AspxError(
-            f"the data has words in {listing(words, 8)}, where the model takes numbers; encode them as they "
-            "were for training"
+            f"column {column.name!r} holds numbers, among which {like_blanks[0]!r} is a blank, but the model "
+            "has that as a category; give the model and the rows to aspx.from_sklearn"
         )
-    return frame
+
+
+def _words_for_numbers(frame: pd.DataFrame, names: list[Label]) -> AspxError:
+    """Name the first word in a column that also has numbers, or else the columns of words."""
+    for name in names:
+        cells = [plain(cell) for cell in frame[name]]
+        if all(number_or_flag(cell) is None for cell in cells):
+            continue
+        for row, cell in enumerate(cells):
+            if not is_blank(cell) and number_or_flag(cell) is None:
+                return AspxError(
+                    f"{row_name(frame, row)}, column {name!r}: {cell!r} is not a number, which the model "
+                    "takes; correct the cell, or leave it empty if it is missing"
+                )
+    return AspxError(
+        f"the data has words in {listing(names, 8)}, where the model takes numbers; encode them as they "
+        "were for training"
+    )
 
 
 def _as_numbers(column: Column) -> Column | None:

@@ -7,7 +7,7 @@ import dataclasses
 import json
 import re
 import shlex
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -24,14 +24,15 @@ from aspx._model.likelihood import Likelihood
 from aspx._model.network import Network
 from aspx._model.probable import probable
 from aspx._model.table import MAX_EVALUATIONS
-from aspx._read.data import read_data
+from aspx._read.cells import is_missing_number
+from aspx._read.data import DataFile
 from aspx._read.files import read_bytes, reading, suffix
 from aspx._read.model_files import booster_library, load_booster
 from aspx._read.network import MAX_BYTES, NETWORK_SUFFIXES, load, load_network
 from aspx._wording import as_flag
 
 _FITTING = ("structure", "alpha", "max_parents")
-_READING = ("encoding", "separator", "decimal", "skip_rows", "sheet")
+_READING = ("encoding", "separator", "decimal", "skip_rows", "sheet", "lookalikes")
 # One of a list of values. A comma may stand inside quotes, or inside a bin's label.
 _VALUE = re.compile(r'(?:"[^"]*"|[(\[][^()\[\]]*[)\]]|[^,])+')
 
@@ -76,7 +77,7 @@ class Inputs:
         if self._example is not None:
             classifier = _example(self._example.replace("-", "_"))
         else:
-            classifier = load(self._model) if self._library is None else self._of_booster(self._library)
+            classifier = load(self._model) if self._library is None else self._of_booster()
         if "missing" in self._options:
             partial = self._options["missing"] == "unobserved"
             classifier = Classifier(dataclasses.replace(probable(model_of(classifier)), partial=partial))
@@ -96,17 +97,19 @@ class Inputs:
         if "data" in self._options and self._library is not None:
             return self._booster_cases
         if "data" in self._options:
-            frame = self.rows(self._options["data"])
-            return frame if self._is_data or self._is_network else self._without_ignored(frame)
+            return self.rows(self._options["data"], has_ignored=not self._is_data)
         if self._example is None or model_of(self.classifier).inputs > MAX_EVALUATIONS:
             kind = "saved classifier" if self._example is None else "wide example"
             kind = "network file" if self._is_network else kind
             raise AspxError(f"a {kind} has no rows; name a file of cases with --data")
         return self.classifier.table()
 
-    def rows(self, path: str) -> pd.DataFrame:
+    def rows(self, path: str, *, has_ignored: bool = False) -> pd.DataFrame:
+        """Read a file of cases. If it `has_ignored`, each name in --ignore must be one of its columns."""
         known = self._variables
-        return self._read(path).rename(columns=lambda name: _near(name, known) if name not in known else name)
+        worded = [name for name, labels in known.items() if any(map(is_missing_number, labels))]
+        frame = self._read(path, has_ignored=has_ignored, worded=worded)
+        return frame.rename(columns=lambda name: _near(name, known) if name not in known else name)
 
     def observations(self, names: Collection[str]) -> list[Label]:
         for name in set(names) & set(self.classifier.classifications) if self._is_network else ():
@@ -148,9 +151,11 @@ class Inputs:
         return instance
 
     @property
-    def _variables(self) -> Collection[Label]:
-        """A network's are known before its observations are chosen."""
-        return self.classifier.domains if self.network is None else self.network.domains
+    def _variables(self) -> Mapping[Label, Collection[Label]]:
+        """Each variable's labels. A network's are known before its observations are chosen."""
+        if self.network is None:
+            return self.classifier.domains
+        return {name: domain.labels for name, domain in self.network.domains.items()}
 
     @cached_property
     def _settings(self) -> dict[str, str]:
@@ -163,13 +168,20 @@ class Inputs:
 
     @cached_property
     def _training(self) -> pd.DataFrame:
-        return self._without_ignored(self._read(self._model))
+        return self._read(self._model)
 
-    def _read(self, path: str) -> pd.DataFrame:
+    def _open(self, path: str) -> DataFile:
         given = self._given(_READING)
         if given.get("separator") == "\\t":
             given["separator"] = "\t"
-        return read_data(path, names=self._options.get("names"), **given)
+        return DataFile(path, names=self._options.get("names"), **given)
+
+    def _read(self, path: str, *, has_ignored: bool = True, worded: Collection[Label] = ()) -> pd.DataFrame:
+        file = self._open(path)
+        ignored = self._options.get("ignore", ())
+        if not has_ignored:
+            ignored = [name for name in ignored if file.find(name) is not None]
+        return file.frame(ignored, worded)
 
     def _fitted(self) -> Classifier:
         frame = self._training
@@ -181,23 +193,29 @@ class Inputs:
         fitting = self._given([*_FITTING, "missing"])
         return fit(frame, target, bins=self._bins(frame, target), threshold=self._threshold(), **fitting)
 
-    def _of_booster(self, library: str) -> Classifier:
+    def _of_booster(self) -> Classifier:
         """Read a saved XGBoost or LightGBM model, with the cases as its data."""
         from aspx._build.sklearn import from_sklearn
         from aspx._build.text_rows import typed_for_booster
 
-        booster, target = load_booster(self._model, library), self._options.get("target", "class")
+        target = self._options.get("target", "class")
         rows = None
         if "data" in self._options:
-            rows = typed_for_booster(booster, self._booster_cases, target)
-        return from_sklearn(booster, target=target, data=rows)
+            rows = typed_for_booster(self._booster, self._booster_cases, _near(target, self._booster_cases))
+        return from_sklearn(self._booster, target=target, data=rows)
+
+    @cached_property
+    def _booster(self) -> Any:
+        assert self._library is not None
+        return load_booster(self._model, self._library)
 
     @cached_property
     def _booster_cases(self) -> pd.DataFrame:
-        return self._without_ignored(self._read(self._options["data"]))
+        from aspx._build.text_rows import matched_to_booster
 
-    def _without_ignored(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return frame.drop(columns=[_match("column", name, frame) for name in self._options.get("ignore", ())])
+        frame = self._read(self._options["data"])
+        target = _near(self._options.get("target", "class"), frame)
+        return matched_to_booster(self._booster, frame, target)
 
     def _of_network(self, network: Network) -> Classifier:
         variables = network.domains
@@ -210,8 +228,10 @@ class Inputs:
         observed = [_match("variable", name, variables) for name in named]
         if not observed:
             columns = list(self.cases) if "data" in self._options else []
-            ignored = [_match("column", name, columns) for name in self._options.get("ignore", ())]
-            observed = [name for name in columns if name in variables and name not in (target, *ignored)]
+            if not columns:
+                self._refuse(["ignore"], "a data file, or with --data")
+            ignored = [_near(name, variables) for name in self._options.get("ignore", ())]
+            observed = [name for name in columns if name in variables and name != target]
             if columns and not observed:
                 raise AspxError(
                     f"no column of the data is an observation; name them as in {listing(variables)}"
@@ -346,9 +366,13 @@ class AuditInputs(Inputs):
             raise unknown("column for --id", self._id, self._columns)
         return self.cases
 
-    def _read(self, path: str) -> pd.DataFrame:
-        frame = super()._read(path)
-        self._columns = list(frame)
+    def _open(self, path: str) -> DataFile:
+        file = super()._open(path)
+        self._columns = file.names
+        return file
+
+    def _read(self, path: str, *, has_ignored: bool = True, worded: Collection[Label] = ()) -> pd.DataFrame:
+        frame = super()._read(path, has_ignored=has_ignored, worded=worded)
         named = self._id if self._id in frame else next(filter(self._is_id, frame), None)
         return frame if named is None else frame.set_index(named)
 

@@ -29,12 +29,18 @@ def names_option(flag: str, description: str) -> Decorator:
 
 
 reading_options = together(
+    names_option("--ignore", "Columns to leave out."),
     names_option("--names", "The column names of a file that has no header."),
     click.option("--encoding", help="The files' encoding.  [default: UTF-8]"),
     click.option("--separator", metavar="CHAR", help="The separator of cells, if it is not found."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is in doubt."),
     click.option("--skip-rows", type=int, metavar="N", help="Lines above the header."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the first visible]"),
+    click.option(
+        "--lookalikes",
+        type=click.Choice(["merge", "keep"]),
+        help="Whether labels such as Yes and yes are one value or two.",
+    ),
 )
 
 model_options = together(
@@ -59,7 +65,6 @@ model_options = together(
         help="Equal-width bins for every numeric column; or a count or edges for one. Repeatable.",
     ),
     names_option("--categorical", "Columns of categories, though many or numeric."),
-    names_option("--ignore", "Columns to leave out."),
     reading_options,
 )
 

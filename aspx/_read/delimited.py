@@ -3,24 +3,37 @@
 import csv
 import io
 import itertools
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from aspx._errors import AspxError, listing, warn
+from aspx._errors import AspxError, listing
 from aspx._model.labels import Label, number, repeated
+from aspx._read.cells import are_numbers, is_missing_number, is_numeral
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 200
 _SKIP = "skip_rows= (--skip-rows)"
 _NAMES = "if the file has no header, give the column names with names= (--names)"
-_TOTAL = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
+_MEAN = re.compile(r"(average|mean):?", re.IGNORECASE)
+_UNLESS_A_CASE = "remove it, or if it is a case, move it among the others"
 
 
 class Line(NamedTuple):
     number: int
     cells: list[str]
+
+
+class TextColumn(NamedTuple):
+    """A column whose blanks are empty cells. An ARFF file declares its `categories`, or that it `is_text`."""
+
+    name: Label
+    cells: Sequence[str]
+    categories: list[str] | None = None
+    is_text: bool = False
 
 
 def split_text(
@@ -72,9 +85,13 @@ def _are_phrases(lines: list[str]) -> bool:
     return pairs and any(number(word) is None for line in lines[1:] for word in line.split())
 
 
-def named_columns(rows: list[Line], names: Sequence[Label] | None) -> dict[Label, Sequence[str]]:
+def named_columns(rows: list[Line], names: Sequence[Label] | None) -> list[TextColumn]:
+    """Find the table among the rows, and name its columns by its header or by the given names."""
     if not rows:
         raise AspxError("the file is empty; give one with a header and rows of data")
+    below_titles = rows[count_titles(rows) :]
+    if names is None or _spells([cell for cell in below_titles[0].cells if cell], names):
+        rows = below_titles
     columns = _columns(rows, has_header=names is None)
     if names is None or len(names) != len(columns):
         columns = [column for column in columns if any(column)]  # spreadsheets leave these around a table
@@ -83,32 +100,116 @@ def named_columns(rows: list[Line], names: Sequence[Label] | None) -> dict[Label
         names, has_header = _header(rows[0].number, columns), True
     else:
         check_names(names, len(columns))
-        has_header = [str(name).casefold() for name in names] == [column[0].casefold() for column in columns]
+        has_header = _spells([column[0] for column in columns], names)
         if has_header:
             _check_single_header(rows, columns)
-        elif _looks_like_a_header(columns):
-            warn(f"line {rows[0].number} looks like a header, but is read as data; skip it with {_SKIP}")
+        else:
+            _check_no_header(below_titles[0], [column[-len(below_titles) :] for column in columns])
     if has_header and len(rows) == 1:
         raise AspxError("the file has a header but no rows of data; add some")
     if has_header:
         rows, columns = rows[1:], [column[1:] for column in columns]
-    _warn_of_margins(rows, columns, has_header=has_header)
-    return dict(zip(names, columns, strict=True))
+    if _ends_in_totals(rows[-1], columns):
+        columns = [column[:-1] for column in columns]
+    else:
+        _check_no_note(rows[-1], columns)
+    if has_header:
+        _check_no_units(rows[0], columns)
+    return [TextColumn(name, column) for name, column in zip(names, columns, strict=True)]
 
 
-def _warn_of_margins(rows: list[Line], columns: list[tuple[str, ...]], *, has_header: bool) -> None:
-    """Spreadsheets often have units above their numbers, and totals below."""
-    numeric = [column for column in columns if _are_numbers(column[1:-1])]
-    if len(rows) < 4 or not numeric:
+def _spells(cells: Sequence[str], names: Sequence[Label]) -> bool:
+    return [cell.casefold() for cell in cells] == [str(name).casefold() for name in names]
+
+
+def _count_filled(row: Line) -> int:
+    return sum(map(bool, row.cells))
+
+
+def count_titles(rows: list[Line]) -> int:
+    """Count the rows of one cell that stand above a header.
+
+    One cell could also be a header that names too few columns, so the next row must be unlike those below it.
+    """
+    count = 0
+    while count < len(rows) and _count_filled(rows[count]) == 1:
+        count += 1
+    if count in (0, len(rows)):
+        return 0
+    header, *body = rows[count:]
+    wide_rows = sum(_count_filled(row) > 1 for row in body)
+    if 2 * wide_rows < len(body) or (count > 1 and not body):  # one column, with a stray cell beside it
+        return 0
+    for at, name in enumerate(header.cells):
+        recurs = any(row.cells[at : at + 1] == [name] for row in body)
+        if name and (recurs or is_numeral(name)):
+            return 0
+    return count
+
+
+def _ends_in_totals(last: Line, columns: list[tuple[str, ...]]) -> bool:
+    """Tell whether the last row holds the sums of the others. Refuse one that only seems a summary."""
+    labels = next((column for column in columns if column[-1]), columns[0])
+    label = labels[-1]
+    if not (_TOTAL.fullmatch(label) or _MEAN.fullmatch(label)) or label in labels[:-1]:
+        return False
+    filled = [column for column in columns if column[-1]]
+    numeric = [column for column in filled if are_numbers(column)]
+    if len(labels) < 3 or not numeric:
+        return False
+    if _TOTAL.fullmatch(label) and all(map(_ends_in_its_sum, numeric)):
+        return True
+    has_usual_label = any(column[-1] in column[:-1] for column in filled if column not in numeric)
+    if _MEAN.fullmatch(label) and has_usual_label:  # a case that is rated "average"
+        return False
+    raise AspxError(f"line {last.number} begins with {label!r}, so it looks like totals; {_UNLESS_A_CASE}")
+
+
+def _ends_in_its_sum(column: tuple[str, ...]) -> bool:
+    *parts, total = [number(cell.replace(",", ".")) or 0 for cell in column]
+    return math.isclose(sum(parts), total)
+
+
+def _is_word_among_numbers(cell: str, others: Sequence[str]) -> bool:
+    if cell in ("", "?") or is_missing_number(cell) or is_numeral(cell):
+        return False
+    return len(others) > 1 and are_numbers(others)
+
+
+def _is_unlike_the_rest(columns: list[tuple[str, ...]]) -> bool:
+    """Tell whether the first row has only words that no other row has."""
+    filled = [column for column in columns if column[0]]
+    return not any(is_numeral(column[0]) or column[0] in column[1:] for column in filled)
+
+
+def _check_no_note(last: Line, columns: list[tuple[str, ...]]) -> None:
+    if len(columns) == 1 or _count_filled(last) > 1:
         return
-    unlike = all(
-        number(column[0]) is None and column.count(column[0]) == 1 for column in columns if column[0]
-    )
-    if has_header and unlike and any(column[0] not in ("", "?", "NA") for column in numeric):
-        warn(f"line {rows[0].number} looks like units, but is read as data; remove it if it is not a case")
-    label = next((column for column in columns if column[-1]), columns[0])
-    if _TOTAL.fullmatch(label[-1]) and label.count(label[-1]) == 1:
-        warn(f"line {rows[-1].number} looks like totals, but is read as data; remove it if it is not a case")
+    if any(_is_word_among_numbers(column[-1], column[:-1]) for column in columns):
+        raise AspxError(f"line {last.number} looks like a note under the table; {_UNLESS_A_CASE}")
+
+
+def _check_no_units(first: Line, columns: list[tuple[str, ...]]) -> None:
+    if len(columns[0]) < 4 or not _is_unlike_the_rest(columns):
+        return
+    if any(_is_word_among_numbers(column[0], column[1:]) for column in columns):
+        raise AspxError(
+            f"line {first.number} looks like units; {_UNLESS_A_CASE}; if it is the lower row of a header, "
+            f"skip the lines above it with {_SKIP}"
+        )
+
+
+def _check_no_header(first: Line, columns: list[tuple[str, ...]]) -> None:
+    """Refuse a first row of new words, above numbers or above many labels that recur."""
+    if not all(column[0] for column in columns) or not _is_unlike_the_rest(columns):
+        return
+    for word, *rest in columns:
+        has_categories = len(rest) >= 10 and 2 * len(set(rest)) <= len(rest)
+        if has_categories or _is_word_among_numbers(word, rest):
+            raise AspxError(
+                f"line {first.number} looks like a header, with other names than those given; skip "
+                f"{first.number} line(s) with {_SKIP}, or if it is a case, move it among the others"
+            )
 
 
 def _columns(rows: list[Line], *, has_header: bool) -> list[tuple[str, ...]]:
@@ -143,26 +244,16 @@ def _check_single_header(rows: list[Line], columns: list[tuple[str, ...]]) -> No
 
 
 def _header(line: int, columns: list[tuple[str, ...]]) -> list[str]:
-    names = [column[0] for column in columns]
+    names = [str(column[0]) for column in columns]
     names[0] = names[0] or "index"  # as pandas and R write a frame's index
     if "" in names:
         raise AspxError(f"column {names.index('') + 1} has no name on line {line}; name it, or {_NAMES}")
-    if twice := repeated(names):
-        raise AspxError(f"line {line} has the repeated column name {listing(twice)}; rename it, or {_NAMES}")
     numbered = names[1:] == [str(at) for at in range(1, len(names))] or len(names) == 1
     like_data = sum(column[0] in column[1:] or _is_fraction(column[0]) for column in columns)
-    if like_data > len(columns) / 2 and not numbered:
+    repeats_a_value = any(map(is_numeral, repeated(names)))
+    if (like_data > len(columns) / 2 and not numbered) or repeats_a_value:
         raise AspxError(f"line {line} looks like data, not a header; {_NAMES}")
     return names
-
-
-def _looks_like_a_header(columns: list[tuple[str, ...]]) -> bool:
-    """Whether the first of many rows is all words that no other row has."""
-    return all(len(rest) >= 10 and number(first) is None and first not in rest for first, *rest in columns)
-
-
-def _are_numbers(cells: Sequence[str]) -> bool:
-    return any(cells) and all(number(cell) is not None for cell in set(cells) if cell)
 
 
 def _is_fraction(cell: str) -> bool:

@@ -1,6 +1,7 @@
 """Splits a sheet of an xlsx workbook into numbered rows of text cells, as a spreadsheet shows them."""
 
 import io
+import itertools
 import re
 import zipfile
 from typing import IO, Any
@@ -9,14 +10,16 @@ from xml.etree import ElementTree
 import numpy as np
 
 from aspx._arrays import Array
-from aspx._errors import AspxError, listing, warn
-from aspx._read.delimited import Line
+from aspx._errors import AspxError, listing
+from aspx._read.cells import StoredNumber
+from aspx._read.delimited import Line, count_titles
 
 # A character that XML cannot hold, or an underscore that would pass for one. NUL and half characters stay.
 _ESCAPE = re.compile("_x(?!0000|[Dd][89A-Fa-f])([0-9A-Fa-f]{4})_")
+_SAMPLE_ROWS = 200
 
 
-def split_workbook(data: bytes, sheet: str | None, skip_rows: int) -> list[Line]:
+def split_workbook(data: bytes, sheet: str | None, skip_rows: int, *, has_header: bool) -> list[Line]:
     from openpyxl import load_workbook  # type: ignore[import-untyped]
 
     try:
@@ -27,21 +30,44 @@ def split_workbook(data: bytes, sheet: str | None, skip_rows: int) -> list[Line]
         page.reset_dimensions()  # some programs state them wrongly
         page._shared_strings = _shared_strings(data)
         shown = [list(map(_as_shown, row)) for row in page.rows]
+        tables = []
+        if sheet is None and not _holds_a_table(page):
+            tables = [title for title in visible if _holds_a_table(book[title])]
         with page._get_source() as source:  # openpyxl streams neither merges nor formulas beside values
             merges, results = _merges_and_results(source)
         uncomputed = [place for place in _uncomputed(results, data) if _bounds(place)[1] > skip_rows]
         ranges = {merge: _bounds(merge) for merge in merges}
     except Exception as error:  # openpyxl raises whatever its zip and XML readers do
         raise AspxError(f"cannot read the workbook ({error}); check the sheet, or save it again") from error
+    if tables:
+        raise AspxError(
+            f"sheet {chosen!r} looks like a cover; to read {listing(tables)}, or that sheet itself, "
+            "name one with sheet= (--sheet)"
+        )
     if uncomputed:
         raise AspxError(
             f"cell {uncomputed[0]} has a formula whose value was never computed; "
             "open the workbook in a spreadsheet program, recalculate it, and save it"
         )
     cells = _grid(shown)
-    if sheet is None and visible[1:] and ((cells != "").sum(axis=1) > 1).sum() < 2:
-        warn(f"sheet {chosen!r} looks like a cover; to read {listing(visible[1:])}, give sheet= (--sheet)")
-    _fill_merges(cells, ranges, skip_rows)
+    rows = _filled_rows(cells, skip_rows)
+    titles = count_titles(rows) if has_header else 0
+    above_table = rows[titles - 1].number if titles else skip_rows
+    _fill_merges(cells, ranges, above_table)
+    return _filled_rows(cells, skip_rows)
+
+
+def _holds_a_table(page: Any) -> bool:
+    """Tell whether a sheet has two rows of several cells near its top."""
+    page.reset_dimensions()
+    wide_rows = 0
+    for row in itertools.islice(page.values, _SAMPLE_ROWS):
+        filled = [value for value in row if value is not None]
+        wide_rows += len(filled) > 1
+    return wide_rows > 1
+
+
+def _filled_rows(cells: Array, skip_rows: int) -> list[Line]:
     rows = [Line(at, list(row)) for at, row in enumerate(cells, start=1)]
     return [row for row in rows[skip_rows:] if any(row.cells)]
 
@@ -56,14 +82,18 @@ def _shared_strings(data: bytes) -> list[str]:
 
 def _as_shown(cell: Any) -> str:
     value = cell.value
-    if value is None or cell.data_type == "e":
-        return "" if value is None else "#ERROR!"
+    if value is None:
+        return ""
+    if cell.data_type == "e" and value != "#N/A":
+        return "#ERROR!"
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, str):
         return re.sub("\r\n?", "\n", _ESCAPE.sub(lambda code: chr(int(code[1], 16)), value)).strip()
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
         return _padded(int(value), cell.number_format)
+    if isinstance(value, float):
+        return StoredNumber(value)
     return str(value).removesuffix(" 00:00:00")
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import aspx
-from aspx import AspxError, AspxWarning
+from aspx import AspxError
 from benchmarks.datasets import ADULT_COLUMNS
 
 CLEAN = 'town,height,code,open\nKöln,1.5,007,TRUE\n"Bonn, Beuel",2.25,012,None\nUlm,3.0,007,NA\n'
@@ -41,6 +41,12 @@ def read(tmp_path):
         (separated(";").replace(".", ","), {}),
         ("sep=;\n" + separated(";"), {}),
         ("Towns of 2026\n\n" + CLEAN, {"skip_rows": 2}),
+        ("Towns\n\n" + CLEAN, {}),
+        ("Towns,,,\n" + CLEAN, {}),
+        (',"Towns, 2026",,\n# Source: the register\n' + CLEAN, {}),
+        ("Towns, 2026\n" + separated("\t"), {}),
+        ("Towns,,,\n" + CLEAN, {"names": ["town", "height", "code", "open"]}),
+        (CLEAN + "Total,6.75,,\n", {}),
         (CLEAN.partition("\n")[2], {"names": ["town", "height", "code", "open"]}),
         (CLEAN, {"names": ["town", "height", "code", "open"]}),
         (CLEAN.replace("town", "Town"), {"names": ["town", "height", "code", "open"]}),
@@ -60,15 +66,18 @@ def test_a_file_reads_as_the_clean_one_does(read, content, options):
     [
         ("", "empty"),
         ("a,b\n", "no rows of data"),
-        ("Towns\n\n" + CLEAN, "line 1 .* title .* skip the 2 line.*--skip-rows"),
-        ("Towns,,,\n" + CLEAN, "title .*--skip-rows"),
+        ("Towns,2026\n\n" + CLEAN, "line 1 .* title .* skip the 2 line.*--skip-rows"),
+        ("town,,\nUlm,1,yes\nBonn,2,no\n", "line 1 .* incomplete header"),
+        ("town,\nUlm,no\nBonn,no\n", "line 1 .* incomplete header"),
+        ("town\nUlm\nBonn, Beuel\nTrier\nKöln\n", "line 3 has 2 cells"),
         (CLEAN.replace("open", "town"), "repeated column name 'town'"),
         (CLEAN + CLEAN, "line 5 repeats the header"),
         (CLEAN + "Trier,1.0\n", "line 5 has 2 cells where most have 4"),
         (CLEAN + "Trier,1,5,007,NA\n", "line 5 has 5 cells"),
         (CLEAN + '"Trier,1.5,007,NA\nUlm,3.0,007,NA\n', "line 5 has a stray or unclosed quote"),
         (CLEAN + "\ufeff" + CLEAN, "line 5 repeats the header"),
-        ("a;b\nx;1,5\ny;2,5\nz;NA\n", "column 'b' has '1,5'.*--decimal"),
+        ("a;b\nx;1,5\ny;2,5\nz;more\n", "column 'b' has '1,5'.*--decimal"),
+        ("a;b\n1,5;1.238\n2,5;31\n", "column 'b' has '1.238'.*--decimal"),
         ("x,red\nx,blue\ny,red\n", "line 1 looks like data.*--names"),
         ('a,b\nx,"1,5"\n', "column 'b' has '1,5'.*--decimal"),
         ("a;b\nx;1,234\n", "column 'b' has '1,234'.*--decimal"),
@@ -108,9 +117,16 @@ def test_a_named_column_may_be_empty(read):
     assert read("1,,x\n3,,z\n", names=["a", "b", "c"]).isna().sum().tolist() == [0, 2, 0]
 
 
-def test_a_header_under_other_names_draws_a_warning(read):
-    with pytest.warns(AspxWarning, match="line 1 looks like a header.*--skip-rows"):
-        read("colour,size\n" + "red,1\n" * 10, names=["a", "b"])
+@pytest.mark.parametrize(("row", "count"), [("red,1\n", 2), ("red,big\n", 10)])
+def test_a_header_under_other_names_is_refused_until_it_is_skipped(read, row, count):
+    text = "colour,size\n" + row * count
+    with pytest.raises(AspxError, match=r"line 1 looks like a header.*--skip-rows"):
+        read(text, names=["a", "b"])
+    assert read(text, names=["a", "b"], skip_rows=1)["a"].tolist() == ["red"] * count
+
+
+def test_a_first_name_among_other_names_is_no_header(read):
+    assert len(read("\n".join("abcdefghijkl"), names=["name"])) == 12
 
 
 def test_an_arff_integer_is_not_cut_down(read):
@@ -122,14 +138,22 @@ def test_quoted_cells_keep_their_own_quotes_and_spaces(read):
     assert read('a,b\n"say ""no"" , then ""yes"" ",x\n')["a"].tolist() == ['say "no" , then "yes"']
 
 
-def test_labels_that_differ_in_case_draw_a_warning(read):
-    with pytest.warns(AspxWarning, match="column 'a' has both 'Yes' and 'yes'"):
-        read("a,b\nYes,1\nyes,2\n")
+@pytest.mark.parametrize(("usual", "other"), [("yes", "Yes"), (">50K", ">50K."), ("a b", "a  b")])
+def test_labels_that_look_alike_are_merged_or_kept_as_the_user_says(read, usual, other):
+    text = f"label,n\n{other},1\n{usual},2\n{usual},3\n"
+    with pytest.raises(AspxError, match=f"column 'label' has both '{usual}' and '{other}'.*--lookalikes"):
+        read(text)
+    assert read(text, lookalikes="merge")["label"].tolist() == [usual, usual, usual]
+    assert read(text, lookalikes="keep")["label"].tolist() == [other, usual, usual]
 
 
-def test_labels_that_differ_in_a_final_full_stop_draw_a_warning(read):
-    with pytest.warns(AspxWarning, match=r"column 'a' has both '>50K' and '>50K\.'"):
-        read("a,b\n>50K,1\n>50K.,2\n")
+def test_an_accent_is_the_same_however_it_is_stored(read):
+    assert read("town,n\nKöln,1\nKo\u0308ln,2\n")["town"].tolist() == ["Köln", "Köln"]
+
+
+def test_free_text_may_have_lookalikes(read):
+    charges = ["Theft", "theft", *(f"charge{at}" for at in range(100))]
+    assert read("\n".join(["charge", *charges]))["charge"].tolist() == charges
 
 
 def test_a_workbook_reads_as_the_clean_file_does(tmp_path):
@@ -235,10 +259,97 @@ def test_wekas_intervals_are_accepted_as_typed_and_as_written(read, name):
         assert clf.evaluate({"size": label})["c"] == "q"
 
 
-def test_a_row_of_units_or_of_totals_draws_a_warning(read):
-    body = "Ulm,1.5,yes\nBonn,2,no\nTrier,3,no\n"
-    with pytest.warns(AspxWarning, match="line 2 looks like units"):
-        read("town,height,ill\n,cm,\n" + body)
-    with pytest.warns(AspxWarning, match="line 5 looks like totals"):
-        read("town,height,ill\n" + body + "Total,6.5,\n")
-    assert len(read("town,height,ill\nKöln,?,maybe\n" + body)) == 4
+BODY = "Ulm,1.5,yes\nBonn,2,no\nTrier,3,no\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (",cm,\n" + BODY, "line 2 looks like units"),
+        (BODY + "Total,7,\n", "line 5 .* looks like totals"),
+        (BODY + "Average,2.17,\n", "line 5 .* looks like totals"),
+        (BODY + ",Source: the register,\n", "line 5 looks like a note"),
+    ],
+)
+def test_a_row_that_may_be_no_case_is_refused(read, rows, message):
+    with pytest.raises(AspxError, match=f"{message}.*remove it"):
+        read("town,height,ill\n" + rows)
+
+
+@pytest.mark.parametrize(
+    "rows", ["Köln,?,maybe\n" + BODY, "Köln,n/a,maybe\n" + BODY, BODY + "average,2,no\n", BODY + "Köln,,\n"]
+)
+def test_an_unusual_case_in_the_first_or_last_row_is_read(read, rows):
+    assert len(read("town,height,ill\n" + rows)) == 4
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        (["-1.5", "1,250.5", "2,000"], {}),
+        (["-1,5", "1.250,5", "2.000"], {}),
+        (["\N{MINUS SIGN}1,5", "1\N{NO-BREAK SPACE}250,5", "2 000"], {}),
+        (["-1,5", "1250,5", "2.000"], {"decimal": ","}),
+        (["-1.5", "1250.5", "2,000"], {"decimal": "."}),
+    ],
+)
+def test_marks_between_thousands_do_not_change_a_number(read, cells, options):
+    text = "town;sum\n" + "".join(f"Ulm;{cell}\n" for cell in cells)
+    assert read(text, **options)["sum"].tolist() == [-1.5, 1250.5, 2000]
+
+
+def test_whole_numbers_may_have_spaces_in_a_file_with_decimal_commas(read):
+    assert read("a;b\n1,5;1 238\n2,5;31\n")["b"].tolist() == [1238, 31]
+
+
+@pytest.fixture(params=["csv", "tsv", "xlsx", "arff"])
+def read_table(request, read, tmp_path):
+    """Saves a header and rows in each format. In ARFF, `score` is numeric and the rest are strings."""
+
+    def save_and_read(header, rows, **options):
+        if request.param == "xlsx":
+            pd.DataFrame([header, *rows]).to_excel(tmp_path / "data.xlsx", index=False, header=False)
+            return aspx.read_data(tmp_path / "data.xlsx", **options)
+        separator = "\t" if request.param == "tsv" else ","
+        lines = [separator.join(header)]
+        if request.param == "arff":
+            declared = [f"@attribute {name} {'real' if name == 'score' else 'string'}" for name in header]
+            lines = ["@relation r", *declared, "@data"]
+        lines += [separator.join(map(str, row)) for row in rows]
+        return read("\n".join(lines), f"data.{request.param}", **options)
+
+    return save_and_read
+
+
+def test_repeated_columns_with_the_same_cells_are_one(read_table):
+    frame = read_table(["score", "sex", "score", "score"], [[1, "f", 1, 1], [2, "m", 2, 2]])
+    assert list(frame.to_dict("list").items()) == [("score", [1, 2]), ("sex", ["f", "m"])]
+
+
+def test_repeated_columns_that_differ_are_refused_until_one_is_ignored(read_table):
+    table = ["score", "sex", "score"], [[1, "f", 1], [2, "m", 3]]
+    with pytest.raises(AspxError, match=r"repeated column name 'score'.*--ignore\) 'score.1'"):
+        read_table(*table)
+    assert read_table(*table, ignore="score.1").to_dict("list") == {"score": [1, 2], "sex": ["f", "m"]}
+    assert read_table(*table, ignore=["score"]).to_dict("list") == {"sex": ["f", "m"]}
+    with pytest.raises(AspxError, match=r"unknown column 'scor'.*did you mean 'score'"):
+        read_table(*table, ignore=["scor"])
+
+
+@pytest.mark.parametrize("blank", ["NA", "NaN", "nan", "n/a", "N/A", "#N/A"])
+@pytest.mark.parametrize("score", [2, 2.5])
+def test_na_is_a_blank_among_numbers_and_a_label_among_words(read_table, blank, score):
+    frame = read_table(["score", "region"], [[1, "EU"], [blank, blank], [score, "None"]])
+    assert frame["score"].isna().tolist() == [False, True, False]
+    assert frame["score"].dropna().tolist() == [1, score]
+    assert frame["region"].tolist() == ["EU", blank, "None"]
+
+
+def test_a_word_in_a_numeric_arff_attribute_is_refused(read):
+    with pytest.raises(AspxError, match="numeric attribute 'a' has 'many'"):
+        read("@relation r\n@attribute a real\n@data\n1\nmany\n", "data.arff")
+
+
+def test_a_sparse_arff_row_has_zeros_where_it_is_silent(read):
+    text = "@relation r\n@attribute a real\n@attribute b {x,y}\n@data\n{0 2}\n{1 y}\n"
+    assert read(text, "data.arff").to_dict("list") == {"a": [2, 0], "b": ["x", "y"]}

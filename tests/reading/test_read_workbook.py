@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 import aspx
-from aspx import AspxError, AspxWarning
+from aspx import AspxError
 
 TABLE = [["ward", "sex", "ill"], ["A", "f", "yes"], ["A", "m", "no"], ["B", "f", "no"]]
 
@@ -51,9 +51,27 @@ def test_the_first_visible_sheet_is_read_unless_another_is_named(save, state):
     assert shown(save(TABLE, hidden=state), sheet="Lookup") == [["code"], ["x"]]
 
 
-def test_a_cover_sheet_draws_a_warning_that_names_the_others(save):
-    with pytest.warns(AspxWarning, match="'Lookup' looks like a cover; to read 'Sheet'.*--sheet"):
-        aspx.read_data(save(TABLE, hidden="visible"))
+def test_a_cover_sheet_is_refused_with_the_names_of_the_tables(save):
+    path = save(TABLE, hidden="visible")
+    with pytest.raises(AspxError, match=r"'Lookup' looks like a cover; to read 'Sheet'.*--sheet"):
+        aspx.read_data(path)
+    assert shown(path, sheet="Sheet") == TABLE
+
+
+def test_one_column_is_no_cover_beside_an_empty_sheet(save):
+    assert shown(save([], hidden="visible")) == [["code"], ["x"]]
+
+
+def test_a_decimal_comma_in_text_leaves_true_numbers_alone(save):
+    path = save([["dose", "weight"], ["1,5", 1.238], ["2,5", 3]])
+    assert shown(path)[1:] == shown(path, decimal=",")[1:] == [[1.5, 1.238], [2.5, 3]]
+
+
+def test_a_point_in_text_may_part_thousands_beside_decimal_commas(save):
+    path = save([["dose", "weight"], ["1,5", "1.238"], ["2,5", 3]])
+    with pytest.raises(AspxError, match=r"'weight' has '1.238'.*--decimal"):
+        aspx.read_data(path)
+    assert shown(path, decimal=",")[1:] == [[1.5, 1238], [2.5, 3]]
 
 
 def test_an_empty_sheet_is_refused(save):
@@ -71,12 +89,10 @@ def test_merges_that_only_make_a_row_taller_or_a_column_wider_add_nothing(save):
     assert shown(save(TABLE, [f"C{row}:D{row}" for row in range(1, 5)])) == TABLE
 
 
-@pytest.mark.parametrize("merges", [["A1:C1"], ["A1:B1"], ["A1:F2"]])
-def test_a_merged_title_is_not_taken_for_the_header(save, merges):
+@pytest.mark.parametrize("merges", [[], ["A1:C1"], ["A1:B1"], ["A1:F2"]])
+def test_a_title_is_skipped_whether_merged_or_not(save, merges):
     path = save([["Patients"], [], *TABLE], merges)
-    with pytest.raises(AspxError, match=r"title.*--skip-rows"):
-        aspx.read_data(path)
-    assert shown(path, skip_rows=1) == shown(path, skip_rows=2) == TABLE
+    assert shown(path) == shown(path, skip_rows=1) == shown(path, skip_rows=2) == TABLE
 
 
 def test_a_header_of_two_levels_is_read_from_its_lower_one(save):
