@@ -13,6 +13,8 @@ from aspx._arrays import Array, Codes
 
 # A bit for each value of each observation: whether the box allows it.
 Box: TypeAlias = int
+# For an observation with no more values than this, the codes of each set of them are cached.
+_FEW_VALUES = 64
 
 
 class Space:
@@ -38,19 +40,21 @@ class Space:
 
     def narrowed(self, box: Box, o: int, codes: Iterable[int]) -> Box:
         """The box, with just these codes for this observation."""
-        return box & ~self.fields[o] | sum(self.bit(o, code) for code in codes)
+        flags = np.zeros(self.sizes[o], bool)
+        flags[np.fromiter(codes, int)] = True
+        return box & ~self.fields[o] | box_of_flags(flags) << self.starts[o]
 
     def allowed(self, box: Box, o: int) -> Array:
         """The codes that the box allows this observation."""
-        return _ones((box & self.fields[o]) >> self.starts[o])
+        bits = (box & self.fields[o]) >> self.starts[o]
+        return _ones(bits) if self.sizes[o] <= _FEW_VALUES else np.flatnonzero(_flags(bits, self.sizes[o]))
 
     def places(self, box: Box) -> Array:
         return np.flatnonzero(self.flags(box))
 
     def flags(self, box: Box) -> Array:
         """For each place, whether the box allows it."""
-        packed = np.frombuffer(box.to_bytes(self.length // 8 + 1, "little"), np.uint8)
-        return np.unpackbits(packed, count=self.length, bitorder="little").view(bool)
+        return _flags(box, self.length)
 
     def inhabited(self, box: Box) -> bool:
         return all(map(box.__and__, self.fields))
@@ -90,6 +94,15 @@ class Space:
         return points
 
 
+def box_of_flags(flags: Array) -> Box:
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
+def _flags(bits: int, count: int) -> Array:
+    packed = np.frombuffer(bits.to_bytes(count // 8 + 1, "little"), np.uint8)
+    return np.unpackbits(packed, count=count, bitorder="little").view(bool)
+
+
 @functools.lru_cache(maxsize=1 << 12)
 def _ones(bits: int) -> Array:
     return np.array([at for at in range(bits.bit_length()) if bits >> at & 1], int)
@@ -108,6 +121,14 @@ class Search(ABC):
     @abstractmethod
     def find(self, box: Box) -> Codes | None:
         """None is a proof that there is no such point."""
+
+    def margins_around(self, point: Array, space: Space) -> Array:
+        """Find the margin of the point with each value of each observation put in."""
+        return self.margins(space.changes(point, np.arange(space.length)))
+
+    def prefer(self, anchor: Array) -> bool:
+        """Ask for points that keep this one's values where they can, and say whether it will give such."""
+        return False
 
     def quick(self, box: Box) -> bool:
         """Whether `find` takes no longer than a guess would."""

@@ -6,6 +6,7 @@ takes very roughly a tenth of a millisecond.
 
 import math
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -20,6 +21,31 @@ _CLOCK: ContextVar["Clock | None"] = ContextVar("clock", default=None)
 _CALL: ContextVar["Call | None"] = ContextVar("call", default=None)
 # What a program that owns its process, as the command line does, puts around work that nothing else can stop.
 GUARD: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar("guard", default=nullcontext)
+
+
+# The seconds for which every clock has stood still.
+_excused = 0.0
+
+
+def now() -> float:
+    return time.monotonic() - _excused
+
+
+@contextmanager
+def excused() -> Iterator[None]:
+    """Let the time of this block count against no limit."""
+    global _excused
+    start = time.monotonic()
+    try:
+        yield
+    finally:
+        _excused += time.monotonic() - start
+
+
+def watched() -> bool:
+    """Whether errors go to a terminal or a notebook, and not to a file."""
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
 
 
 class OutOfTime(Exception):
@@ -48,14 +74,14 @@ class Clock:
     """
 
     def __init__(self, seconds: float, strict: bool = True, budgets: tuple[Steps, ...] = ()) -> None:
-        self._deadline, self.strict, self.budgets = time.monotonic() + seconds, strict, budgets
+        self._deadline, self.strict, self.budgets = now() + seconds, strict, budgets
         # The seconds that the latest grounding took by this clock. Nothing can cut one short.
         self.grounding = 0.0
 
     def left(self) -> float:
         if self.budgets and self.steps_left() < 0:
             return -math.inf
-        return self._deadline - time.monotonic()
+        return self._deadline - now()
 
     def steps_left(self) -> float:
         return min((budget.left for budget in self.budgets), default=math.inf)

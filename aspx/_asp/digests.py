@@ -26,7 +26,7 @@ DIGESTS = {
     "protected_flip": "2d5df07380dfde6e",
     "recourse": "685762b471b3c5a7",
     "relevance": "74227d8cdece632b",
-    "support/any_instance": "7f765999d8b336c8",
+    "support/any_instance": "591b8a59baf60650",
     "support/contexts": "bc5ea4a35ec6b91d",
     "support/cost_bound": "2fb07d5e0fe9019e",
     "support/find_pivot": "72f1a8eff7630982",

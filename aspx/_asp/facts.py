@@ -141,16 +141,21 @@ class Facts:
         self.unobserved: set[str] = (
             set() if whole is None else set(whole.terms.names[: whole.schema.width]) - set(self.terms.names)
         )
-        self.settings = [(x, code) for x, size in enumerate(self.schema.sizes) for code in range(size)]
+
+    @cached_property
+    def settings(self) -> list[tuple[int, int]]:
+        return [(x, code) for x, size in enumerate(self.schema.sizes) for code in range(size)]
+
+    @cached_property
+    def roles(self) -> str:
+        """The variables, without their values."""
+        observations = self.unary("observation", self.schema.observations)
+        classifications = self.unary("classification", self.schema.classifications)
+        return observations + classifications + self.unary("explanandum", [self.target])
 
     @cached_property
     def variables(self) -> str:
-        return (
-            self.unary("observation", self.schema.observations)
-            + self.unary("classification", self.schema.classifications)
-            + self.binary("domain", self.settings)
-            + self.unary("explanandum", [self.target])
-        )
+        return self.roles + self.binary("domain", self.settings)
 
     @cached_property
     def influences(self) -> str:

@@ -12,7 +12,7 @@ from aspx._backends.base import Backend
 from aspx._backends.filtered import Filtered
 from aspx._backends.oracle import OracleBackend
 from aspx._backends.table import QUICK_TABLE
-from aspx._boxes import AnyPoint, Box, Oracle, Search, Space
+from aspx._boxes import AnyPoint, Box, Oracle, Search, Space, box_of_flags
 from aspx._model.combined import Combined, Member
 
 
@@ -101,7 +101,7 @@ class _Lifted(Search):
 
     def _seen(self, box: Box) -> Box:
         flags = np.bincount(self._places[self.whole.flags(box)], minlength=self.own.length)[: self.own.length]
-        return int.from_bytes(np.packbits(flags > 0, bitorder="little").tobytes(), "little") | self._fixed
+        return box_of_flags(flags > 0) | self._fixed
 
     def _asked(self, find: Callable[[Box], Codes | None], box: Box) -> Codes | None:
         if (point := find(self._seen(box))) is None:

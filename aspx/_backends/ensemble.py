@@ -1,25 +1,26 @@
-"""A tree ensemble, with an accelerator that finds its cheapest changes by the search that it has already.
+"""A tree ensemble, with an accelerator that finds its cheapest changes by the search that it has already."""
 
-Only the best values change: they must now fit a budget, whose own multiplier is a rate of exchange.
-"""
-
-import functools
 import itertools
 import math
-from typing import cast
+from collections.abc import Iterator
+from typing import Any, cast
 
 import numpy as np
 
-from aspx._arrays import Array
+from aspx._arrays import Array, Codes
 from aspx._backends.base import Cheapest
-from aspx._backends.oracle import OracleBackend
+from aspx._backends.family import Family
+from aspx._backends.oracle import OracleBackend, PivotByPivotFamily
 from aspx._backends.table import QUICK_TABLE
+from aspx._boxes import box_of_flags
 from aspx._model.decision import TOLERANCE
 from aspx._model.ensemble import Ensemble
-from aspx._model.tree_search import Part, ScoreTest, Splits, TreeSearch
+from aspx._model.trees import ScoreTest
 
-# A part of up to so many points has them all tried: while the least cost is sought, and once it is known.
-_FEW_POINTS, _LISTED_POINTS = 64, 4096
+# While no change is within the budget, that grows by this factor, or at least by the lowest price.
+_GROWTH = 1.3
+# So many tied points are decided at once.
+_BATCH = 1024
 
 
 class EnsembleBackend(OracleBackend):
@@ -29,98 +30,104 @@ class EnsembleBackend(OracleBackend):
     def suits(self) -> bool:
         return not self.model.can_tabulate(*QUICK_TABLE)
 
+    def searching_family(self) -> Family:
+        return PivotByPivotFamily(self)
+
     def pivot_contexts(self, o: int, u: int, v: int) -> list[Array] | None:
         """There is none if no other value brings any context nearer another class, beyond the tolerance."""
-        ensemble, found = cast(Ensemble, self.model.decider), []
+        ensemble = cast(Ensemble, self.model.decider)
         tests, space = ensemble.tests(v), ensemble.space
         if any(test.pooled for test in tests) or (change := ensemble.trees.change_from(o, u)) is None:
             return []
+        compiled, found = ensemble.compile(change), []
+        everything, anchor = np.ones(space.length, bool), np.zeros(len(space.sizes), np.int64)
         for test in tests:
-            search = TreeSearch(Splits(change, space), test._replace(lead=TOLERANCE), lambda totals: True)
-            for flags in itertools.islice(search.boxes(np.ones(space.length, bool)), 1):
-                found.append(space.first_of(flags))
+            nearer = compiled.test(test._replace(lead=TOLERANCE, ties_pass=None))
+            found += itertools.islice(compiled.search(nearer, everything, anchor).candidates(), 1)
         return found or None
 
     def cheapest_points(self, cheapest: Cheapest, value: int) -> bool:
         if self.model.exclusions:  # a box's cheapest points may be the excluded ones
             return False
-        ensemble, winners = cast(Ensemble, self.model.decider), [x for x, _ in cheapest.problem.contests]
-        tests = ensemble.tests(value)
-        if ensemble.threshold is None and not ensemble.trees.single_score:
-            tests = [test for test in tests if test.favoured[0] in winners]
-        searches = [_Affordable(ensemble, test, value, cheapest) for test in tests]
-        for listing in (False, True):
-            for search in searches if cheapest.points or not listing else ():
-                search.run(listing)
+        _CheapestChanges(cast(Ensemble, self.model.decider), cheapest, value).search()
         return True
 
 
-class _Affordable(TreeSearch):
-    def __init__(self, ensemble: Ensemble, test: ScoreTest, value: int, cheapest: Cheapest) -> None:
-        super().__init__(
-            ensemble.splits, test, functools.partial(ensemble.flips, code=value), every_tree=True
-        )
-        self._cheapest, self._listing, self._own = cheapest, False, cheapest.start + self.first_places
+class _CheapestChanges:
+    """Offers `cheapest` the cheapest changes to a point whose decision is `value`."""
 
-    @property
-    def _budget(self) -> float:
+    def __init__(self, ensemble: Ensemble, cheapest: Cheapest, value: int) -> None:
+        self._ensemble, self._cheapest, self._value = ensemble, cheapest, value
+        self._tests = ensemble.tests(value)
+        if ensemble.threshold is None and not ensemble.trees.single_score:
+            winners = [winner for winner, _ in cheapest.problem.contests]
+            self._tests = [test for test in self._tests if test.favoured[0] in winners]
+        self._allowed = cheapest.offered | cheapest.problem.outside
+        self._start = np.array(cheapest.start, np.int64)
+        self._prices = ensemble.compiled.prices(
+            np.where(self._allowed, cheapest.prices, np.inf), cheapest.most
+        )
+
+    def search(self) -> None:
+        """Find some change, then the least cost by a rising budget, and then all that cost as little."""
         cheapest = self._cheapest
-        return cheapest.budget if self._listing else cheapest.cost - bool(cheapest.points)
+        flips = self._ensemble.counterexamples(self._ensemble.schema.width, self._value)
+        flips.prefer(self._start)
+        if (point := flips.find(box_of_flags(self._allowed))) is None:
+            return
+        cheapest.offer(np.array([point]))
+        lowest_price = cheapest.prices.min(where=cheapest.prices > 0, initial=cheapest.cost + 1)
+        budget = -lowest_price
+        while budget < self._improving_budget():
+            budget = max(budget + lowest_price, math.floor(budget * _GROWTH))
+            for test in self._tests:
+                self._improve(test, budget)
+        for test in self._tests if cheapest.points else ():
+            self._list_ties(test)
 
-    def run(self, listing: bool) -> None:
-        """Offer a point of the least cost; or if `listing`, all that cost as little as the best known."""
-        self._listing, cheapest = listing, self._cheapest
-        for flags in self.boxes(cheapest.offered | cheapest.problem.outside):
-            if self._volume(flags) > self._few:  # its points are all decided alike
-                flags = flags & (self._extras(flags)[0] == 0)
-            codes = np.split(self.space.codes[flags], np.add.reduceat(flags, self.first_places).cumsum()[:-1])
-            count = (
-                self._volume(flags)
-                if self._volume(flags) <= self._few
-                else min(cheapest.limit + 1, self._volume(flags))
-            )
-            cheapest.offer(np.array(list(itertools.islice(itertools.product(*codes), int(count)))))
-            if listing and len(cheapest.points) > cheapest.limit:
-                return
+    def _improving_budget(self) -> float:
+        """The most that a better change than the best so far may cost."""
+        return self._cheapest.cost - bool(self._cheapest.points)
 
-    @property
-    def _few(self) -> int:
-        return _LISTED_POINTS if self._listing and self._cheapest.limit > _FEW_POINTS else _FEW_POINTS
+    def _improve(self, test: ScoreTest, budget: float) -> None:
+        """Offer ever cheaper changes within the budget, until there is none."""
+        prices = self._prices._replace(budget=float(min(budget, self._improving_budget())))
+        search = self._ensemble.compiled.search(self._compiled(test), self._allowed, self._start, prices)
+        for _ in search.candidates():
+            self._cheapest.offer(np.array(list(itertools.islice(self._points(search.cheapest_values()), 1))))
+            search.prices = prices._replace(budget=float(min(budget, self._improving_budget())))
 
-    def _volume(self, flags: Array) -> int:
-        return math.prod(np.add.reduceat(flags, self.first_places).tolist())
+    def _list_ties(self, test: ScoreTest) -> None:
+        """Offer every change of the least cost, or one for each set of observations, up to the limit."""
+        cheapest = self._cheapest
+        # A change at no cost can join any set, so then no set rules out the boxes that hold it.
+        one_for_a_set = cheapest.problem.by_set and cheapest.prices[cheapest.offered].all()
+        prices = self._prices._replace(budget=float(cheapest.cost))
+        search = self._ensemble.compiled.search(self._compiled(test), self._allowed, self._start, prices)
+        most = 1 if one_for_a_set else None if cheapest.limit == math.inf else int(cheapest.limit) + 1
+        waiting: list[Codes] = []
+        for _ in search.candidates():
+            waiting += itertools.islice(self._points(search.cheapest_values()), most)
+            if one_for_a_set or len(waiting) >= min(_BATCH, cheapest.limit + 1 - len(cheapest.points)):
+                rejected = cheapest.offer(np.array(waiting))
+                if len(cheapest.points) > cheapest.limit:
+                    return
+                if one_for_a_set and not rejected:
+                    search.pass_over(np.flatnonzero(waiting[0] != self._start))
+                waiting = []
+        if waiting:
+            cheapest.offer(np.array(waiting))
 
-    def _extras(self, flags: Array) -> tuple[Array, float]:
-        """What each value costs above its observation's cheapest, and the budget that those leave."""
-        least = np.minimum.reduceat(np.where(flags, self._cheapest.prices, 1e18), self.first_places)
-        return self._cheapest.prices - least.take(self.space.owners), self._budget - least.sum()
+    def _compiled(self, test: ScoreTest) -> Any:
+        return self._ensemble.compiled_test(test, every_tree=True)
 
-    def bounded(self, flags: Array, nodes: Array) -> Part | None:
-        (extras, spare), changed = self._extras(flags), ~flags.take(self._own)
-        flags = flags & (extras <= spare)
-        if (room := self._cheapest.most - changed.sum()) <= 0:
-            flags &= (room == 0) & (changed.take(self.space.owners) | self._cheapest.problem.outside)
-        one_set = (
-            self._cheapest.problem.by_set and (np.add.reduceat(flags, self.first_places)[~changed] == 1).all()
-        )
-        if one_set and self._listing and tuple(changed.tolist()) in self._cheapest.points:
-            return None
-        return super().bounded(flags, nodes)
-
-    def settled(self, part: Part) -> bool:
-        return super().settled(part) or self._volume(part.flags) <= self._few
-
-    def best_values(self, earnings: Array) -> tuple[float, Array]:
-        """Any rate gives a bound. Those are tried at which an observation just keeps to its cheapest."""
-        extras, spare = self._extras(earnings > -np.inf)
-        gains = earnings - np.maximum.reduceat(
-            np.where(extras == 0, earnings, -np.inf), self.first_places
-        ).take(self.space.owners)
-        rates = np.maximum.reduceat(gains / np.maximum(extras, 1), self.first_places)
-        rates = np.append(rates[rates > 0] * (1 + 1e-9), 0)
-        bounds = np.maximum.reduceat(earnings - rates[:, None] * extras, self.first_places, axis=1).sum(
-            axis=1
-        )
-        rate = rates[(bounds + rates * spare).argmin()]
-        earned, regrets = super().best_values(earnings - rate * extras)
-        return earned + rate * spare, regrets
+    def _points(self, values: Array) -> Iterator[Codes]:
+        """Give each point that has only these values and not too many changes, the fewest changes first."""
+        space, start = self._ensemble.space, self._start.tolist()
+        choices: list[list[int]] = [[] for _ in start]
+        for o, code in zip(space.owners[values].tolist(), space.codes[values].tolist(), strict=True):
+            choices[o].insert(0 if code == start[o] else len(choices[o]), code)
+        points = itertools.product(*choices)
+        if self._cheapest.most >= len(start):
+            return points
+        return (point for point in points if np.count_nonzero(point != self._start) <= self._cheapest.most)

@@ -71,7 +71,7 @@ class Family(ABC):
 
     @abstractmethod
     def pairs(self, evaluation: Codes) -> Mapping[Pivot, Pair]:
-        """A pair for each pivot found so far: among them, all of this evaluation's but the undecided.
+        """Find a pair for each of this evaluation's pivots but the undecided. There may be others too.
 
         A pivot's pair does not depend on which evaluations were asked about before.
         """

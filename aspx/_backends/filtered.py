@@ -26,6 +26,14 @@ class Filtered(Search):
         margins = self.search.margins(points)
         return np.where(self.barred(points), np.minimum(margins, -1e-9), margins)
 
+    def margins_around(self, point: Array, space: Space) -> Array:
+        margins = self.search.margins_around(point, space)
+        barred = self.barred(space.changes(point, np.arange(space.length)))
+        return np.where(barred, np.minimum(margins, -1e-9), margins)
+
+    def prefer(self, anchor: Array) -> bool:
+        return self.search.prefer(anchor)
+
     def find(self, box: Box) -> Codes | None:
         return self._first(box, self.search.find)
 

@@ -12,7 +12,7 @@ from aspx._asp.facts import lines
 from aspx._asp.solver import Source, all_answers
 from aspx._backends.base import Backend
 from aspx._backends.family import Family, Pair, Pivot, flat_pair
-from aspx._boxes import Oracle
+from aspx._boxes import Oracle, Space
 from aspx._clock import OutOfTime, seconds_left, tick, untimed
 from aspx._model.ensemble import Ensemble
 from aspx._model.function import Function
@@ -21,8 +21,11 @@ from aspx._model.function import Function
 SMALL_TABLE = 1 << 20, 20
 # The survey ends after this many walks in a row that find no new pivot. A walk has this many steps.
 PATIENCE, _STEPS = 16, 8
-# For a pivot that the walks miss, so many random points are tried, and the best few climbed from.
-_STARTS, _CLIMBS = 256, 4
+# For a pivot that the walks miss, so many random points are tried, and the best few climbed from, for
+# up to so many steps.
+_STARTS, _CLIMBS, _CLIMB_STEPS = 256, 4, 200
+# With more values than this, an exhaustive search for one pivot would take long even to ground.
+_MOST_VALUES_GROUND = 5_000
 
 _JOINT_SEARCH = """
 { _sought(A,V,B,W) : _open(A,V,B,W) } = 1.
@@ -47,8 +50,60 @@ class OracleBackend(Backend):
 
     def family(self, classification: int) -> Family:
         if self.model.direct and not self.model.can_tabulate(*SMALL_TABLE):
-            return OracleFamily(self)
+            return self.searching_family()
         return super().family(classification)
+
+    def searching_family(self) -> Family:
+        return OracleFamily(self)
+
+
+class _Lines:
+    """The pairs that have been found. A *line* is a context with each value of one observation put in.
+
+    Each value on a line that has two decisions is a pivot. A pivot keeps the first line that shows it.
+    """
+
+    def __init__(self, space: Space, classes: int) -> None:
+        self._space, self.count = space, 0
+        # By class and value, the number of the context that shows that pivot, or -1.
+        self._context_of = np.full((classes, space.length), -1, np.int32)
+        # Each context, and on each of its lines, two codes with different decisions, and those.
+        self._contexts: list[tuple[Codes, Array, Array]] = []
+
+    def __contains__(self, pivot: Pivot) -> bool:
+        o, u, v = pivot
+        return bool(self._context_of[v, self._space.starts[o] + u] >= 0)
+
+    def __getitem__(self, pivot: Pivot) -> Pair:
+        o, u, v = pivot
+        point, codes, decisions = self._contexts[self._context_of[v, self._space.starts[o] + u]]
+        other = int(decisions[0, o] == v)
+        return flat_pair((*point, v), o, u, int(codes[other, o]), int(decisions[other, o]))
+
+    def get(self, pivot: Pivot) -> Pair | None:
+        return self[pivot] if pivot in self else None  # noqa: SIM401
+
+    def add(self, point: Array, decisions: Array, only: Pivot | None = None) -> dict[int, int]:
+        """Keep the pivots on the lines through a point, given the decision at each value.
+
+        Gives, for each observation that can flip the point's own decision, the first code that does.
+        """
+        space, starts = self._space, np.array(self._space.starts)
+        own = decisions[starts[0] + point[0]]
+        flipping = np.flatnonzero((decisions != own) & (decisions != IMPOSSIBLE))
+        observations, firsts = np.unique(space.owners[flipping], return_index=True)
+        codes = np.array([point, point])
+        codes[1, observations] = space.codes[flipping[firsts]]
+        shown = np.isin(space.owners, observations) & (decisions != IMPOSSIBLE)
+        if only is not None:
+            shown &= (space.owners == only[0]) & (space.codes == only[1]) & (decisions == only[2])
+        values = np.flatnonzero(shown)
+        values = values[self._context_of[decisions[values], values] < 0]
+        if len(values):
+            self._context_of[decisions[values], values] = len(self._contexts)
+            self._contexts.append((tuple(point.tolist()), codes, decisions[starts + codes]))
+            self.count += len(values)
+        return dict(zip(observations.tolist(), codes[1, observations].tolist(), strict=True))
 
 
 class OracleFamily(Family):
@@ -60,10 +115,10 @@ class OracleFamily(Family):
     def __init__(self, backend: Backend) -> None:
         super().__init__(backend.model, backend.facts.target)
         self._backend = backend
-        self._pairs: dict[Pivot, Pair] = {}
+        self._pairs = _Lines(backend.space, self.model.schema.sizes[-1])
         self._refuted: dict[Pivot, bool] = {}
-        self._random = np.random.default_rng(0)
-        self._fruitless = 0
+        # The walks so far, those in a row that found nothing new, and the pivots known after the latest.
+        self._walks = self._fruitless = self._known = 0
         # How often a change to each observation has been seen to flip a decision.
         self._flips = np.zeros(self.model.schema.width, int)
         # By class: the pivots that the walks left open, and the seconds that their search was allowed.
@@ -81,16 +136,16 @@ class OracleFamily(Family):
                 self._seek(self._open(v))  # or what is left to the search would depend on earlier calls
                 if self._search(v, self._sought.setdefault(v, self._open(v))):
                     self._settled.add(v)
-        return self._pairs
+        pivots = ((o, evaluation[o], v) for o in self.influencers)
+        return {pivot: self._pairs[pivot] for pivot in pivots if pivot in self._pairs}
 
     def _survey(self, wanted: Callable[[], list[Pivot]]) -> None:
         """Walk while some pivots are `wanted` and walks find new ones, and then climb toward the rest."""
         while self._fruitless < PATIENCE and wanted():
             tick()
-            known = len(self._pairs)
-            with untimed():  # half a walk would make the later ones depend on the clock
-                self._walk()
-            self._fruitless = 0 if len(self._pairs) > known else self._fruitless + 1
+            self._walk()
+            self._fruitless = 0 if self._pairs.count > self._known else self._fruitless + 1
+            self._known = self._pairs.count
         self._seek(wanted())
 
     def undecided(self, evaluation: Codes) -> list[int]:
@@ -108,57 +163,77 @@ class OracleFamily(Family):
         for pivot in pivots:
             if pivot not in self._refuted:
                 contexts = self._backend.pivot_contexts(*pivot)
-                self._refuted[pivot] = contexts is None
                 if contexts is not None:
                     self._climb(pivot, contexts)
+                self._refuted[pivot] = contexts is None
 
     def _climb(self, pivot: Pivot, contexts: list[Array]) -> None:
         """From those and from random points, toward one whose class is the pivot's only with its value."""
         (o, u, v), space, c = pivot, self._backend.space, self.classification
         search, random = self._backend.oracle.counterexamples(c, v), np.random.default_rng(pivot)
+        is_pivots = np.arange(len(space.sizes)) == o
 
-        def scores(points: Array) -> Array:
-            both = np.vstack([points, np.where(np.arange(len(space.sizes)) == o, u, points)])
-            ours, theirs = search.margins(both).reshape(2, -1)
-            possible = (self.model.decide(both, c) != IMPOSSIBLE).reshape(2, -1).all(axis=0)
-            return np.where(possible & (ours > theirs), np.minimum(ours, -theirs), -np.inf)
+        def scores(margins: Array, with_value: Array, possible: Array) -> Array:
+            return np.where(possible & (margins > with_value), np.minimum(margins, -with_value), -np.inf)
+
+        def scores_around(point: Array) -> Array:
+            twin, on_its_line = np.where(is_pivots, u, point), space.owners == o
+            with_value, possible = search.margins_around(twin, space), self._possible_around(twin)
+            with_value[on_its_line] = with_value[space.starts[o] + u]
+            possible[on_its_line] = possible[space.starts[o] + u]
+            return scores(
+                search.margins_around(point, space), with_value, possible & self._possible_around(point)
+            )
 
         starts = random.integers(space.sizes, size=(_STARTS, len(space.sizes)))
-        for point in [*contexts, *starts[np.argsort(-scores(starts))[:_CLIMBS]]]:
-            while True:
+        both = np.vstack([starts, np.where(is_pivots, u, starts)])
+        possible = (self.model.decide(both, c) != IMPOSSIBLE).reshape(2, -1).all(axis=0)
+        margins, with_value = search.margins(both).reshape(2, -1)
+        for point in [*contexts, *starts[np.argsort(-scores(margins, with_value, possible))[:_CLIMBS]]]:
+            for _ in range(_CLIMB_STEPS):
                 tick()
-                found = scores(points := space.neighbourhood(point, np.arange(space.length))[1])
-                if found[0] >= 0 or not found.argmax():
+                around = scores_around(point)
+                if (now := around[point[0]]) >= 0 or around.max() <= now:
                     break
-                point = points[found.argmax()]
-            self._harvest(point, only=pivot)
+                point = space.changes(point, around.argmax(keepdims=True))[0]
+            self._pairs.add(point, self._decisions_around(point), only=pivot)
             if pivot in self._pairs:
                 return
+
+    def _possible_around(self, point: Array) -> Array:
+        if isinstance(self.model.decider, Ensemble) and not self.model.exclusions:
+            return np.ones(self._backend.space.length, bool)
+        return np.asarray(self.model.outcomes_around(point)[:, 0] != IMPOSSIBLE)
+
+    def _decisions_around(self, point: Array) -> Array:
+        """The decision with each value put in. All count as impossible if the point itself is."""
+        decisions = self.model.outcomes_around(point)[:, 0]
+        return np.full_like(decisions, IMPOSSIBLE) if decisions[point[0]] == IMPOSSIBLE else decisions
 
     def _walk(self) -> None:
         """Cross the boundary back and forth, each time by the observation that has flipped it least often.
 
         That is likely a weak one, so the walk nears the boundary, where still weaker ones can flip it.
+        A walk that is cut short is later made again from its start, so no later one depends on the clock.
         """
-        point, crossed = self._boundary_point(), np.zeros(len(self._flips), bool)
+        point = self._boundary_point(np.random.default_rng(self._walks))
+        counts, crossed = self._flips.copy(), np.zeros(len(self._flips), bool)
         for _ in range(_STEPS):
-            if point is None or not (flips := self._harvest(point)):
-                return
-            o = min(flips, key=lambda o: (crossed[o], self._flips[o]))
+            if point is None or not (flips := self._pairs.add(point, self._decisions_around(point))):
+                break
+            counts[list(flips)] += 1
+            o = min(flips, key=lambda o: (crossed[o], counts[o]))
             point[o], crossed[o] = flips[o], True
+        self._walks, self._flips = self._walks + 1, counts
 
-    def _boundary_point(self) -> Array | None:
-        """Where the decision first changes, on the way from a random point to a counterexample."""
-        oracle, space, c, random = (
-            self._backend.oracle,
-            self._backend.space,
-            self.classification,
-            self._random,
-        )
+    def _boundary_point(self, random: np.random.Generator) -> Array | None:
+        """Find where the decision first changes, on the way from a random point to a counterexample."""
+        space, c = self._backend.space, self.classification
         start = random.integers(space.sizes)
         if (v := int(self.model.decide(start[None], c)[0])) == IMPOSSIBLE:
             return None
-        search = oracle.counterexamples(c, v)
+        search = self._backend.oracle.counterexamples(c, v)
+        search.prefer(start)
         # Asked about the same box, the function would likely give the same counterexample each time.
         order, end = random.permutation(len(start)).tolist(), None
         fixed = len(order)
@@ -170,21 +245,6 @@ class OracleFamily(Family):
             return None
         path = space.accumulated(start, np.array([space.starts[o] + end[o] for o in order]))
         return np.array(path[np.isin(self.model.decide(path, c), (v, IMPOSSIBLE)).argmin()])
-
-    def _harvest(self, point: Array, only: Pivot | None = None) -> dict[int, int]:
-        """Keep the pairs that have this point for their context. Gives a flipping code, by observation."""
-        if (evaluation := tuple(self.model.complete(point[None])[0].tolist()))[-1] == IMPOSSIBLE:
-            return {}
-        changed, codes, outcomes = self.model.neighbours(evaluation)
-        cases = list(zip(changed.tolist(), codes.tolist(), outcomes[:, 0].tolist(), strict=True))
-        v = evaluation[-1]
-        flips = {o: (u, w) for o, u, w in cases if w != v}
-        for o, u, w in cases + [(o, evaluation[o], v) for o in flips]:
-            if o in flips and (o, u, w) not in self._pairs and only in (None, (o, u, w)):
-                other = flips[o] if w == v else (evaluation[o], v)
-                self._pairs[o, u, w] = flat_pair((*evaluation[:-1], w), o, u, *other)
-        self._flips[list(flips)] += only is None
-        return {o: u for o, (u, _) in flips.items()}
 
     def _search(self, v: int, sought: list[Pivot]) -> bool:
         """Search for these pivots of one class exhaustively, and say whether that came to its end.
@@ -201,21 +261,21 @@ class OracleFamily(Family):
         )
         for answer in found.answers:
             *settings, (_, o, u) = sorted(answer)  # the tuples have no name, so they come first
-            point = tuple(code for _, _, code in settings)
+            point = np.array([code for _, _, code in settings])
             with untimed():
-                outcome = self.model.evaluation(point)[-1]
-            self._pairs.setdefault((o, u, v), flat_pair((*point, v), o, u, point[o], outcome))
+                self._pairs.add(point, self._decisions_around(point), only=(o, u, v))
         return found.complete
 
 
-class ExcludingFamily(OracleFamily):
-    """For a classifier with exclusions, given the family of the same one without them.
+class PivotByPivotFamily(OracleFamily):
+    """As its parent, but with an exhaustive search for just each pivot that an instance needs.
 
-    That `plain` family has every pivot that there can be, and most of its pairs are not excluded. Only for
-    the others is there a search. Which pair a pivot gets does not depend on what was asked before.
+    That suits a classifier with very many values. It also suits one with exclusions, given the `plain` family
+    of the same one without them. That has every pivot that there can be, and most of its pairs are not
+    excluded. Which pair a pivot gets does not depend on what was asked before.
     """
 
-    def __init__(self, backend: Backend, plain: Family) -> None:
+    def __init__(self, backend: Backend, plain: Family | None = None) -> None:
         super().__init__(backend)
         self._plain = plain
         # Each pivot that is settled, with its pair, or None if it has none.
@@ -226,15 +286,19 @@ class ExcludingFamily(OracleFamily):
     def pairs(self, evaluation: Codes) -> dict[Pivot, Pair]:
         allowed = seconds_left()
         with contextlib.suppress(OutOfTime):
-            self._adopt(evaluation)
+            if self._plain is not None:
+                self._adopt(self._plain, evaluation)
             self._survey(lambda: [x for x in self._waiting(evaluation) if not self._is_known(x)])
-            for pivot in self._waiting(evaluation):
+            for pivot in (
+                self._waiting(evaluation) if self._backend.space.length <= _MOST_VALUES_GROUND else ()
+            ):
                 if not self._is_known(pivot) and self._searched.get(pivot, -math.inf) < 0.9 * allowed:
                     self._searched[pivot] = allowed
                     self._refuted[pivot] = self._search(evaluation[-1], [pivot]) and pivot not in self._pairs
         for pivot in filter(self._is_known, self._waiting(evaluation)):
             self._chosen[pivot] = self._pairs.get(pivot)
-        return {pivot: pair for pivot, pair in self._chosen.items() if pair is not None}
+        pivots = ((o, evaluation[o], evaluation[-1]) for o in self.influencers)
+        return {pivot: pair for pivot in pivots if (pair := self._chosen.get(pivot)) is not None}
 
     def undecided(self, evaluation: Codes) -> list[int]:
         return [o for o, _, _ in self._waiting(evaluation)]
@@ -247,9 +311,9 @@ class ExcludingFamily(OracleFamily):
     def _is_known(self, pivot: Pivot) -> bool:
         return pivot in self._pairs or self._refuted.get(pivot, False)
 
-    def _adopt(self, evaluation: Codes) -> None:
+    def _adopt(self, plain: Family, evaluation: Codes) -> None:
         """Take each pair of the plain family that is not excluded, and each proof that there is none."""
-        pairs, undecided = self._plain.pairs(evaluation), self._plain.undecided(evaluation)
+        pairs, undecided = plain.pairs(evaluation), plain.undecided(evaluation)
         for pivot in self._waiting(evaluation):
             if pivot in pairs:
                 rows = np.array([row.codes() for row in pairs[pivot]])

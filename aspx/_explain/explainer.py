@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import inspect
 import os
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, cast, get_args
 
 from aspx._asp.definition import Definition, ProgramText
 from aspx._asp.library import Library
 from aspx._backends import NAMED
-from aspx._clock import hurried
+from aspx._clock import hurried, now
 from aspx._errors import AspxError, Interrupted, a_type, check_choice, listing
 from aspx._explain.batch import Request, Setup, explain_rows, public
 from aspx._explain.export import export
@@ -243,11 +242,11 @@ def make_requests(kinds: Any, limit: int | None, timeout: float | None, *, batch
 
 def ask(why: Explainer, request: Request, x: Instance | None) -> Any:
     """Only a definition can do without an instance."""
-    start = time.monotonic()
+    start = now()
 
     def answer() -> Any:
         if x is None and request.question is DefinitionQuestion:
-            return request.about(why._setup.explanandum).ask(cast(Case, None), time.monotonic() - start)
+            return request.about(why._setup.explanandum).ask(cast(Case, None), now() - start)
         partial = request.question.partial or request.options.get("pending") is not None
         timeout = request.options.get("timeout")
         with hurried(timeout if isinstance(timeout, int | float) else None):
@@ -257,7 +256,7 @@ def ask(why: Explainer, request: Request, x: Instance | None) -> Any:
             )
         numbers = Numbers.of(model.schema, instance)
         case = case.knowing(numbers) if request.reads_numbers else case
-        return with_numbers(request.about(explanandum).ask(case, time.monotonic() - start), numbers)
+        return with_numbers(request.about(explanandum).ask(case, now() - start), numbers)
 
     return attended(answer, "limit" in request.question.options())
 

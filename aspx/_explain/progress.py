@@ -7,18 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from aspx._clock import Call, calling
+from aspx._clock import Call, calling, watched
 from aspx._errors import AspxError, Interrupted
 from aspx._wording import counted
 
 QUIET_SECONDS = 2.0
 _REFRESH_SECONDS = 0.5
-
-
-def watched() -> bool:
-    """Whether errors go to a terminal or a notebook, and not to a file."""
-    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-    return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
 
 
 def attended(answer: Callable[[], Any], has_answers: bool) -> Any:

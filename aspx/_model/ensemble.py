@@ -1,23 +1,30 @@
 """A tree ensemble as a classifier over the ranges between its split points."""
 
+from __future__ import annotations
+
+import importlib
 import math
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from aspx._arrays import Array, Codes
-from aspx._boxes import Box, Search
+from aspx._boxes import Box, Search, Space
+from aspx._clock import excused
 from aspx._infer.tensors import log
 from aspx._model.decision import Threshold
 from aspx._model.function import Counterexamples, Function
 from aspx._model.schema import Schema
-from aspx._model.tree_search import ScoreTest, Splits, TreeSearch
-from aspx._model.trees import Trees
+from aspx._model.trees import ScoreTest, Trees
+
+if TYPE_CHECKING:
+    from aspx._model.tree_search import CompiledTrees
 
 # A step down one tree takes as long as this much work.
 _WORK_PER_STEP = 150
-# A box is quick to search if it leaves no more observations free. In any other, some random points go first.
-_FEW_FREE, _GUESSES = 3, 24
+# A box is quick to search if it leaves no more observations free. A guess in any other takes so many steps.
+_FEW_FREE, _GUESS_STEPS = 3, 10
 # Enough to reach the precision of a float.
 _BISECTIONS = 64
 
@@ -30,47 +37,65 @@ class Ensemble(Function):
             _WORK_PER_STEP * len(trees.roots) * math.log2(1 + len(trees.end) / len(trees.roots))
         )
 
+    @cached_property
+    def compiled(self) -> CompiledTrees:
+        return self.compile(self.trees)
+
+    def compile(self, trees: Trees) -> CompiledTrees:
+        """Lay out some trees over these observations for the compiled loops."""
+        compiled: CompiledTrees = _tree_search().CompiledTrees(trees, self.space)
+        return compiled
+
     def decide(self, points: Array) -> Array:
-        return self.trees.decisions(self.trees.totals(points), self.threshold)[:, None]
+        return self.trees.decisions(self.compiled.totals(points), self.threshold)[:, None]
+
+    def decide_around(self, point: Array) -> Array:
+        return self.trees.decisions(self.compiled.totals_around(point), self.threshold)[:, None]
 
     def logs(self, points: Array) -> Array:
+        totals = self.compiled.totals(points)
         if self.trees.calibration is not None:
-            return log(self.trees.probabilities(self.trees.totals(points)))
-        totals = self.trees.totals(points).astype(float) / self.trees.divisor
-        return log(totals) if self.trees.link == "mean" else totals
+            return log(self.trees.probabilities(totals))
+        scaled = totals.astype(float) / self.trees.divisor
+        return log(scaled) if self.trees.link == "mean" else scaled
 
     def margins(self, points: Array, c: int, code: int) -> Array:
-        totals, nearness = self.trees.totals(points), np.full(len(points), -1e300)
+        return self.margins_of(self.compiled.totals(points), code)
+
+    def margins_of(self, totals: Array, code: int) -> Array:
+        """How near some totals come to another decision than this. It is at least 0 if they have one."""
+        nearness = np.full(len(totals), -1e300)
         for test in self.tests(code):
             nearness = np.maximum(nearness, test.gains(totals) / self.trees.divisor - test.lead)
         flips = self.trees.decisions(totals, self.threshold) != code
-        return np.where(flips, nearness.clip(min=0), nearness.clip(max=-1e-300))
+        return np.where(flips, np.maximum(nearness, 0), np.minimum(nearness, -1e-300))
 
     def tests(self, code: int) -> list[ScoreTest]:
-        """A point with another decision passes one of them."""
+        """List some tests, of which any point with another decision than this passes one."""
         threshold = self.threshold
         if self.trees.single_score and (threshold is not None or self.trees.calibration is not None):
             return self._tests_at_boundary(code)
         others = tuple(r for r in range(self.schema.sizes[-1]) if threshold is None or r != threshold.code)
-        tests = [ScoreTest((r,), (code,)) for r in others if r != code]
+        rivals_win = [ScoreTest((r,), (code,), ties_pass=r < code) for r in others if r != code]
         if threshold is None:
-            return tests
+            return rivals_win
+        if code != threshold.code:
+            return [self._reaching(threshold, code, others), *rivals_win]
+        return self._missing(threshold, others) if threshold.level else []
+
+    def _reaching(self, threshold: Threshold, code: int, others: tuple[int, ...]) -> ScoreTest:
+        """The test that the threshold is reached, where this other class is decided now."""
         if self.trees.link == "mean":
-            reach, miss = (
-                ScoreTest((threshold.code,), (), threshold.level),
-                [ScoreTest((), (code,), -threshold.level)],
-            )
-        else:
-            # A probability rounds to 0 or 1 long before its log-odds are infinite.
-            odds, margin = threshold.log_odds, 1.0 if abs(threshold.log_odds) > 10 else 1e-9
-            rivals = [(r, *(other for other in others if other != r)) for r in others]
-            reach = ScoreTest(
-                (threshold.code,), next((x for x in rivals if x[0] == code), ()), min(odds, 30) - margin
-            )
-            miss = [
-                ScoreTest(x, (code,), -min(max(odds, -700), 1e6) - margin - math.log(len(x))) for x in rivals
-            ]
-        return [reach, *tests] if code != threshold.code else miss if threshold.level else []
+            return ScoreTest((threshold.code,), (), threshold.level, ties_pass=True)
+        lead = min(threshold.log_odds, 30) - _odds_margin(threshold)
+        return ScoreTest((threshold.code,), _led_by(code, others), lead)
+
+    def _missing(self, threshold: Threshold, others: tuple[int, ...]) -> list[ScoreTest]:
+        """Tests that the threshold is missed. Then the best of the others has its share of their odds."""
+        if self.trees.link == "mean":
+            return [ScoreTest((), (threshold.code,), -threshold.level, ties_pass=False)]
+        lead = -min(max(threshold.log_odds, -700), 1e6) - _odds_margin(threshold) - math.log(len(others))
+        return [ScoreTest(_led_by(r, others), (threshold.code,), lead) for r in others]
 
     def _tests_at_boundary(self, code: int) -> list[ScoreTest]:
         boundary, decision_below, decision_above = self._boundary
@@ -100,44 +125,48 @@ class Ensemble(Function):
         return high / self.trees.divisor, decision_below, decision_above
 
     def counterexample(self, box: Box, c: int, code: int) -> Codes | None:
-        flags = self.space.flags(box)
-        for search in self._searches(code):
-            for cell in search.boxes(flags):
-                point = self.space.first_of(cell)
-                if self.decide(point[None])[0, 0] != code:
-                    return tuple(point.tolist())
-        return None
+        return self.counterexamples(c, code).find(box)
 
     def counterexamples(self, c: int, code: int) -> Search:
         return _Counterexamples(self, c, code)
 
-    def flips(self, totals: Array, code: int) -> bool:
-        return bool(self.trees.decisions(totals[None], self.threshold)[0] != code)
+    def compiled_test(self, test: ScoreTest, every_tree: bool = False) -> Any:
+        if (test, every_tree) not in self._compiled_tests:
+            self._compiled_tests[test, every_tree] = self.compiled.test(test, every_tree)
+        return self._compiled_tests[test, every_tree]
 
-    def _searches(self, code: int) -> list[TreeSearch]:
-        if code not in self._known:
-            self._known[code] = [
-                TreeSearch(self.splits, test, lambda totals: self.flips(totals, code))
-                for test in self.tests(code)
-            ]
-        return self._known[code]
+    @cached_property
+    def _compiled_tests(self) -> dict[tuple[ScoreTest, bool], Any]:
+        return {}
 
     @cached_property
     def importance(self) -> Array:
         return self.trees.importance(self.schema.width)
 
-    @cached_property
-    def splits(self) -> Splits:
-        return Splits(self.trees, self.space)
 
-    @cached_property
-    def _known(self) -> dict[int, list[TreeSearch]]:
-        return {}
+def _tree_search() -> Any:
+    """Import the compiled search, which no other classifier waits for. That counts against no timeout."""
+    with excused():
+        return importlib.import_module("aspx._model.tree_search")
+
+
+def _odds_margin(threshold: Threshold) -> float:
+    """A probability rounds to 0 or 1 long before its log-odds are infinite."""
+    return 1.0 if abs(threshold.log_odds) > 10 else 1e-9
+
+
+def _led_by(first: int, classes: tuple[int, ...]) -> tuple[int, ...]:
+    return first, *(other for other in classes if other != first)
 
 
 class _Counterexamples(Counterexamples):
     function: Ensemble
     costly = True
+    _anchor: Array | None = None
+
+    def prefer(self, anchor: Array) -> bool:
+        self._anchor = np.array(anchor, np.int64)
+        return True
 
     def importance(self) -> Array:
         return self.function.importance
@@ -145,10 +174,24 @@ class _Counterexamples(Counterexamples):
     def quick(self, box: Box) -> bool:
         return sum((box & field).bit_count() > 1 for field in self.function.space.fields) <= _FEW_FREE
 
+    def margins_around(self, point: Array, space: Space) -> Array:
+        return self.function.margins_of(self.function.compiled.totals_around(point), self.code)
+
+    def find(self, box: Box) -> Codes | None:
+        return self._first(box, None)
+
     def guess(self, box: Box) -> Codes | None:
-        space, random = self.function.space, np.random.default_rng(0)
-        places = space.places(box)
-        starts = places.searchsorted([*space.starts, space.length])
-        points = space.codes[places[random.integers(starts[:-1], starts[1:], (_GUESSES, len(space.sizes)))]]
-        margins = self.margins(points)
-        return tuple(points[margins.argmax()].tolist()) if margins.max() >= 0 else None
+        return self._first(box, _GUESS_STEPS)
+
+    def _first(self, box: Box, steps: int | None) -> Codes | None:
+        """Find the first candidate that the library's own arithmetic confirms."""
+        ensemble = self.function
+        allowed = ensemble.space.flags(box)
+        anchor = np.zeros(ensemble.schema.width, np.int64) if self._anchor is None else self._anchor
+        for test in ensemble.tests(self.code):
+            search = ensemble.compiled.search(ensemble.compiled_test(test), allowed, anchor)
+            for point in search.candidates(steps):
+                if ensemble.decide(point[None])[0, 0] != self.code:
+                    self.latest = tuple(point.tolist())
+                    return self.latest
+        return None

@@ -24,7 +24,7 @@ from aspx._model.network import Network
 from aspx._model.posteriors import Posteriors
 from aspx._model.schema import Edges, Instance, InstanceReader, Schema, number_influences, row_name
 from aspx._model.table import MAX_EVALUATIONS, Decider, Table
-from aspx._model.weights import Weights, fits_weights, needs_weights, winners
+from aspx._model.weights import Weights, fits_weights, needs_weights
 
 NO_PROBABILITIES = (
     "this classifier has no probabilities; those from a network, from fit, and from scikit-learn's "
@@ -264,16 +264,23 @@ class Model(Cached):
             for at, row in rows
         }
 
+    def outcomes_around(self, point: Array) -> Array:
+        """Find the classifications at the point with each value of each observation put in."""
+        observations, codes = self.schema.values
+        if UNOBSERVED in point or not isinstance(self.decider, Weights | Ensemble):
+            return np.concatenate(list(map(self.outcomes, changed(point, observations, codes))))
+        outcomes = self.decider.decide_around(point)
+        if self.exclusions:
+            excluded = np.concatenate(list(map(self.exclusions.cover, changed(point, observations, codes))))
+            outcomes[excluded] = IMPOSSIBLE
+        return outcomes
+
     def neighbours(self, evaluation: Codes) -> tuple[Array, Array, Array]:
         """Each possible change of one observation: the observation, its new code, and the classifications."""
         point, (observations, codes) = np.array(evaluation[: self.schema.width], int), self.schema.values
-        others = (codes != point[observations]) & (point[observations] != UNOBSERVED)
-        observations, codes = observations[others], codes[others]
-        if isinstance(self.decider, Weights) and UNOBSERVED not in point and not self.exclusions:
-            outcomes = winners(self.decider.scores_around(point)[others])[:, None]
-        else:
-            outcomes = np.concatenate(list(map(self.outcomes, changed(point, observations, codes))))
-        possible = outcomes[:, 0] != IMPOSSIBLE
+        outcomes = self.outcomes_around(point)
+        own = point[observations]
+        possible = (codes != own) & (own != UNOBSERVED) & (outcomes[:, 0] != IMPOSSIBLE)
         return observations[possible], codes[possible], outcomes[possible]
 
     def impossibility(self, codes: Array, thorough: bool = True) -> str:

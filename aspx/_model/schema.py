@@ -40,8 +40,9 @@ class Schema(Cached):
     @cached_property
     def values(self) -> Array:
         """Each value of each observation, as a row of observations above a row of codes."""
-        pairs = [(o, u) for o in self.observations for u in range(self.sizes[o])]
-        return np.array(pairs, int).reshape(-1, 2).T
+        sizes = np.array(self.sizes[: self.width], int)
+        observations = np.repeat(np.arange(self.width), sizes)
+        return np.array([observations, np.arange(len(observations)) - (sizes.cumsum() - sizes)[observations]])
 
     @cached_property
     def starts(self) -> Array:

@@ -1,297 +1,231 @@
-"""Branch and bound over a box, for inputs at which some trees' scores pass a test.
+"""Runs the compiled loops on a tree ensemble: for its totals, and for the inputs that pass a test.
 
-The first bound is the sum of each tree's best leaf that is still in reach. Those leaves may contradict each
-other, so each split then gets a Lagrange multiplier, which the leaves beneath it pay and the values that meet
-it earn. The best leaves and the best values still add up to a bound, and subgradient steps lower it. A leaf
-or a value is dropped if it falls further below the best than the bound's slack.
+It lays the trees out as those loops need, and comes back from them often enough for a timeout and Ctrl-C.
+This is the one way to numba, and is imported when an ensemble is first asked something.
 """
 
-import math
-from collections.abc import Callable, Generator, Iterator
-from typing import NamedTuple
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numba.core import event
 
-from aspx._arrays import Array
+from aspx._arrays import Array, slices
 from aspx._boxes import Space
-from aspx._clock import tick
-from aspx._model.trees import LEAF, Trees
+from aspx._clock import tick, untimed, watched
+from aspx._model.compiled import forest as descent
+from aspx._model.compiled import search as loops
+from aspx._model.trees import LEAF, ScoreTest, Trees
 
-# With no more nodes than this, one pass over them all is quicker than a descent.
-_FEW_NODES = 20_000
-# The subgradient steps on the whole box and on each part, and how far below zero they aim.
-_FIRST_STEPS, _LATER_STEPS, _AIM = 20, 14, 0.25
-
-
-class ScoreTest(NamedTuple):
-    """To pass it, the first `favoured` class's total must exceed the first `opposed` one's by the `lead`.
-
-    A side with no class counts as zero. The other classes on a side help or hinder too.
-    """
-
-    favoured: tuple[int, ...]
-    opposed: tuple[int, ...]
-    lead: float = 0.0
-
-    @property
-    def pooled(self) -> bool:
-        return len(self.favoured) + len(self.opposed) > 2
-
-    def gains(self, scores: Array) -> Array:
-        ours, theirs = (
-            scores[..., side[:1]].sum(axis=-1, dtype=float) for side in (self.favoured, self.opposed)
-        )
-        return np.asarray(ours - theirs)
+# The compiled loops visit about so many nodes in one step of work, and return after so many steps.
+_NODES_A_STEP, _STEPS_AT_ONCE = 20_000, 50
+_UNLIMITED_RANK = np.iinfo(np.int32).max
+_NOTHING = np.empty(0)
+_NO_PRICES = loops.Prices(_NOTHING, _NOTHING, _NOTHING, 0.0, 0, np.empty((0, 1), np.int32))
 
 
-def _before(numbers: Array) -> Array:
-    """The sum of the numbers before each position, and then of all."""
-    sums = np.zeros(len(numbers) + 1, int if numbers.dtype == bool else float)
-    numbers.cumsum(out=sums[1:])
-    return sums
-
-
-def _covering(first: Array, last: Array, numbers: Array | None, length: int) -> Array:
-    """For each position, the sum of the numbers of the runs that cover it."""
-    return (np.bincount(first, numbers, length + 1) - np.bincount(last, numbers, length + 1)).cumsum()[:-1]
-
-
-class Splits:
-    """Each column's values in the order of their ranks are its *cells*, and `places` has all in one row.
-
-    A point reaches a node only by a cell from its `low` up to its `high`, among those of its parent's column,
-    which run from `start` up to `stop`. A root's are those of a last column that no node tests.
-    """
+class CompiledTrees:
+    """Some trees, over the values in a `space`."""
 
     def __init__(self, trees: Trees, space: Space) -> None:
-        self.trees, self.space, self.leaf = trees, space, trees.column == LEAF
-        owners = [*trees.owners.tolist(), 0]
-        ranks = [
-            x[: space.sizes[o]] for o, x in zip(owners, [*trees.ranks, np.zeros(space.length)], strict=True)
-        ]
-        self.places = np.concatenate(
-            [space.starts[o] + x.argsort(kind="stable") for o, x in zip(owners, ranks, strict=True)]
+        self.trees, self.space = trees, space
+        self.forest = _laid_out(trees, space)
+        self._nodes_a_point = len(trees.roots) * np.log2(1 + len(trees.end) / len(trees.roots))
+
+    def totals(self, points: Array) -> Array:
+        """Add up each class's scores at each point, as the model's library does."""
+        points = np.array(points, np.int64, order="C")
+        totals = np.empty((len(points), len(self.forest.base)))
+        for part in slices(len(points), int(_STEPS_AT_ONCE * _NODES_A_STEP / self._nodes_a_point)):
+            tick(len(points[part]) * self._nodes_a_point / _NODES_A_STEP)
+            descent.find_totals(self.forest, points[part], totals[part])
+        return totals.astype(self.trees.scores.dtype, copy=False)
+
+    def totals_around(self, point: Array) -> Array:
+        """Find the totals at the point with each value of each observation put in."""
+        point, space = np.array(point, np.int64), self.space
+        ranked = np.empty((space.length, len(self.forest.base)))
+        for o, (start, size) in enumerate(zip(space.starts, space.sizes, strict=True)):
+            tick((self._nodes_a_point + size * len(self.forest.roots) / 4) / _NODES_A_STEP)
+            descent.find_totals_along(self.forest, point, o, ranked[start : start + size])
+        return ranked.take(self._rank_order, axis=0).astype(self.trees.scores.dtype, copy=False)
+
+    @functools.cached_property
+    def _rank_order(self) -> Array:
+        """For each value, its position in `by_rank`."""
+        return np.argsort(self.forest.first_value[self.space.owners] + self.forest.by_rank)
+
+    def test(self, test: ScoreTest, every_tree: bool = False) -> loops.Test:
+        """Restate a test for the compiled search. Trees that add nothing to it count only if `every_tree`."""
+        trees = self.trees
+        sides = np.zeros(len(trees.base), np.int64)
+        sides[list(test.favoured)], sides[list(test.opposed)] = 1, -1
+        sizes = sum(np.abs(trees.scores[:, c]) for c in np.flatnonzero(sides))
+        sizes = np.maximum.reduceat(np.where(trees.column == LEAF, sizes, 0), trees.roots)
+        roots = self.forest.roots if every_tree or not sizes.any() else self.forest.roots[sizes > 0]
+        reach = (sizes.sum() + np.abs(trees.base).sum()) / trees.divisor + 1
+        rounding = (np.finfo(trees.scores.dtype).eps + 1e-14) * (len(roots) + 2) * reach
+        return loops.Test(
+            favoured=int(test.favoured[0]) if test.favoured else -1,
+            opposed=int(test.opposed[0]) if test.opposed else -1,
+            lead=float(test.lead),
+            roots=roots,
+            divisor=float(trees.divisor),
+            rounding=float(rounding),
+            exact=test.ties_pass is not None,
+            ties_pass=bool(test.ties_pass),
+            pooled=test.pooled,
+            sides=sides,
         )
-        keys = np.concatenate([np.sort(x).astype(np.int64) + (c << 32) for c, x in enumerate(ranks)])
-        borders, inner = np.cumsum([0, *map(len, ranks)], dtype=np.int32), np.flatnonzero(~self.leaf)
-        left, right = inner + 1, trees.end[inner + 1]
-        parents, self.sibling, self.cut = np.full((3, len(self.leaf)), -1, np.int32)
-        parents[left], parents[right], self.sibling[left], self.sibling[right] = inner, inner, right, left
-        self.cut[left] = self.cut[right] = keys.searchsorted(
-            (trees.column[inner].astype(np.int64) << 32) + trees.limit[inner], "right"
-        )
-        columns = np.where(parents < 0, len(ranks) - 1, trees.column[parents])
-        self.start, self.stop = borders[columns], borders[columns + 1]
-        self.low, self.high = self.start.copy(), self.stop.copy()
-        self.high[left], self.low[right] = self.cut[left], self.cut[right]
-        # The other end comes of the nearest split above that is on the same column, and went the other way.
-        sides = 2 * columns + (self.sibling < np.arange(len(parents)))
-        above = parents[nodes := np.concatenate([left, right])]
-        while len(nodes):
-            found = sides.take(above) == sides.take(nodes) ^ 1
-            for ends, side in ((self.low, 0), (self.high, 1)):
-                chosen = found & (sides.take(nodes) & 1 == side)
-                ends[nodes[chosen]] = self.cut[above[chosen]]
-            going = ~found & ((above := parents.take(above)) >= 0)
-            nodes, above = nodes[going], above[going]
 
-    def met(self, flagged: Array, nodes: Array) -> tuple[Array, Array]:
-        """From the count of flagged cells before each: whether each node has any, and its sibling."""
-        siblings = self.sibling.take(nodes)
-        ours, theirs = (
-            flagged.take(self.high.take(x)) > flagged.take(self.low.take(x)) for x in (nodes, siblings)
-        )
-        return ours, theirs & (siblings >= 0)
+    def search(
+        self, test: loops.Test, allowed: Array, anchor: Array, prices: loops.Prices = _NO_PRICES
+    ) -> TreeSearch:
+        """Begin a search of the values that are `allowed`, for points that pass and are near the `anchor`."""
+        return TreeSearch(self.forest, test, prices, loops.new_state(self.forest, allowed, anchor))
 
-    def narrowed(self, flags: Array, nodes: Array) -> Array:
-        """Without the values that cannot reach these nodes."""
-        first = np.concatenate([self.start.take(nodes), self.high.take(nodes)])
-        last = np.concatenate([self.low.take(nodes), self.stop.take(nodes)])
-        return self.without(flags, _covering(first, last, None, len(self.places)) > 0)
-
-    def without(self, flags: Array, cells: Array | slice) -> Array:
-        (flags := flags.copy())[self.places[cells]] = False
-        return flags
-
-    def reached(self, flags: Array, roots: Array) -> Array:
-        """In order, some nodes of these trees: all the leaves in reach, and the splits in doubt."""
-        end, flagged, nodes, found = self.trees.end, _before(flags.take(self.places)), roots, []
-        if len(end) <= _FEW_NODES and len(roots) == len(self.trees.roots):
-            return np.arange(len(end))
-        while len(nodes):
-            (within, doubted), leaf = self.met(flagged, nodes), self.leaf.take(nodes)
-            found.append(nodes[within & (leaf | doubted)])
-            left = nodes[within & ~leaf] + 1
-            nodes = np.concatenate([left, end.take(left)])
-        return np.sort(np.concatenate(found))
-
-
-class Part(NamedTuple):
-    """A part of the box: the values that it allows, and its `leaves`, with where each tree's `start`.
-
-    The `splits` are in doubt. Each leads to the leaves from its `first` up to its `last`.
-    """
-
-    flags: Array
-    leaves: Array
-    starts: Array
-    counts: Array
-    splits: Array
-    first: Array
-    last: Array
+    def prices(self, price: Array, most: int) -> loops.Prices:
+        """Restate each value's price for the compiled search. The budget is still to be set."""
+        forest, space = self.forest, self.space
+        below, above = np.full((2, len(forest.rank_starts)), np.inf)
+        for column, o in enumerate(forest.owner.tolist()):
+            levels = slice(forest.first_level[column], forest.first_level[column + 1])
+            ranks = forest.ranks[forest.first_rank[column] :][: space.sizes[o]]
+            least = np.full(levels.stop - levels.start, np.inf)
+            np.minimum.at(least, ranks, price[space.starts[o] :][: space.sizes[o]])
+            below[levels] = np.minimum.accumulate(least)
+            above[levels] = np.minimum.accumulate(least[::-1])[::-1]
+        return _NO_PRICES._replace(price=np.array(price, float), below=below, above=above, most=int(most))
 
 
 class TreeSearch:
-    """Sums are trusted to within their rounding. Nearer than that, `may_pass` is asked about some totals.
-
-    Trees that add nothing to the test are left out, unless it is to know of `every_tree`.
-    """
+    """One search. Its `prices` may be changed while it runs, to a smaller budget or more known sets."""
 
     def __init__(
-        self, splits: Splits, test: ScoreTest, may_pass: Callable[[Array], bool], every_tree: bool = False
+        self, forest: descent.Forest, test: loops.Test, prices: loops.Prices, state: loops.State
     ) -> None:
-        self.splits, self._test, self._may_pass, trees = splits, test, may_pass, splits.trees
-        self.space, self.first_places = splits.space, np.array(splits.space.starts)
-        sizes = sum(np.abs(trees.scores[:, c]) for c in (*test.favoured, *test.opposed))
-        sizes = np.maximum.reduceat(np.where(splits.leaf, sizes, 0), trees.roots)
-        self._roots = trees.roots if every_tree or not sizes.any() else trees.roots[sizes > 0]
-        self._gains = test.gains(trees.scores) / trees.divisor
-        self._base = float(test.gains(trees.base)) / trees.divisor - test.lead
-        reach = (sizes.sum() + np.abs(trees.base).sum()) / trees.divisor + 1
-        self._rounding = float((np.finfo(trees.scores.dtype).eps + 1e-14) * (len(self._roots) + 2) * reach)
+        self.prices, self._forest, self._test, self._state = prices, forest, test, state
+        loops.begin(forest, test, prices, state)
 
-    def boxes(self, flags: Array) -> Iterator[Array]:
-        """Some are single points that are likely to pass. The others are `settled`, and hold all that do."""
-        splits, nodes = self.splits, self.splits.reached(flags, self._roots)
-        stack = [(flags, nodes, nodes, np.zeros(len(nodes)), _FIRST_STEPS)]
-        while stack:
-            tick()
-            flags, nodes, priced, multipliers, steps = stack.pop()
-            if (part := self.bounded(flags, nodes)) is None:
-                continue
-            if self.settled(part):
-                yield part.flags
-                continue
-            multipliers = multipliers.take(priced.searchsorted(part.splits))
-            if (relaxed := (yield from self._relaxed(part, multipliers, steps))) is not None:
-                flags, leaves, multipliers, wanted = relaxed
-                nodes = _merged(leaves, part.splits)
-                for cells in self._disputed(part.splits, wanted * (multipliers + multipliers.mean() / 2)):
-                    stack.append(
-                        (splits.without(flags, cells), nodes, part.splits, multipliers, _LATER_STEPS)
-                    )
+    def candidates(self, steps: int | None = None) -> Iterator[Array]:
+        """Give points that are likely to pass. If none of them does, none at all does.
 
-    def settled(self, part: Part) -> bool:
-        return not len(part.splits)
-
-    def best_values(self, earnings: Array) -> tuple[float, Array]:
-        """The most that any point earns, and how far each value falls short of a point that does."""
-        most = np.maximum.reduceat(earnings, self.first_places)
-        return float(most.sum()), most.take(self.space.owners) - earnings
-
-    def bounded(self, flags: Array, nodes: Array) -> Part | None:
-        """By the first bound. A split on whose one side all of a tree's leaves lie narrows the box."""
-        splits, end = self.splits, self.splits.trees.end
-        while np.logical_or.reduceat(flags, self.first_places).all():
-            met, doubted = splits.met(_before(flags.take(splits.places)), nodes)
-            within = np.maximum.accumulate(end.take(nodes) * ~met) <= nodes
-            doubts = nodes[within & doubted]
-            if (leaves := self._hopeful(nodes[within & splits.leaf.take(nodes)])) is None:
-                break
-            starts = leaves.searchsorted(self._roots)
-            first, last = leaves.searchsorted(doubts), leaves.searchsorted(end.take(doubts))
-            borders, live = np.zeros(len(leaves) + 1, bool), first < last
-            borders[starts] = borders[-1] = True
-            if not len(implied := doubts[live & borders.take(first) & borders.take(last)]):
-                counts = _lengths(starts, leaves)
-                return Part(flags, leaves, starts, counts, doubts[live], first[live], last[live])
-            flags = splits.narrowed(flags, implied)
-            nodes = _merged(leaves, doubts[live])
-        return None
-
-    def _hopeful(self, leaves: Array) -> Array | None:
-        starts = leaves.searchsorted(self._roots)
-        if not (counts := _lengths(starts, leaves)).all():
-            return None
-        best = np.maximum.reduceat(gains := self._gains.take(leaves), starts)
-        if (slack := best.sum() + self._base + self._rounding) < 0:
-            return None
-        if (self._test.pooled or slack <= 2 * self._rounding) and not self._may_pass(
-            self._utmost(leaves, starts)
-        ):
-            return None
-        return np.asarray(leaves[best.repeat(counts) - gains <= slack])
-
-    def _utmost(self, leaves: Array, starts: Array) -> Array:
-        """Totals that no point betters, in the library's own arithmetic, which is monotone."""
-        trees, signs = self.splits.trees, np.zeros(len(self.splits.trees.base), np.int8)
-        signs[list(self._test.favoured)], signs[list(self._test.opposed)] = 1, -1
-        totals = trees.added(np.maximum.reduceat(trees.scores[leaves] * signs, starts) * signs)
-        return np.where(signs, totals, -1e30)
-
-    def _relaxed(
-        self, part: Part, multipliers: Array, steps: int
-    ) -> Generator[Array, None, list[Array] | None]:
-        """By the second bound: None, or the values and leaves that are left, and the multipliers.
-
-        Last comes how much each split is wanted by the best leaves.
+        With `steps`, it ends after so many, and that proves nothing.
         """
-        splits, gains, count = self.splits, self._gains.take(part.leaves), len(part.leaves)
-        flagged, barred = _before(cells := part.flags.take(splits.places)), np.where(part.flags, 0, -np.inf)
-        places, low, high = (
-            splits.places[cells],
-            *(flagged.take(x.take(part.splits)) for x in (splits.low, splits.high)),
-        )
-        lowest, wanted = math.inf, np.zeros(len(low))
-        for _ in range(steps):
-            paid = gains - _covering(part.first, part.last, multipliers, count)
-            best = np.maximum.reduceat(paid, part.starts)
-            earnings = np.bincount(places, _covering(low, high, multipliers, len(places)), len(barred))
-            earned, regrets = self.best_values(earnings + barred)
-            if (slack := best.sum() + earned + self._base + self._rounding) < 0:
-                return None
-            losses = best.repeat(part.counts) - paid
-            if slack < lowest:
-                lowest, kept = slack, (regrets, losses, multipliers)
-            tops, point = (regrets == 0).nonzero()[0], np.zeros(len(barred), bool)
-            point[tops.take(tops.searchsorted(self.first_places))] = True
-            before = _before(point.take(places))
-            met = before.take(high) - before.take(low)
-            reached = gains[_covering(part.first, part.last, 1.0 - met, count) == 0]
-            if len(reached) == len(best) and reached.sum() + self._base >= -self._rounding:
-                yield point
-            chosen = losses <= 1e-12
-            before = _before(chosen / np.add.reduceat(chosen, part.starts).repeat(part.counts))
-            shares = before.take(part.last) - before.take(part.first)
-            wanted += shares
-            slope = shares - met
-            slope *= (multipliers > 0) | (slope > 0)
-            if (length := slope @ slope) < 1e-9:
-                break
-            multipliers = np.maximum(multipliers + (slack + _AIM * lowest) / length * slope, 0)
-        return [part.flags & (kept[0] <= lowest), part.leaves[kept[1] <= lowest], kept[2], wanted]
+        work = _NODES_A_STEP * (_STEPS_AT_ONCE if steps is None else steps)
+        while True:
+            status = loops.advance(self._forest, self._test, self.prices, self._state, work)
+            tick(0.2 + self._state.counts[loops.WORK] / _NODES_A_STEP)
+            if status == loops.FOUND:
+                yield self._state.point
+            elif status == loops.EXHAUSTED or steps is not None:
+                return
 
-    def _disputed(self, nodes: Array, weights: Array) -> list[slice]:
-        """The cells on each side of the split at which both rule out the most weight, the weightier first."""
-        splits, size, weights = self.splits, len(self.splits.places) + 1, weights + 1e-15
-        start, cut, stop = (x.take(nodes) for x in (splits.start, splits.cut, splits.stop))
-        ending, beginning = (
-            _before(np.bincount(x.take(nodes), weights, size)) for x in (splits.high, splits.low)
-        )
-        below, above = (
-            ending.take(cut + 1) - ending.take(start + 1),
-            beginning.take(stop) - beginning.take(cut),
-        )
-        at = ((below + above / 50) * (above + below / 50)).argmax()
-        sides = [slice(start[at], cut[at]), slice(cut[at], stop[at])]
-        return sides if below[at] >= above[at] else sides[::-1]
+    def pass_over(self, observations: Array) -> None:
+        """From now on, leave out each box that changes all these observations."""
+        known = self.prices.known
+        more = np.full((len(known) + 1, max(known.shape[1], len(observations) + 1)), -1, np.int32)
+        more[:-1, : known.shape[1]], more[-1, : len(observations)] = known, observations
+        self.prices = self.prices._replace(known=more)
+
+    def cheapest_values(self) -> Array:
+        """With prices, list the cheapest values in the latest candidate's box, which is decided alike."""
+        flags = np.zeros(len(self.prices.price), bool)
+        loops.flag_cheapest_values(self._forest, self.prices, self._state, flags)
+        return np.flatnonzero(flags)
 
 
-def _lengths(starts: Array, items: Array) -> Array:
-    return np.asarray(np.concatenate([starts[1:], [len(items)]]) - starts)
+def _laid_out(trees: Trees, space: Space) -> descent.Forest:
+    """Lay the trees out in flat arrays. Their columns are sorted by observation, and equal ones are one."""
+    numbers, owners, ranks = _distinct_columns(trees, space)
+    inner = np.flatnonzero(trees.column != LEAF)
+    left, right = inner + 1, trees.end[inner + 1]
+    columns, limits = numbers[trees.column[inner]], trees.limit[inner]
+    nodes = np.zeros((len(trees.end), 4), np.int32)
+    nodes[:, descent.END], nodes[:, descent.HIGH] = trees.end, _UNLIMITED_RANK
+    nodes[left, descent.COLUMN] = nodes[right, descent.COLUMN] = columns
+    nodes[left, descent.HIGH], nodes[right, descent.LOW] = limits, limits + 1
+    # A column has a level for each rank that a value or a guard names, and one to end them.
+    highest = np.array([column.max() for column in ranks])
+    np.maximum.at(highest, columns, limits)
+    first_column = np.searchsorted(owners, np.arange(len(space.sizes) + 1))
+    by_rank = [np.argsort(ranks[column], kind="stable") for column in first_column[:-1]]
+    rank_starts = []
+    for column, o in enumerate(owners):
+        starts = np.searchsorted(np.sort(ranks[column]), np.arange(highest[column] + 2))
+        rank_starts.append(space.starts[o] + starts)
+    return descent.Forest(
+        nodes=nodes,
+        roots=_integers(trees.roots),
+        scores=np.require(trees.scores, float, ["C_CONTIGUOUS", "WRITEABLE", "ENSUREARRAY"]),
+        base=np.array(trees.base, float),
+        narrow=bool(trees.scores.dtype == np.float32),
+        owner=_integers(owners),
+        ranks=_integers(np.concatenate(ranks)),
+        first_rank=_integers(np.cumsum([0, *map(len, ranks)])),
+        first_column=_integers(first_column),
+        first_value=_integers([*space.starts, space.length]),
+        by_rank=_integers(np.concatenate(by_rank)),
+        rank_starts=_integers(np.concatenate(rank_starts)),
+        first_level=_integers(np.cumsum([0, *map(len, rank_starts)])),
+    )
 
 
-def _merged(leaves: Array, splits: Array) -> Array:
-    """Sorted, and each once."""
-    nodes = np.sort(np.concatenate([leaves, splits]), kind="stable")
-    return np.asarray(nodes[np.concatenate([[True], nodes[1:] != nodes[:-1]])])
+def _distinct_columns(trees: Trees, space: Space) -> tuple[Array, list[int], list[Array]]:
+    """Find each column's new number, and each new one's owner and ranks. Every observation gets one."""
+    numbers = np.zeros(len(trees.owners), np.int32)
+    owners, ranks = list[int](), list[Array]()
+    for o, size in enumerate(space.sizes):
+        known: dict[bytes, int] = {}
+        for column in np.flatnonzero(trees.owners == o):
+            own = trees.ranks[column][:size]
+            numbers[column] = known.setdefault(own.tobytes(), len(ranks))
+            if numbers[column] == len(ranks):
+                owners.append(o)
+                ranks.append(own)
+        if not known:
+            owners.append(o)
+            ranks.append(np.zeros(size, np.int32))
+    return numbers, owners, ranks
+
+
+def _integers(values: Any) -> Array:
+    return np.array(values, np.int32)
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Tells the user of a terminal, once, that the wait is for compilation."""
+
+    told = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.told and watched():
+            print("Compiling the search for tree ensembles. This is done only once.", file=sys.stderr)
+        self.told = True
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+def _compile() -> None:
+    """Run each loop on one small tree, so that it is compiled or loaded now and never inside a search."""
+    column, end = np.array([0, LEAF, LEAF]), np.array([3, 2, 3])
+    scores = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])
+    stump = Trees(
+        np.array([0]), [np.array([0, 1])], column, np.zeros(3, int), end, scores, np.zeros(2), "mean", 1
+    )
+    trees, point = CompiledTrees(stump, Space([2])), np.array([0], np.int64)
+    with untimed(), event.install_listener("numba:compile", _Notice()):
+        trees.totals(point[None])
+        trees.totals_around(point)
+        prices = trees.prices(np.array([0.0, 1.0]), 1)._replace(budget=1.0)
+        small = trees.search(trees.test(ScoreTest((1,), (0,))), np.ones(2, bool), point, prices)
+        next(small.candidates())
+        small.cheapest_values()
+
+
+_compile()

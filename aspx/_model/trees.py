@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from aspx._arrays import Array, slices
+from aspx._arrays import Array
 from aspx._clock import tick
 from aspx._errors import AspxError
 from aspx._lazy import Cached
@@ -15,7 +16,29 @@ from aspx._model.decision import Threshold
 # The column of a node that tests none.
 LEAF = -1
 LINKS = ("mean", "softmax")
-_PAIRS_AT_ONCE, _MOST_GRAFTED = 1 << 17, 200_000
+_MOST_GRAFTED, _GRAFTS_A_STEP = 200_000, 50
+
+
+class ScoreTest(NamedTuple):
+    """To pass it, the first `favoured` class's total must exceed the first `opposed` one's by the `lead`.
+
+    A side with no class counts as zero. The other classes on a side help or hinder too. If the lead is exact,
+    `ties_pass` says whether to reach it is enough.
+    """
+
+    favoured: tuple[int, ...]
+    opposed: tuple[int, ...]
+    lead: float = 0.0
+    ties_pass: bool | None = None
+
+    @property
+    def pooled(self) -> bool:
+        return len(self.favoured) + len(self.opposed) > 2
+
+    def gains(self, totals: Array) -> Array:
+        ours = totals[:, self.favoured[0]].astype(float) if self.favoured else 0
+        theirs = totals[:, self.opposed[0]].astype(float) if self.opposed else 0
+        return np.asarray(ours - theirs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +70,6 @@ class Trees(Cached):
             roots.append(int(self.end[roots[-1]]))
         return np.array(roots)
 
-    @cached_property
-    def _steps(self) -> tuple[Array, Array, Array, Array]:
-        """All the ranks in one row; and by node, where its column's begin, its owner, and its right child."""
-        starts = np.cumsum([0, *map(len, self.ranks)], dtype=np.int32)[self.column]
-        ranks, owners = np.concatenate([*self.ranks, [0]]), np.append(self.owners, 0)[self.column]
-        return ranks.astype(np.int32), starts, owners.astype(np.int32), np.roll(self.end, -1)
-
     def importance(self, width: int) -> Array:
         """For each observation, how much of the spread of the leaves' scores its splits account for."""
         leaf, end = self.column == LEAF, self.end
@@ -68,61 +84,49 @@ class Trees(Cached):
         )
 
     def change_from(self, o: int, code: int) -> "Trees | None":
-        """Trees whose totals are these ones' at a point, less theirs with this code for this observation.
+        """Make trees whose totals are these ones' at a point, less theirs with this code for an observation.
 
         Where the two part ways, the rest of one way is grafted on each leaf of the other. None if too large.
         """
-        columns, limits, ends = self.column.tolist(), self.limit.tolist(), self.end.tolist()
+        columns, limits, ends = (
+            memoryview(np.array(x, np.int32)) for x in (self.column, self.limit, self.end)
+        )
         ranks = {at: int(self.ranks[at][code]) for at in np.flatnonzero(self.owners == o).tolist()}
+        tests_before = memoryview(np.cumsum(np.isin(np.append(LEAF, self.column), list(ranks))))
+        # For each new node: its column, its limit, its end, and the two nodes that it stands for.
         rows: list[list[int]] = []
 
+        def way_of_code(node: int) -> int:
+            return node + 1 if ranks[columns[node]] <= limits[node] else ends[node + 1]
+
         def grow(ours: int, theirs: int) -> None:
+            if len(rows) >= _MOST_GRAFTED:
+                raise RecursionError
             while ours != theirs and columns[theirs] in ranks:
-                theirs = theirs + 1 if ranks[columns[theirs]] <= limits[theirs] else ends[theirs + 1]
+                theirs = way_of_code(theirs)
             node = theirs if columns[ours] == LEAF else ours
-            rows.append(row := [columns[node], limits[node], 0, ours, theirs])
-            for child in (
-                (node + 1, ends[node + 1]) if columns[node] != LEAF and len(rows) < _MOST_GRAFTED else ()
-            ):
-                shared = ours == theirs and (
-                    columns[node] not in ranks
-                    or (ranks[columns[node]] <= limits[node]) == (child == node + 1)
-                )
-                grow(child if node == ours else ours, child if shared or node != ours else theirs)
+            never_part = ours == theirs and tests_before[ends[node]] == tests_before[node]
+            row = [LEAF if never_part else columns[node], limits[node], 0, ours, theirs]
+            rows.append(row)
+            for child in () if row[0] == LEAF else (node + 1, ends[node + 1]):
+                if node != ours:
+                    grow(ours, child)
+                elif ours == theirs and (columns[node] not in ranks or way_of_code(node) == child):
+                    grow(child, child)
+                else:
+                    grow(child, theirs)
             row[2] = len(rows)
 
         try:
             for root in self.roots.tolist():
+                before = len(rows)
                 grow(root, root)
+                tick((len(rows) - before) / _GRAFTS_A_STEP)
         except RecursionError:
             return None
         column, limit, end, ours, theirs = np.array(rows, np.int32).T
         scores, base = self.scores[ours].astype(float) - self.scores[theirs], np.zeros(len(self.base))
-        grafted = replace(self, column=column, limit=limit, end=end, scores=scores, base=base)
-        return grafted if len(rows) < _MOST_GRAFTED else None
-
-    def descend(self, points: Array, rows: Array, nodes: Array) -> Array:
-        """The leaf that each of these rows of the points reaches from its node."""
-        ranks, starts, owners, right = self._steps
-        cells, leaves, places = points.ravel(), nodes.copy(), np.arange(len(nodes))
-        rows = rows * points.shape[1]
-        while len(going := np.flatnonzero(self.column.take(nodes) != LEAF)):
-            if len(going) < len(nodes):
-                leaves[places] = nodes
-                nodes, rows, places = nodes.take(going), rows.take(going), places.take(going)
-            rank = ranks.take(starts.take(nodes) + cells.take(rows + owners.take(nodes)))
-            nodes = np.where(rank <= self.limit.take(nodes), nodes + 1, right.take(nodes))
-        leaves[places] = nodes
-        return np.asarray(leaves)
-
-    def totals(self, points: Array) -> Array:
-        totals, count = np.empty((len(points), len(self.base)), self.scores.dtype), len(self.roots)
-        for part in slices(len(points), _PAIRS_AT_ONCE // count):
-            tick()
-            rows = np.arange(len(points[part]))
-            leaves = self.descend(points[part], np.tile(rows, count), self.roots.repeat(len(rows)))
-            totals[part] = self.added(self.scores.take(leaves.reshape(count, -1), axis=0))
-        return totals
+        return replace(self, column=column, limit=limit, end=end, scores=scores, base=base)
 
     def added(self, scores: Array) -> Array:
         """The base and these scores, whose first axis is for the trees. They are overwritten."""

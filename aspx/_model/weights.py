@@ -83,6 +83,9 @@ class Weights(Cached):
     def decide(self, points: Array) -> Array:
         return winners(self.scores(points))[:, None]
 
+    def decide_around(self, point: Array) -> Array:
+        return winners(self.scores_around(point))[:, None]
+
     @property
     def count(self) -> int:
         return math.prod(self.schema.sizes[: self.schema.width])

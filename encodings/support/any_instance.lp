@@ -1,16 +1,24 @@
-% Leaves the instance open, so that one grounding serves every counterfactual of a classifier.
-% aspx then solves under assumptions that fix current/2 and _present/1.
+% Grounds the counterfactual encodings once for every instance. The caller then assumes one of them.
 %
-% Input:  domain/2; _near(R,A,V,B,W): row R is the current evaluation but for A=V and B=W
-% Output: current/2, holds/3, _cut/2
+% Input:  domain/2, for the variables of the families whose cases are all listed;
+%         _wide(N,A,B), the Nth influence into a classification whose cases are not
+% Output: current/2 and _present/1, to be assumed; holds/3, _case/5 and _seen/6 for the rows that are present
 
-#defined _near/5.
+#defined domain/2.
+#defined _wide/3.
 
+% A listed variable has any of its values.
 { current(X,V) } :- domain(X,V).
 
-% Whether the classifier has such an evaluation depends on the instance.
-{ _present(R) } :- _near(R,_,_,_,_).
+% Of any other, it matters only whether it has its own value or another.
+current(A,own; B,own) :- _wide(_,A,B).
 
-% The row states only the two cells that may differ from the current ones.
-holds(R,A,V; R,B,W) :- _present(R), _near(R,A,V,B,W).
-_cut(R,B) :- _near(R,_,_,B,_).
+% Such an influence may have a row that changes A alone, one that changes B with it, and a pivot's two rows.
+{ _present(4*N..4*N+2) } :- _wide(N,_,_).
+
+holds(4*N,A,other; 4*N,B,own) :- _wide(N,A,B), _present(4*N).
+holds(4*N+1,A,other; 4*N+1,B,other) :- _wide(N,A,B), _present(4*N+1).
+_cut(4*N..4*N+1,B) :- _wide(N,_,B).
+
+_seen(4*N+2,A,own,B,own,N; 4*N+3,A,other,B,other,N) :- _wide(N,A,B), _present(4*N+2).
+_case(A,V,B,W,K) :- _seen(_,A,V,B,W,K).

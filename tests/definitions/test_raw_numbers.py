@@ -79,9 +79,6 @@ def check_widened(why, case, e):
 def test_every_kind_on_a_small_ensemble_equals_brute_force(seed, monkeypatch):
     monkeypatch.setattr("aspx._backends.oracle.SMALL_TABLE", (0,))
     monkeypatch.setattr("aspx._backends.oracle.PATIENCE", seed % 2)
-    monkeypatch.setattr("aspx._backends.ensemble._FEW_POINTS", 1)
-    monkeypatch.setattr("aspx._backends.ensemble._LISTED_POINTS", 1)
-    monkeypatch.setattr("aspx._model.tree_search._FEW_NODES", 1000 * (seed % 2))
     case = small_ensemble(seed)
     assert sorted(case.clf.table().to_dict("records"), key=str) == sorted(case.sigma, key=str)
     with named("ensemble"):

@@ -12,7 +12,7 @@ from aspx._backends.family import Family
 from aspx._backends.network.cheapest import PointSearch
 from aspx._backends.network.oracle import NetworkOracle
 from aspx._backends.network.pivots import NetworkFamily
-from aspx._backends.oracle import SMALL_TABLE, ExcludingFamily
+from aspx._backends.oracle import SMALL_TABLE, PivotByPivotFamily
 from aspx._infer.plans import TooDense
 
 
@@ -33,7 +33,7 @@ class NetworkBackend(Backend):
         if not self.model.exclusions:
             return self.flat_family()
         plain = Facts(replace(self.model, excluded=()), self.facts.target, self.facts)
-        return ExcludingFamily(self, type(self)(plain, self.library).flat_family())
+        return PivotByPivotFamily(self, type(self)(plain, self.library).flat_family())
 
     def flat_family(self) -> Family:
         return NetworkFamily(self.model, self._oracle)
