@@ -161,7 +161,7 @@ def encodings() -> None:
     "--sample", type=int, metavar="N", help="Count prime implicants on this many rows. Fewer are quicker."
 )
 @click.option("--limit", type=int, default=10_000, show_default=True, help="The most to count in a row.")
-@click.option("--timeout", type=float, metavar="SECONDS", help="The longest for each search.  [default: 20]")
+@click.option("--timeout", type=float, metavar="SECONDS", help="The longest for the whole audit.")
 @jobs_option
 @encodings_option
 def audit(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
@@ -10,12 +12,15 @@ from typing import Any
 
 import numpy as np
 
+from aspx._arrays import Array
 from aspx._asp.library import FORCES
 from aspx._build.typed_by_rows import typed_by_rows
-from aspx._clock import Clock
 from aspx._errors import AspxError, a_type, check_count
-from aspx._explain.audit_reasons import sufficient_reasons
-from aspx._explain.audit_rows import ONE_ROW, Rows
+from aspx._explain import audit_bounds as bounds
+from aspx._explain.audit_bounds import Deadline
+from aspx._explain.audit_reasons import Reasons
+from aspx._explain.audit_rows import Rows
+from aspx._explain.batch import check_jobs
 from aspx._explain.explainer import Explainer, locate
 from aspx._explain.twins import any_input, joint_flips, single_flips
 from aspx._kinds.minimum_cardinality import non_binary
@@ -30,13 +35,6 @@ from aspx._read.files import FilePath
 from aspx._results.audit import Audit, Changes, Statistic
 from aspx._results.base import Enumeration, Frozen
 from aspx._results.counterfactual import Counterfactual
-
-# A row may have thousands of prime implicants, and millions if it is wide. Past this many rows or
-# observations, they are counted on a sample of this size.
-MANY_ROWS, LONG_SAMPLE = 2_000, 500
-MANY_OBSERVATIONS, WIDE_SAMPLE = 20, 50
-# The most searches for a smallest change.
-_MOST_SEARCHES = 200
 
 
 def audit(
@@ -59,17 +57,24 @@ def audit(
     evenly spaced rows: by default all of them, or 500 of over 2,000, or 50 if there are over 20
     observations. The report shows the `description` and a table of `settings`, to say what was audited.
 
-    `timeout` bounds each search, and the audit says what that left open. By default it is 20 seconds, and
-    bounds influences and counts only on a network with no table. `encodings` is as in `Explainer`.
+    The work is bounded by counts, so the result is the same on any machine, and every flipped row has a
+    reason. A `timeout` caps the seconds of the whole audit, which then says what that cut. `encodings` is
+    as in `Explainer`.
 
     >>> import aspx
     >>> clf = aspx.examples.admissions()
     >>> [flip.row for flip in aspx.audit(clf, clf.table(), protected=["exam"]).flips]
     [5, 7, 12, 14]
     """
+    checked_limit(limit, timeout)
+    check_jobs(n_jobs)
+    deadline = Deadline(timeout)
     given = model_of(clf)
     model, frame = prepared_rows(typed_by_rows(given, frame), frame)
     model = model.unchecked()  # the rows' types have now been checked
+    if model.posteriors is not None and not model.can_tabulate():
+        # A copy has nothing cached, so earlier questions do not change how far some steps of work go.
+        model = copy.deepcopy(model)
     excluded = np.zeros(len(frame), bool)
     if model.exclusions:
         points, faults = model.reader.points(frame)
@@ -80,24 +85,37 @@ def audit(
     why = Explainer(clf := Classifier(model), target, encodings=encodings)
     explanandum, _ = locate(why, None)
     protected_numbers, schema = explanandum.observations(protected), explanandum.flat.schema
-    checked_limit(limit, timeout)
     if sample is not None:
         check_count("sample", sample, least=0)
     if not isinstance(settings, Mapping | None):
         raise AspxError(f"settings must be a mapping from names to values, not {a_type(settings)}")
-    rows = Rows(why, frame, timeout, n_jobs)
-    if sample is None:
-        sample = LONG_SAMPLE if len(frame) > MANY_ROWS else len(frame)
-        sample = WIDE_SAMPLE if len(clf.observations) > MANY_OBSERVATIONS else sample
-    chosen = np.linspace(0, len(frame) - 1, min(sample, len(frame))).round().astype(int)
-    kinds = ["prime_implicants"] if non_binary(explanandum) else ["prime_implicants", "minimum_cardinality"]
-    counted = {kind: dict(rows.explain(chosen, kind, timed=rows.timed, limit=limit)) for kind in kinds}
+
+    # The findings come in order of importance, so that a timeout cuts the least important.
+    rows = Rows(why, frame, deadline, n_jobs)
+    frame = frame.iloc[: len(rows.index)]
     flips = tuple(single_flips(rows, protected_numbers))
     joint, unsettled = joint_flips(rows, protected_numbers, {flip.position for flip in flips})
-    implicants = counted["prime_implicants"]
+    beyond_the_data = tuple(any_input(rows, protected_numbers, flips, joint))
     flipped = {rows.alike[flip.position] for flip in flips}.union(joint)
-    enough = sufficient_reasons(rows, implicants, protected_numbers, flipped, sample > 0)
-    smallest, counts = _smallest_changes(rows, sample), {rows.alike[at]: x for at, x in implicants.items()}
+    reasons = Reasons(rows, protected_numbers, flipped)
+    if deadline.given:  # otherwise the counts come first, and spare most of these searches
+        reasons.seek_for_flipped()
+    chosen = _sample(rows, sample)
+    smallest = _smallest_changes(rows, len(chosen) if sample is None else sample)
+    kinds = ["prime_implicants"] if non_binary(explanandum) else ["prime_implicants", "minimum_cardinality"]
+    count_steps = bounds.COUNT_STEPS if sample is None else math.inf
+    counted = {kind: _count(rows, chosen, kind, limit, count_steps) for kind in kinds}
+    implicants = counted["prime_implicants"]
+    reasons.adopt(implicants)
+    reasons.seek_for_flipped()
+    reasons.seek_unprotected(implicants)
+    unshortened = reasons.fill_in()
+
+    statistics = list(_of_counterfactuals(rows.explanations))
+    for kind, results in counted.items():
+        if results:
+            statistics.append(_of_enumerations(kind, results.values()))
+    counts = {rows.alike[at]: (len(found), found.complete) for at, found in implicants.items()}
     options = {
         "sample": len(chosen),
         "limit": limit,
@@ -112,21 +130,20 @@ def audit(
         rows.index,
         rows.explanations,
         flips,
-        (
-            *_of_counterfactuals(rows.explanations),
-            *(_of_enumerations(kind, results.values()) for kind, results in counted.items() if results),
-        ),
+        tuple(statistics),
         str(description),
         joint=rows.spread({at: changes[0] for at, changes in joint.items()}),
         joint_twins=rows.spread({at: tuple(changes) for at, changes in joint.items()}),
-        unsettled=tuple(at for at, first in enumerate(rows.alike) if first in unsettled),
-        any_input=tuple(any_input(rows, protected_numbers, flips, joint)),
-        enough=rows.spread(enough),
+        unsettled=rows.like(unsettled),
+        any_input=beyond_the_data,
+        enough=rows.spread(reasons.found),
+        unshortened=rows.like(unshortened),
+        timed_out=Frozen(deadline.cuts),
         smallest=rows.spread(smallest),
         shares=_shares(clf.observations, implicants.values()),
         domains=Frozen({domain.name: domain.labels for domain in schema.domains}),
         binned=tuple(domain.name for domain in schema.domains if domain.bins is not None),
-        reasons=rows.spread({at: (len(found), found.complete) for at, found in counts.items()}),
+        reasons=rows.spread(counts),
         recorded=_recorded(schema.domains[-1], frame),
         every_input=len(rows.distinct) == len(frame) == explanandum.flat.facts.size
         and rows.recorded.all().item(),
@@ -152,34 +169,78 @@ def _about(rows: Rows, options: Mapping[str, Any]) -> dict[str, str]:
     return {"Rows": f"{len(rows.index):,}, with the fingerprint {fingerprint}", "Options": "; ".join(given)}
 
 
+def _sample(rows: Rows, size: int | None) -> list[int]:
+    """Choose evenly spaced rows, whose explanations are counted."""
+    total = len(rows.index)
+    if size is None and rows.flat.schema.width > bounds.MANY_OBSERVATIONS:
+        size = bounds.WIDE_SAMPLE
+    elif size is None:
+        size = bounds.LONG_SAMPLE if total > bounds.MANY_ROWS else total
+    return [round(place) for place in np.linspace(0, total - 1, min(size, total))]
+
+
+def _count(rows: Rows, chosen: list[int], kind: str, limit: int | None, steps: float) -> dict[int, Any]:
+    """Enumerate the chosen rows' explanations. If the steps or the time end, those reached are at random."""
+    if not rows.one_by_one:
+        return rows.explain(chosen, kind, limit=limit)
+    row_steps = bounds.COUNT_ROW_STEPS if rows.costly else math.inf
+    by_distinct: dict[int, Any] = {}
+    found = {}
+    for done, at in enumerate(np.random.default_rng(0).permutation(chosen).tolist()):
+        if steps <= 0:
+            break
+        if rows.alike[at] not in by_distinct:
+            searched = None if rows.deadline.passed() else rows.search(at, kind, row_steps, limit=limit)
+            if searched is None or (searched.cut and rows.deadline.passed()):
+                rows.deadline.record(kind, len(chosen) - done)
+                break
+            by_distinct[rows.alike[at]] = searched.result
+            if rows.costly:
+                steps -= searched.steps
+        found[at] = by_distinct[rows.alike[at]]
+    return found
+
+
 def _smallest_changes(rows: Rows, searches: int) -> dict[int, Changes]:
     """By distinct row, where no single change flips it.
 
     There, any two that do are the fewest, so an accelerator tries one row's two on the other rows.
     """
     shared = rows.flat.library.unedited("contrastive", *FORCES)
-    schema, clock = rows.flat.schema, Clock(rows.seconds / 8)
     one_will_do = [bool(x.flips or x._blanking) for x in rows.explanations]
     rest = np.array([at for at in rows.distinct.tolist() if not one_will_do[at]], int)
+    steps_left: float = bounds.SMALLEST_STEPS
     found: dict[int, Changes] = {}
-    for _ in range(min(searches, _MOST_SEARCHES)):
-        if not len(rest) or clock.left() <= 0:
+    for _ in range(min(searches, bounds.SMALLEST_SEARCHES)):
+        if not len(rest) or steps_left <= 0:
             break
-        at, rest = int(rest[0]), rest[1:]
-        if result := rows.why.contrastive(
-            rows.instance(at), smallest=True, limit=1, timeout=ONE_ROW * rows.seconds
-        ):
-            found[at] = Changes(result[0], result.outcomes[0])
-        if shared and result and len(result[0]) == 2 and len(rest):
-            observations = [schema.index[name] for name in result[0]]
-            codes = np.array(list(map(schema.code, observations, result[0].values())))
-            twins, flipped = rows.tried(rest, observations, codes)
-            found |= {
-                x: rows.changes(x, twin)
-                for x, twin in zip(rest[flipped].tolist(), twins[flipped], strict=True)
-            }
-            rest = rest[~flipped]
+        at, searched = int(rest[0]), None
+        if not rows.deadline.passed():
+            searched = rows.search(at, "contrastive", bounds.SMALLEST_ROW_STEPS, smallest=True, limit=1)
+        if searched is None or (searched.cut and rows.deadline.passed()):
+            rows.deadline.record("smallest", len(rows.like(set(rest.tolist()))))
+            break
+        rest = rest[1:]
+        steps_left -= searched.steps
+        # After a cut, whether a change to a blank gives way to a real value is a matter of timing.
+        if not searched.result or (searched.cut and None in searched.result[0].values()):
+            continue
+        found[at] = Changes(searched.result[0], searched.result.outcomes[0])
+        if shared and len(found[at].values) == 2 and len(rest):
+            others = _flipped_by(rows, rest, found[at].values)
+            found |= others
+            rest = rest[~np.isin(rest, list(others))]
     return found
+
+
+def _flipped_by(rows: Rows, positions: Array, values: Mapping[Label, Label]) -> dict[int, Changes]:
+    """Try new values on these rows, and give the changes to those that they flip."""
+    schema = rows.flat.schema
+    observations = [schema.index[name] for name in values]
+    codes = np.array(list(map(schema.code, observations, values.values())))
+    twins, flipped = rows.tried(positions, observations, codes)
+    pairs = zip(positions[flipped].tolist(), twins[flipped], strict=True)
+    return {at: rows.changes(at, twin) for at, twin in pairs}
 
 
 def _of_counterfactuals(explanations: Sequence[Counterfactual]) -> Iterator[Statistic]:

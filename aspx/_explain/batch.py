@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from aspx._model.model import Model
 from aspx._model.schema import row_name
 from aspx._results.base import with_numbers
 
+T = TypeVar("T")
 Located = tuple[Codes, Case]
 
 # Rows that share one enumeration. It is fixed, so that results do not depend on the number of workers.
@@ -86,11 +87,15 @@ class Setup(Cached):
         return {}
 
 
+def check_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise AspxError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}")
+
+
 def explain_rows(
     setup: Setup, frame: pd.DataFrame, requests: Requests, n_jobs: Any, report: bool
 ) -> pd.DataFrame:
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise AspxError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}")
+    check_jobs(n_jobs)
     explanandum = setup.explanandum
     # A bad option is refused once, and not for each row.
     _questions(explanandum.restricted(()) if explanandum.model.partial else explanandum, requests)
@@ -139,12 +144,18 @@ def public(results: pd.DataFrame, requests: Requests) -> pd.DataFrame:
     return results
 
 
+def with_progress(rows: Iterable[T], count: int) -> contextlib.AbstractContextManager[Iterable[T]]:
+    """Show a bar while these rows are gone through, if that takes long and someone is watching."""
+    from tqdm import tqdm
+
+    bar = tqdm(rows, "explaining", count, leave=False, delay=QUIET_SECONDS, disable=not watched())
+    return cast(contextlib.AbstractContextManager[Iterable[T]], bar)
+
+
 def _solve_distinct(
     setup: Setup, requests: Requests, cases: Iterable[Located], n_jobs: Any, report: bool
 ) -> tuple[dict[Located, list[Any]], bool]:
     """The results, and whether Ctrl-C has cut them short."""
-    from tqdm import tqdm
-
     groups: dict[tuple[Codes, int], list[Case]] = {}
     for pattern, case in sorted(set(cases)):  # sorted rows are alike, and share the most
         groups.setdefault((pattern, case.value), []).append(case)
@@ -154,8 +165,7 @@ def _solve_distinct(
     distinct = [(chunk.pattern, case) for chunk in chunks for case in chunk.cases]
     results = (row for done in _run(setup, requests, chunks, n_jobs) for row in done)
     solved = {}
-    bar = tqdm(results, "explaining", len(distinct), leave=False, delay=QUIET_SECONDS, disable=not watched())
-    with calling() as call, bar:
+    with calling() as call, with_progress(results, len(distinct)) as bar:
         try:
             for located, row in zip(distinct, bar, strict=True):
                 solved[located] = row

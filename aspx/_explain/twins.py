@@ -7,7 +7,7 @@ The accelerators at the end of this module find the same without solving, while 
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import TypeAlias
 
 import numpy as np
@@ -17,9 +17,10 @@ from aspx._asp.facts import Compound, lines
 from aspx._asp.library import FORCES
 from aspx._asp.solver import Source, all_answers, first_answer, minimal_answers
 from aspx._backends.family import FAMILY_ENCODINGS
-from aspx._clock import Clock, OutOfTime, tick, within
+from aspx._clock import OutOfTime, seconds_left, within
 from aspx._errors import AspxError
-from aspx._explain.audit_rows import ONE_ROW, SECONDS, Rows
+from aspx._explain import audit_bounds as bounds
+from aspx._explain.audit_rows import Rows
 from aspx._kinds.explanandum import Explanandum
 from aspx._model.labels import Label
 from aspx._results.audit import AnyInput, Changes, Flip
@@ -66,7 +67,11 @@ def joint_flips(
         return {}, set()
     rest = np.setdiff1d(rows.distinct, list(flipped)).astype(int)
     few = math.prod(rows.flat.schema.sizes[o] for o in protected) <= MOST_TRIED
-    return (_tried_jointly if few and _unedited(rows) else _solved_jointly)(rows, protected, rest)
+    search = _tried_jointly if few and _unedited(rows) else _solved_jointly
+    with within(bounds.JOINT_SHARE * rows.deadline.left()):
+        changes, unsettled = search(rows, protected, rest)
+    rows.deadline.record("joint", len(rows.like(unsettled)))
+    return changes, unsettled
 
 
 def any_input(
@@ -77,37 +82,48 @@ def any_input(
     known: dict[Label, Witness] = {}
     if unedited:
         known = {flip.observation: (flip.evaluation, flip.twin) for flip in reversed(flips)}
-    seconds = rows.seconds / max(len(protected) - len(known) + 1, 2)
     for o in protected:
         if names[o] not in known and _unedited(rows, *FAMILY_ENCODINGS):
-            with within(seconds / 2):
-                known[names[o]] = _from_pivots(rows, o)
+            known[names[o]] = _from_pivots(rows, o)
         if known.get(names[o]) is None:
-            known[names[o]] = _solved_pair(flat, [o], seconds / 2)
-        yield _any_input(flat, [o], known[names[o]])
+            known[names[o]] = _solved_pair(rows, [o])
+        yield _any_input(rows, [o], known[names[o]])
     if len(protected) > 1:
         pairs = (
             (row := rows.explanations[at].evaluation, {**row, **values, flat.name: decision})
             for at, ((values, decision), *_) in joint.items()
         )
         witness = next(itertools.chain(filter(None, known.values()), pairs), None) if unedited else None
-        yield _any_input(flat, protected, witness or _solved_pair(flat, protected, seconds))
+        yield _any_input(rows, protected, witness or _solved_pair(rows, protected))
 
 
-def _any_input(flat: Explanandum, observations: list[int], witness: Witness) -> AnyInput:
-    names = flat.schema.names
+def _any_input(rows: Rows, observations: list[int], witness: Witness) -> AnyInput:
+    names = rows.flat.schema.names
     pair = tuple(Frozen({x: twin[x] for x in names if x in twin}) for twin in witness or ())
     flippable = None if witness is None else bool(witness)
-    return AnyInput(tuple(names[o] for o in observations), flippable, pair, flat.model.partial)
+    timed_out = witness is None and rows.deadline.given
+    rows.deadline.record("any_input", int(timed_out))
+    asked = tuple(names[o] for o in observations)
+    return AnyInput(asked, flippable, pair, rows.flat.model.partial, _timed_out=timed_out)
+
+
+def _for_any_input(rows: Rows) -> AbstractContextManager[None]:
+    """Limit one search. What it needs is made beforehand, since whether that is cached must not matter."""
+    return rows.deadline.settling(bounds.ANY_INPUT_STEPS, bounds.ANY_INPUT_SHARE * rows.deadline.left())
 
 
 # What the encoding says.
 
 
-def _solved_pair(flat: Explanandum, protected: list[int], seconds: float) -> Witness:
+def _solved_pair(rows: Rows, protected: list[int]) -> Witness:
+    flat = rows.flat
+    if rows.deadline.passed():
+        return None
     try:
-        with within(seconds):
-            found = first_answer(_source(flat, protected), _reader(flat))
+        with within(rows.deadline.left()):
+            source = _source(flat, protected)
+            with _for_any_input(rows):
+                found = first_answer(source, _reader(flat))
     except OutOfTime:
         return None
     if not found.answers:
@@ -116,15 +132,15 @@ def _solved_pair(flat: Explanandum, protected: list[int], seconds: float) -> Wit
 
 
 def _solved_twins(rows: Rows, protected: list[int]) -> Iterator[tuple[int, int, Codes]]:
-    """Each twin's row, its protected observation, and its point. None may be left out, so time is ample."""
+    """Each twin's row, its protected observation, and its point. None may be left out."""
     for flat, pattern, positions in rows.by_pattern(np.arange(len(rows.index))):
         alike: dict[Codes, list[int]] = {}
-        for at in positions.tolist():
+        for at in positions:
             alike.setdefault(tuple(rows.points[at, pattern].tolist()), []).append(at)
         points = list(alike)
         for o, part in itertools.product(set(protected) & set(pattern), slices(len(points), _ROWS_AT_ONCE)):
             found = None
-            with suppress(OutOfTime), within(max(rows.seconds, SECONDS)):
+            with suppress(OutOfTime), within(rows.deadline.left()):
                 found = all_answers(_source(flat, [pattern.index(o)], points[part]), _reader(flat), math.inf)
             if found is None or not found.complete:
                 raise AspxError("could not list the twins in time; allow longer with timeout= (--timeout)")
@@ -135,28 +151,45 @@ def _solved_twins(rows: Rows, protected: list[int]) -> Iterator[tuple[int, int, 
 def _solved_jointly(
     rows: Rows, protected: list[int], rest: Array
 ) -> tuple[dict[int, list[Changes]], set[int]]:
+    """Search row by row, until the steps or the time for joint changes are spent."""
     changes, unsettled = dict[int, list[Changes]](), set(rest.tolist())
-    with suppress(OutOfTime), within(rows.seconds):
+    steps_left = math.inf if rows.deadline.given else bounds.JOINT_STEPS
+    row_seconds = bounds.ROW_SHARE * seconds_left()
+    with suppress(OutOfTime):
         for flat, pattern, positions in rows.by_pattern(rest):
             recorded = [pattern.index(o) for o in protected if o in pattern]
-            for at in positions.tolist():
+            grounding = bounds.grounding_steps(flat.backend.forces().text)
+            for at in positions:
+                if steps_left <= 0 or seconds_left() <= 0:
+                    return changes, unsettled
                 point = tuple(rows.points[at, pattern].tolist())
-                with suppress(OutOfTime), within(ONE_ROW * rows.seconds):
-                    source = _source(flat, recorded, [point]).plus(_CHANGED).near(point, "_changed")
-                    minimal = minimal_answers(source.plus("#project _changed/1.\n"), _reader(flat), math.inf)
-                    twins = {_points(flat, answer)[1] for answer in minimal.answers}
-                    for changed in {
-                        tuple(np.flatnonzero(np.not_equal(twin, point)).tolist()) for twin in twins
-                    }:
-                        others = all_answers(_source(flat, list(changed), [point]), _reader(flat), MOST_TRIED)
-                        twins.update(_points(flat, answer)[1] for answer in others.answers)
-                    for twin in sorted(twins, key=lambda twin: (np.not_equal(twin, point).sum(), twin)):
-                        evaluation = rows.flat.model.evaluation(rows.replaced(at, pattern, twin))
-                        changes.setdefault(at, []).append(rows.changes(at, np.array(evaluation)))
-                    if minimal.answers or minimal.complete:
-                        unsettled.remove(at)
-                tick()
+                with rows.deadline.settling(bounds.JOINT_ROW_STEPS, row_seconds):
+                    twins = _minimal_twins(flat, recorded, point)
+                    steps_left -= grounding + bounds.spent_of(bounds.JOINT_ROW_STEPS)
+                if twins is None:
+                    continue
+                unsettled.remove(at)
+                for twin in twins:
+                    evaluation = rows.flat.model.evaluation(rows.replaced(at, pattern, twin))
+                    changes.setdefault(at, []).append(rows.changes(at, np.array(evaluation)))
     return changes, unsettled
+
+
+def _minimal_twins(flat: Explanandum, protected: list[int], point: Codes) -> list[Codes] | None:
+    """Find the twins that change a minimal set, the fewest changes first. None if that is unsettled."""
+    try:
+        source = _source(flat, protected, [point]).plus(_CHANGED).near(point, "_changed")
+        minimal = minimal_answers(source.plus("#project _changed/1.\n"), _reader(flat), math.inf)
+        twins = {_points(flat, answer)[1] for answer in minimal.answers}
+        changed_sets = {tuple(np.flatnonzero(np.not_equal(twin, point)).tolist()) for twin in twins}
+        for changed in sorted(changed_sets):
+            others = all_answers(_source(flat, list(changed), [point]), _reader(flat), MOST_TRIED)
+            twins.update(_points(flat, answer)[1] for answer in others.answers)
+    except OutOfTime:
+        return None
+    if not twins and not minimal.complete:
+        return None
+    return sorted(twins, key=lambda twin: (np.not_equal(twin, point).sum(), twin))
 
 
 def _source(flat: Explanandum, protected: list[int], points: Sequence[Codes] = ()) -> Source:
@@ -197,34 +230,48 @@ def _unedited(rows: Rows, *others: str) -> bool:
 def _listed_twins(rows: Rows, protected: list[int]) -> Iterator[tuple[int, int, Codes]]:
     """A counterfactual lists the single changes that flip its row. Those to protected values are twins."""
     schema = rows.flat.schema
-    for at, explanation in enumerate(rows.explanations):
+    numbers = {schema.names[o]: o for o in protected}
+    for at, explanation in enumerate(rows.explanations if protected else ()):
         for name, value, _ in explanation.flips:
-            if (o := schema.index[name]) in protected:
+            if name in numbers:
+                o = numbers[name]
                 yield at, o, rows.replaced(at, [o], [schema.code(o, value)])
 
 
 def _tried_jointly(
     rows: Rows, protected: list[int], rest: Array
 ) -> tuple[dict[int, list[Changes]], set[int]]:
-    found, clock = dict[int, list[Changes]](), Clock(rows.seconds)
+    found: dict[int, list[Changes]] = {}
     choices = grid([rows.flat.schema.sizes[o] for o in protected])
     for part in slices(len(rest), _CELLS_AT_ONCE // (len(choices) * rows.flat.schema.width)):
         count, repeated = len(rest[part]), rest[part].repeat(len(choices))
-        twins, flipped = rows.tried(repeated, protected, np.tile(choices, (count, 1)))
+        try:
+            twins, flipped = rows.tried(repeated, protected, np.tile(choices, (count, 1)))
+        except OutOfTime:
+            return found, set(rest[part.start :].tolist())
         changed = twins[:, :-1] != rows.points[repeated]
         flipped &= ~(changed & (twins[:, :-1] == rows.missing)).any(axis=1)
         for _, group in itertools.groupby(np.flatnonzero(flipped).tolist(), repeated.__getitem__):
-            sets = {at: frozenset(np.flatnonzero(changed[at]).tolist()) for at in group}
-            minimal = {one for one in set(sets.values()) if not any(other < one for other in sets.values())}
-            for at in sorted((at for at in sets if sets[at] in minimal), key=lambda at: len(sets[at])):
-                listed, change = (
-                    found.setdefault(int(repeated[at]), []),
-                    rows.changes(repeated[at], twins[at]),
-                )
-                listed += [] if change in listed else [change]
-        if rows.timed and clock.left() <= 0:
+            places = list(group)
+            at = int(repeated[places[0]])
+            found[at] = _minimal_changes(rows, at, twins[places])
+        if seconds_left() <= 0:
             return found, set(rest[part.stop :].tolist())
     return found, set()
+
+
+def _minimal_changes(rows: Rows, position: int, twins: Array) -> list[Changes]:
+    """Of a row's flipped twins, give the distinct changes of a minimal set, the smallest first."""
+    sets = [frozenset(np.flatnonzero(twin[:-1] != rows.points[position]).tolist()) for twin in twins]
+    minimal: set[frozenset[int]] = set()
+    for changed in sorted(set(sets), key=len):
+        if not any(smaller < changed for smaller in minimal):
+            minimal.add(changed)
+    changes = []
+    for twin, changed in zip(twins, sets, strict=True):
+        if changed in minimal:
+            changes.append(rows.changes(position, twin))
+    return sorted(dict.fromkeys(changes), key=lambda change: len(change.values))
 
 
 def _from_pivots(rows: Rows, o: int) -> Witness:
@@ -233,14 +280,18 @@ def _from_pivots(rows: Rows, o: int) -> Witness:
     whole = rows.distinct[rows.recorded[rows.distinct].all(axis=1)].tolist()
     examples = {(rows.points[at, o], rows.decisions[at]): at for at in reversed(whole)}
     open_ = set(itertools.product(range(sizes[o]), range(sizes[-1])))
-    with suppress(OutOfTime, AspxError):  # the error is that of a search that ran out of time
+    # The error is that of a search that reached its limit.
+    with suppress(OutOfTime, AspxError), within(rows.deadline.left()):
         family = flat.backend.family(flat.target)
-        for pivot, at in examples.items():
-            evaluation = (*rows.points[at].tolist(), int(rows.decisions[at]))
-            for (a, _, _), pair in family.pairs(evaluation).items():
-                if a == o:
-                    twins = [flat.schema.labelled(row.codes()) for row in pair]
-                    return tuple(sorted(twins, key=lambda twin: twin[flat.schema.names[o]] is not None))
-            if o not in family.undecided(evaluation):
-                open_.remove(pivot)
+        with _for_any_input(rows):
+            for pivot, at in examples.items():
+                evaluation = (*rows.points[at].tolist(), int(rows.decisions[at]))
+                for (a, _, _), pair in family.pairs(evaluation).items():
+                    if a == o:
+                        twins = [flat.schema.labelled(row.codes()) for row in pair]
+                        return tuple(sorted(twins, key=lambda twin: twin[flat.schema.names[o]] is not None))
+                if o not in family.undecided(evaluation):
+                    open_.remove(pivot)
+                if seconds_left() <= 0:
+                    break
     return None if len({u for u, _ in open_}) > 1 and len({v for _, v in open_}) > 1 else ()

@@ -47,14 +47,16 @@ class Changes(NamedTuple):
 class AnyInput(Result):
     """Whether a change among these `observations` flips the decision of any input, in the data or not.
 
-    `flippable` is true with a `witness` of two evaluations, false by proof, or None if time ran out. The
-    proof covers complete inputs, which are not all that a `partial` classifier takes.
+    `flippable` is true with a `witness` of two evaluations, false by proof, or None if the search was cut.
+    The proof covers complete inputs, which are not all that a `partial` classifier takes.
     """
 
     observations: tuple[Label, ...]
     flippable: bool | None
     witness: tuple[Mapping[Label, Label], ...]
     partial: bool = False
+    # Whether a timeout cut the search, and not a bound on the work.
+    _timed_out: bool = field(default=False, kw_only=True, compare=False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,13 +79,15 @@ class Audit(Result):
     """The counterfactual explanation of each row in `index`, and what they add up to.
 
     These go by a row's position. `joint` has a change of several protected observations that flips it,
-    where no one of them does; for `unsettled` rows, time ran out on that. Where they were sought, `enough`
-    has a prime implicant, and `smallest` a smallest change that flips a row that no single change does.
+    where no one of them does; for `unsettled` rows, the search for one was cut. Where they were sought,
+    `enough` has a prime implicant, and `smallest` a smallest change that flips a row that no single change
+    does. For `unshortened` rows, `enough` has all their values, since the search reached its bound.
     `joint_twins` has every minimal joint change. `reasons` has the number of prime implicants that were
     counted, and whether those are all. `recorded` has any decision that the data itself records.
 
     `about` says which model, data and options it is of, and `every_input` that the rows are all of Σ.
     The rows that were left out as `excluded` go by their labels. `notes` say what it all holds for.
+    `timed_out` has each part of the audit that a timeout cut, with the number of rows or questions.
     """
 
     target: Label
@@ -113,6 +117,8 @@ class Audit(Result):
     about: Mapping[Label, str] = field(default_factory=Frozen)
     excluded: tuple[Label, ...] = ()
     notes: tuple[str, ...] = ()
+    unshortened: tuple[int, ...] = ()
+    timed_out: Mapping[Label, int] = field(default_factory=Frozen)
 
     @property
     def biased(self) -> tuple[Label, ...]:
@@ -123,7 +129,9 @@ class Audit(Result):
 
     @property
     def complete(self) -> bool:
-        """Whether every influence and every question about protected observations was settled."""
+        """Whether a timeout cut nothing, and all influences and flips by protected observations are known."""
+        if self.timed_out:
+            return False
         proved = all(answer.flippable is not None for answer in self.any_input)
         return proved and not self.unsettled and all(x.complete for x in self.explanations)
 
@@ -197,6 +205,10 @@ class Audit(Result):
             "flips": self.flips,
         }
         parts |= {"excluded": self.excluded, "notes": self.notes} if self.notes else {}
+        if self.timed_out:
+            parts["timed_out"] = self.timed_out
+        if self.unshortened:
+            parts["unshortened"] = [self.index[at] for at in self.unshortened]
         return dict(as_data(parts | {"statistics": self.statistics, "rows": records(self)}))
 
     def to_html(self) -> str:

@@ -16,12 +16,25 @@ from aspx._wording import Style, counted, either, setting, shown
 
 _MOST_SUBGROUPS, _MOST_CONDITIONS = 4, 3
 
+# For each part that a timeout can cut: what is counted, and how to say it.
+_CUTS: dict[Label, tuple[str, str]] = {
+    "rows": ("row", "{} at the end of the data, left out of every figure"),
+    "influences": ("row", "the potential influences in {}"),
+    "joint": ("row", "the joint changes of {}"),
+    "any_input": ("question", "{} about inputs outside the data"),
+    "enough": ("flipped row", "the sufficient reason for {}"),
+    "smallest": ("row", "the smallest change for {}"),
+    "prime_implicants": ("sampled row", "the count of prime implicants for {}"),
+    "minimum_cardinality": ("sampled row", "the count of minimum-cardinality explanations for {}"),
+}
+
 
 def range_indices(audit: Audit) -> Indices:
     """Index the ranges of each binned observation whose labels spell them. Named ones are not joined."""
     return {name: _indices_if_spelt(audit.domains[name]) for name in audit.binned}
 
 
+@functools.lru_cache(maxsize=256)  # a forest's variable may have tens of thousands of ranges to parse
 def _indices_if_spelt(labels: tuple[Label, ...]) -> dict[Label, int]:
     ranges = [label for label in labels if label is not None]
     return {} if None in map(Range.parse, ranges) else indices_of(ranges)
@@ -212,11 +225,26 @@ def beyond_the_data(audit: Audit) -> list[AnyInput]:
     return alone if follows else [*alone, *audit.any_input[len(audit.protected) :]]
 
 
+def _stopped(timed_out: bool) -> str:
+    return "time ran out" if timed_out else "a bound on the work was reached"
+
+
+def timeout_cuts(audit: Audit) -> Iterator[str]:
+    """Say what a timeout cut, if it cut anything."""
+    parts = []
+    for part, (noun, phrase) in _CUTS.items():
+        if part in audit.timed_out:
+            parts.append(phrase.format(counted(audit.timed_out[part], noun)))
+    if parts:
+        yield f"Incomplete: the timeout cut {'; '.join(parts)}."
+
+
 def any_input(answer: AnyInput) -> str:
     which = either(answer.observations)
     which += " alone" if len(answer.observations) == 1 else ", or several of them,"
     if answer.flippable is None:
-        return f"Unsettled: time ran out on whether a change to {which} flips any input at all."
+        stopped = _stopped(answer._timed_out)
+        return f"Unsettled: {stopped} on whether a change to {which} flips any input at all."
     if answer.flippable:
         return f"Outside the data, there are inputs that a change to {which} flips."
     proved = f"Proved: no change to {which} flips any fully recorded input, in the data or not."
@@ -230,14 +258,21 @@ def caveats(audit: Audit) -> Iterator[str]:
     if audit.excluded:
         yield f"Left out: {counted(len(audit.excluded), 'row')} with an excluded combination."
     if audit.unsettled:
+        stopped = _stopped("joint" in audit.timed_out)
         yield (
-            f"Incomplete: for {counted(len(audit.unsettled), 'row')}, time ran out on whether protected "
+            f"Incomplete: for {counted(len(audit.unsettled), 'row')}, {stopped} on whether protected "
             "observations flip the decision together."
         )
     if undecided := sum(not x.complete for x in audit.explanations):
+        stopped = _stopped("influences" in audit.timed_out)
         yield (
             f"Incomplete: in {counted(undecided, 'row')}, it is undecided whether some influences are "
-            "potential. Single changes and critical influences are exact."
+            f"potential, since {stopped}. Single changes and critical influences are exact."
+        )
+    if audit.unshortened:
+        yield (
+            f"For {counted(len(audit.unshortened), 'flipped row')}, a bound on the work was reached before a "
+            "prime implicant was found. The reason given is all of the row's values."
         )
     if flat := sum(not x.layered for x in audit.explanations):
         which = (
@@ -274,9 +309,9 @@ def _statistic(statistic: Statistic, style: Style) -> Iterator[str]:
     if kind in ("critical", "potential"):
         yield f"{kind} influences: {statistic.mean_length:.1f} a row"
     elif not statistic.mean_count:
-        yield f"{kind}: none found in time, over {rows}"
+        yield f"{kind}: none found within a bound on the work, over {rows}"
     elif statistic.cut_short:
-        cut_short = f"{statistic.cut_short:,} of them cut short by the limit or the timeout"
+        cut_short = f"{statistic.cut_short:,} of them cut short by the limit or a bound on the work"
         yield f"{kind}: at least {means}, {cut_short}"
     else:
         yield f"{kind}: {means}"
@@ -285,6 +320,7 @@ def _statistic(statistic: Statistic, style: Style) -> Iterator[str]:
 @lines.register
 def _audit(audit: Audit, style: Style) -> Iterator[str]:
     yield f"Audit of {shown(audit.target)} on {counted(len(audit.index), 'row')}"
+    yield from timeout_cuts(audit)
     for name in audit.protected:
         flips = [flip for flip in audit.flips if flip.observation == name]
         critical = sum(flip.critical for flip in flips)

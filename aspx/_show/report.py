@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,10 +12,10 @@ from aspx._results.audit import Audit, Changes, roles, tally
 from aspx._results.base import Frozen
 from aspx._results.counterfactual import Change, Counterfactual
 from aspx._show import audit_text, pages
-from aspx._show.audit_text import in_words, joined_changes, joined_twins, range_indices
+from aspx._show.audit_text import in_words, joined_twins, range_indices
 from aspx._show.files import csv_text, file_format, json_text, write
-from aspx._show.influences import arrows, by_observation, with_value
-from aspx._show.runs import indices_of, label_of, runs_of
+from aspx._show.influences import by_observation, with_value
+from aspx._show.runs import Indices, indices_of, label_of, runs_of
 from aspx._show.tables import audit_rows
 from aspx._wording import shown
 
@@ -95,11 +95,26 @@ def _joined_flips(audit: Audit, explanation: Counterfactual) -> list[Change]:
     return found
 
 
+def _single_changes(explanation: Counterfactual, indices: Indices) -> list[Changes]:
+    """List the single changes that flip a row, with neighbouring ranges of one decision joined."""
+    decisions: dict[Label, dict[Label, Label]] = defaultdict(dict)
+    for name, value, decision in explanation.flips:
+        decisions[name][value] = decision
+    found = []
+    for name, by_value in decisions.items():
+        for run in runs_of(by_value, indices.get(name, {})):
+            found.append(Changes({name: label_of(run)}, by_value[run[0]]))
+    return found
+
+
 def _common(audit: Audit) -> list[dict[str, Any]]:
     """The commonest shapes of explanation, each drawn for the first row that has it."""
 
     def shape(x: Counterfactual) -> tuple[Any, ...]:
-        return x.value, tuple(arrows(x)), x.decisive, frozenset(change.observation for change in x.flips)
+        critical = tuple((edge.source, edge.target) for edge in x.critical)
+        potential = tuple((edge.source, edge.target) for edge in x.potential)
+        flipping = frozenset(change.observation for change in x.flips)
+        return x.value, critical, potential, x.undecided, x.decisive, flipping
 
     shapes = [shape(explanation) for explanation in audit.explanations]
     commonest = Counter(shapes).most_common(_COMMON_GRAPHS)
@@ -114,7 +129,7 @@ def _browser_data(audit: Audit, changes: list[tuple[int, Changes]]) -> dict[str,
     names = (*audit.observations, audit.target)
     numbers = {name: at for at, name in enumerate(names)}
     codes = {name: indices_of(audit.domains[name]) for name in names}
-    indices = range_indices(audit)
+    indices, unshortened = range_indices(audit), set(audit.unshortened)
 
     def change(values: Mapping[Label, Label], decision: Label) -> list[Any]:
         settings = []
@@ -127,9 +142,8 @@ def _browser_data(audit: Audit, changes: list[tuple[int, Changes]]) -> dict[str,
         explanation, enough = audit.explanations[at], audit.enough.get(at)
         found = roles(audit, explanation)
         marks = {name: role[0] for role in ("critical", "potential", "undecided") for name in found[role]}
-        singles = [Changes({name: value}, decision) for name, value, decision in explanation.flips]
-        flips = [change(*single) for single in joined_changes(singles, indices)]
-        return {
+        flips = [change(*single) for single in _single_changes(explanation, indices)]
+        details = {
             "values": [
                 codes[x][explanation.evaluation[x]] if x in explanation.evaluation else -1 for x in names
             ],
@@ -140,6 +154,9 @@ def _browser_data(audit: Audit, changes: list[tuple[int, Changes]]) -> dict[str,
             "changes": [change(*audit.smallest[at])] if at in audit.smallest else flips,
             "decisive": [numbers[name] for name in explanation.decisive],
         }
+        if at in unshortened:
+            details["unshortened"] = True
+        return details
 
     firsts: dict[int, int] = {}
     alike = [firsts.setdefault(id(explanation), at) for at, explanation in enumerate(audit.explanations)]

@@ -23,9 +23,10 @@ const percent = (p) => (p > 0.999 ? "over 99.9%" : p < 0.001 ? "under 0.1%" : `$
 
 const flipped = new Set(data.twins.map(([row]) => row));
 
-function whatIsEnough({ enough, values, reasons }, row) {
+function whatIsEnough({ enough, values, reasons, unshortened }, row) {
   const needed = flipped.has(row) ? " Every sufficient reason for this row needs a protected value." : "";
   if (!enough) return `Left out of this report, to bound the work. ${askFor("prime_implicants")}${needed}`;
+  if (unshortened) return `All of its values. A bound on the work ended the search for a shorter reason. ${askFor("prime_implicants")}${needed}`;
   if (!enough.length) return "Nothing is needed: the decision is the same whatever the values.";
   const kept = listed(enough.map((x) => [data.names[x], " ", value(x, values[x])]), "and");
   const [number, all] = reasons ?? [0, false];
