@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Codes, slices
-from aspx._clock import OutOfTime, calling, within, within_steps
+from aspx._clock import OutOfTime, calling, within
 from aspx._errors import AspxError, Interrupted, held_warnings, warn
 from aspx._explain.progress import QUIET_SECONDS, watched
 from aspx._kinds.explanandum import Case, Explanandum, Settings
@@ -34,11 +34,10 @@ CHUNK = 256
 
 
 class Request(NamedTuple):
-    """A kind and its options, before they are put to an explanandum. Each row may take so many `steps`."""
+    """A kind and its options, before they are put to an explanandum."""
 
     question: type[Question[Any]]
     options: Mapping[str, Any]
-    steps: float | None = None
 
     def about(self, explanandum: Explanandum) -> Question[Any]:
         return self.question(explanandum, **self.options)
@@ -224,30 +223,27 @@ def _solve(explanandum: Explanandum, requests: Requests, chunk: Chunk) -> Iterat
     except AspxError as error:  # the options do not suit this pattern
         yield from ([error] for _ in cases)
         return
-    steps = [request.steps for request in requests.values()]
-    shared = [_together(question, cases, most) for question, most in zip(questions, steps, strict=True)]
+    shared = [
+        _together(question, cases) if len(cases) > 1 and cases[0].value != IMPOSSIBLE else {}
+        for question in questions
+    ]
     for case in cases:
-        results = []
-        for question, most, done in zip(questions, steps, shared, strict=True):
-            results.append(
-                question.finished(done[case], case) if case in done else _attempt(question, case, most)
-            )
-        yield results
+        yield [
+            q.finished(done[case], case) if case in done else _attempt(q, case)
+            for q, done in zip(questions, shared, strict=True)
+        ]
 
 
-def _together(question: Question[Any], cases: Sequence[Case], steps: float | None) -> Mapping[Case, Any]:
-    if len(cases) < 2 or cases[0].value == IMPOSSIBLE:
-        return {}
+def _together(question: Question[Any], cases: Sequence[Case]) -> Mapping[Case, Any]:
     try:
-        with within(question.timeout), within_steps(None if steps is None else steps * len(cases)):
+        with within(question.timeout):
             return question.answer_together(cases)
     except OutOfTime:
         return {}
 
 
-def _attempt(question: Question[Any], case: Case, steps: float | None) -> Any:
+def _attempt(question: Question[Any], case: Case) -> Any:
     try:
-        with within_steps(steps):
-            return question.ask(case)
+        return question.ask(case)
     except AspxError as error:
         return error
