@@ -8,12 +8,13 @@ from pathlib import Path
 import clingo
 from clingo import ast
 
+from aspx._asp.arithmetic import guarded
 from aspx._asp.checks import Checks
 from aspx._asp.facts import Facts
 from aspx._asp.library import encodings_path
 from aspx._asp.program import PUBLIC, REDECLARABLE, REDEFINABLE
 from aspx._asp.solver import Source
-from aspx._asp.syntax import Signature, Text, atoms_in
+from aspx._asp.syntax import Signature, Text, atoms_in, with_given_constants
 from aspx._errors import AspxError
 
 # clingo adds these to its exit status: a model was found, and the search was exhausted.
@@ -47,6 +48,8 @@ class _Application(clingo.Application):
             self._run(control, files)
         except AspxError as error:
             self.failure = error
+        except RecursionError:
+            self.failure = Text(", ".join(files), "").too_long()
         except RuntimeError as error:  # clingo has printed the place and the cause
             self.failure = AspxError(f"clingo cannot run the program ({error}); correct it")
         if "stopped by signal" in str(self.failure):
@@ -64,17 +67,20 @@ class _Application(clingo.Application):
                 "this classifier answers forces/3 while clingo solves, so a ground program without it would "
                 "have other answers; leave out --text, --output and --pre"
             )
-        users = _users(statements)
+        users = _users(statements, control)
+        running = [(text, guarded(node)) for text, node in users]
         labelled = {s: at for s, at in PUBLIC.items() if s not in derived & (REDECLARABLE | REDEFINABLE)}
-        checks = Checks(users, users, labelled, facts, lambda s: s in mentioned and not self._exports)
-        source = checks.added_to(replace(source, statements=statements))
+        checks = Checks(users, running, labelled, facts, lambda s: s in mentioned and not self._exports)
+        source = checks.added_to(replace(source, statements=list(map(guarded, statements))))
         with checks.running(labelled.keys() - REDECLARABLE):
             if (propagator := source.load(control)) is not None:
                 propagator.strict = True
-            control.solve(on_model=source.on_answer)
+            result = control.solve(on_model=source.on_answer)
+            if self._exports or not result.unsatisfiable:
+                checks.left_unfinished()
 
 
-def _users(statements: Sequence[ast.AST]) -> list[tuple[Text, ast.AST]]:
+def _users(statements: Sequence[ast.AST], control: clingo.Control) -> list[tuple[Text, ast.AST]]:
     """The statements that are not of a shipped encoding, each with its file, once that has been checked."""
     by_file: dict[str, list[ast.AST]] = {}
     for node in statements:
@@ -86,5 +92,5 @@ def _users(statements: Sequence[ast.AST]) -> list[tuple[Text, ast.AST]]:
             text = Text(name, path.read_text("utf-8", "replace") if on_disk else "\n".join(map(str, nodes)))
             text.check_sizes()
             text.refuse_calls(() if scripted else nodes)
-            users += [(text, node) for node in nodes]
+            users += [(text, node) for node in with_given_constants(nodes, control)]
     return users

@@ -10,8 +10,10 @@ from typing import Any
 from clingo import ast
 from clingo.ast import ASTType
 
+from aspx._asp.arithmetic import guarded
 from aspx._asp.checks import Checks
 from aspx._asp.checks.dependence import Dependence
+from aspx._asp.checks.labels import Labelled
 from aspx._asp.facts import Facts, lines
 from aspx._asp.solver import Source
 from aspx._asp.syntax import (
@@ -24,35 +26,35 @@ from aspx._asp.syntax import (
     functions_in,
     with_constants,
 )
-from aspx._errors import AspxError, suggestion
+from aspx._errors import suggestion
 from aspx._model.labels import repeated
 
 # Each public predicate, with the positions of its arguments that are labels.
-PUBLIC: dict[Signature, tuple[int, ...]] = {
-    ("observation", 1): (0,),
-    ("classification", 1): (0,),
-    ("domain", 2): (0, 1),
-    ("position", 3): (0, 1),
-    ("influence", 2): (0, 1),
-    ("holds", 3): (1, 2),
-    ("explanandum", 1): (0,),
-    ("current", 2): (0, 1),
-    ("critical", 2): (0, 1),
-    ("potential", 2): (0, 1),
-    ("relevant", 1): (0,),
-    ("keep", 1): (0,),
-    ("change", 2): (0, 1),
-    ("box", 1): (),
-    ("allowed", 3): (1, 2),
-    ("forces", 3): (1, 2),
-    ("possible", 1): (),
-    ("likely", 4): (1, 2),
-    ("arc", 2): (0, 1),
-    ("marginal", 3): (0, 1),
-    ("posterior", 3): (0, 1),
-    ("posterior_if", 4): (0, 1, 2),
-    ("unobserved", 1): (0,),
-    ("excerpt", 0): (),
+PUBLIC: dict[Signature, Labelled] = {
+    ("observation", 1): Labelled(names=(0,)),
+    ("classification", 1): Labelled(names=(0,)),
+    ("domain", 2): Labelled(names=(0,), values=(1,)),
+    ("position", 3): Labelled(names=(0,), values=(1,)),
+    ("influence", 2): Labelled(names=(0, 1)),
+    ("holds", 3): Labelled(names=(1,), values=(2,)),
+    ("explanandum", 1): Labelled(names=(0,)),
+    ("current", 2): Labelled(names=(0,), values=(1,)),
+    ("critical", 2): Labelled(names=(0, 1)),
+    ("potential", 2): Labelled(names=(0, 1)),
+    ("relevant", 1): Labelled(names=(0,)),
+    ("keep", 1): Labelled(names=(0,)),
+    ("change", 2): Labelled(names=(0,), values=(1,)),
+    ("box", 1): Labelled(),
+    ("allowed", 3): Labelled(names=(1,), values=(2,)),
+    ("forces", 3): Labelled(names=(1,), values=(2,)),
+    ("possible", 1): Labelled(),
+    ("likely", 4): Labelled(names=(1,), values=(2,)),
+    ("arc", 2): Labelled(names=(0, 1)),
+    ("marginal", 3): Labelled(names=(0,), values=(1,)),
+    ("posterior", 3): Labelled(names=(0,), values=(1,)),
+    ("posterior_if", 4): Labelled(names=(0,), values=(1, 2)),
+    ("unobserved", 1): Labelled(names=(0,)),
+    ("excerpt", 0): Labelled(),
 }
 BOXES = {("box", 1), ("allowed", 3)}
 # A program that defines one of these takes the name for itself.
@@ -92,7 +94,7 @@ class Program:
             self._statements = with_constants(statements, constants, facts.terms) if constants else statements
             self._read()
         except RecursionError:
-            raise AspxError(f"{texts[0].name}: a term has too many operations in a row; split it") from None
+            raise texts[0].too_long() from None
 
     def _read(self) -> None:
         self._places: dict[Signature | str, tuple[Text, ast.AST]] = {}
@@ -109,7 +111,7 @@ class Program:
         self._check_predicates()
         self._labelled = {signature: at for signature, at in PUBLIC.items() if signature not in self._users}
         renamer = Renamer(self._users)
-        self._renamed = [(text, renamer(statement)) for text, statement in self._statements]
+        self._renamed = [(text, guarded(renamer(statement))) for text, statement in self._statements]
         self._checks = Checks(self._statements, self._renamed, self._labelled, self._facts, self.needs)
 
     def needs(self, *signatures: Signature) -> bool:

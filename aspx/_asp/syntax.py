@@ -11,6 +11,8 @@ import clingo
 from clingo import ast
 from clingo.ast import ASTType
 
+from aspx._asp.arithmetic import LARGEST as LARGEST
+from aspx._asp.arithmetic import guarded, nodes_under
 from aspx._asp.facts import MAX_DEPTH, Vocabulary
 from aspx._errors import AspxError, a_type, suggestion
 from aspx._read.files import decode, read_bytes, reading
@@ -22,12 +24,10 @@ _REFUSED = {
     "#script": "#script is not allowed; compute in Python, and pass the results as facts",
     "#include": "#include is not allowed; pass the files together, as a list",
 }
-LARGEST = (1 << 31) - 1
 # Strings, comments and names, which are passed over; then integers, and what opens and closes a term.
 _TOKEN = re.compile(
     r""""(?:\\.|[^"\\\n])*"|%\*[\s\S]*?\*%|%.*|[A-Za-z_'][\w']*|(0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+|[0-9]+)|([(])|([)])"""
 )
-_LEAST = re.compile(r"-2147483648(?![\s)]*[/\\])")
 _PLACE = re.compile(r"<string>:(\d+):(\d+)(?:-\d+(?::\d+)?)?:")
 
 
@@ -44,6 +44,9 @@ class Text:
         before = self._line(begin.line).encode()[: begin.column - 1]  # clingo counts bytes
         return self.error(begin.line, len(before.decode(errors="ignore")) + 1, cause)
 
+    def too_long(self) -> AspxError:
+        return AspxError(f"{self.name}: a term has too many operations in a row; split it")
+
     def parse(self) -> list[ast.AST]:
         self.check_sizes()
         masked = re.sub(r"[^\t\n -~]", _MARK, self.content)
@@ -55,10 +58,15 @@ class Text:
                 messages.append(message)
 
         try:
+            trial: list[ast.AST] = []
+            ast.parse_string(masked, trial.append, logger=log)
             control = clingo.Control(logger=log)
             with ast.ProgramBuilder(control) as builder:
-                ast.parse_string(masked, builder.add, logger=log)
+                for statement in trial:
+                    builder.add(guarded(statement))
             control.ground([])  # checks that variables are safe, and grounds nothing
+        except RecursionError:
+            raise self.too_long() from None
         except RuntimeError as error:
             raise self._explain(messages[0] if messages else str(error)) from None
         statements: list[ast.AST] = []
@@ -69,7 +77,7 @@ class Text:
     def refuse_calls(self, statements: Iterable[ast.AST]) -> None:
         """clingo would drop each rule that calls a function which no script defines."""
         for statement in statements if "@" in self.content else ():
-            for node in _nodes(statement) if "@" in str(statement) else ():
+            for node in nodes_under(statement) if "@" in str(statement) else ():
                 if node.ast_type == ASTType.Function and node.external:
                     cause = f"@{node.name} calls a script, and there is none"
                     raise self.error_at(node, f"{cause}; compute in Python, and pass the results as facts")
@@ -80,8 +88,7 @@ class Text:
         for token in _TOKEN.finditer(self.content):
             depth += bool(token[2]) - bool(token[3])
             digits = token[1] or "0"
-            # The least integer is fine as it stands, but a division of it by -1 kills the process.
-            least = bool(token[1]) and _LEAST.match(self.content, max(token.start() - 1, 0)) is not None
+            least = self.content.endswith("-", 0, token.start())
             large = len(digits) > 40 or int(digits, 10 if digits.isdigit() else 0) > LARGEST + least
             if large or depth > MAX_DEPTH:
                 before = self.content[: token.start()].split("\n")
@@ -112,14 +119,6 @@ class Text:
 
     def _line(self, number: int) -> str:
         return "".join(self.content.split("\n")[number - 1 : number])
-
-
-def _nodes(root: ast.AST) -> list[ast.AST]:
-    found = [root]
-    for node in found:
-        for child in (getattr(node, key) for key in node.child_keys):
-            found += [child] if isinstance(child, ast.AST) else child or ()
-    return found
 
 
 def load_texts(program: Any, name: str) -> list[Text]:
@@ -193,6 +192,15 @@ class _Substituter(ast.Transformer):
             return node.update(**self.visit_children(node))
         self.met.add(str(node))
         return node.update(symbol=self._values.get(str(node), node.symbol))
+
+
+def with_given_constants(statements: Iterable[ast.AST], control: clingo.Control) -> list[ast.AST]:
+    """Put the values that clingo's own -c gives in the place of their constants."""
+    survey, statements = _Substituter({}), list(statements)
+    for node in statements:
+        survey(node)
+    values = {name: value for name in survey.met if (value := control.get_const(name)) is not None}
+    return list(map(_Substituter(values), statements)) if values else statements
 
 
 def with_constants(

@@ -247,12 +247,6 @@ def test_a_bom_and_crlf_are_fine_and_the_working_directory_is_not_searched(
     assert len(admissions.query("mine.lp", applicant)) == 6
 
 
-@pytest.mark.parametrize("rule", ['p :- current("GPA",_).', "p :- current(gpa,_).", 'protected("gpaa").'])
-def test_a_misspelt_label_draws_a_warning(admissions, applicant, rule):
-    with pytest.warns(AspxWarning, match='is no variable or value .did you mean "gpa"'):
-        admissions.query(rule, applicant)
-
-
 def test_arithmetic_on_a_label_draws_a_warning(admissions):
     with pytest.warns(AspxWarning, match="operation undefined"):
         admissions.query("p(V+1) :- domain(_,V).")
@@ -327,19 +321,19 @@ def test_a_fault_that_only_a_run_shows_is_an_error_too(admissions, program, caus
     [
         (":- change(Age,_).", 'Age is an ASP variable.*did you mean "Age"'),
         (":- change('Age',_).", "'Age' is an ASP variable.*did you mean \"Age\""),
-        (':- change("Age","2").', '"2" is no variable or value .did you mean 2'),
+        (':- change("Age","2").', '"2" is no value of "Age" .did you mean 2'),
     ],
 )
-def test_a_label_with_the_wrong_quotes_draws_a_warning(where, message):
+def test_a_label_with_the_wrong_quotes_is_no_proof(where, message):
     why = aspx.Explainer(aspx.from_function(lambda rows: rows.Age > 1, {"Age": [1, 2]}, "old"))
-    with pytest.warns(AspxWarning, match=message):
+    with pytest.raises(AspxError, match=message):
         why.contrastive({"Age": 1}, where=where)
     assert len(why.contrastive({"Age": 1}, where=":- change(Age,V), current(Age,V).")) == 1
 
 
-def test_a_box_that_leaves_an_observation_out_draws_a_warning(admissions, applicant):
+def test_a_box_that_leaves_an_observation_out_is_refused(admissions, applicant):
     program = 'box(b). allowed(b,O,V) :- current(O,V), O != "gpa". safe :- forces(b,"admit","-").'
-    with pytest.warns(AspxWarning, match='the box b allows "gpa" no value'):
+    with pytest.raises(AspxError, match='the box b allows "gpa" no value'):
         admissions.query(program, applicant)
 
 

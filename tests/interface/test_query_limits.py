@@ -68,15 +68,22 @@ def test_bins_and_queries_are_checked_too_but_whole_numbers_beside_them_are_left
     assert why.query('whole("pets"). many(V) :- domain(O,V), V > 2, whole(O).')[0]["many"] == [(3,)]
 
 
-def test_text_in_an_order_that_is_not_that_of_its_numbers_draws_a_warning(doses, admissions):
+def test_text_in_an_order_that_is_not_that_of_its_numbers_is_refused(doses):
     for rule in (
         'below(V,W) :- domain("dose",V), domain("dose",W), V < W.',
         'top(M) :- M = #max{ V : domain("dose",V) }.',
     ):
-        with pytest.warns(AspxWarning, match="does not order them by size"):
+        with pytest.raises(AspxError, match="does not order them by size"):
             doses.query(rule)
-    with pytest.warns(AspxWarning, match="is no number to clingo"):
+
+
+def test_a_word_never_passes_for_a_large_number(admissions):
+    with pytest.raises(AspxError, match="is no number to clingo"):
         admissions.query('high(V) :- domain("gpa",V), V > 2.')
+    with pytest.raises(AspxError, match=r"is no number to clingo.*proves nothing"):
+        admissions.query('low :- domain("gpa",V), V < 2. :- not low.')
+    with pytest.warns(AspxWarning, match="is no number to clingo"):
+        assert admissions.query('middle(V) :- domain("gpa",V), 2 < V, V < 9.')[0] == {"middle": []}
 
 
 @pytest.mark.parametrize(
@@ -115,11 +122,39 @@ def test_an_optimum_past_32_bits_is_found(admissions):
         "q(31). p :- q(X), 2**X > 0.",
         "q(-2000000000). { p(X-Y) : q(X), Y = 200000000 }.",
         "a(-2147483648 / -1).",
+        "a((-2147483647-1) / -1).",
+        "a(~2147483647 \\ -1).",
+        "q(-2147483648,-1). p(X/Y/Y) :- q(X,Y).",
+        "q(-2147483648). p(-X) :- q(X).",
+        "q(-2147483648). p(|X|) :- q(X).",
+        "q(2000000000). p(X) :- q(X-2000000000).",
+        "q(2000000000). p :- q(_-2000000000).",
+        "q(f(-2000000000)). p(X) :- q(f(X+2000000000)), X > 0.",
+        "q(2000000002). p(X) :- q(3*X-2000000000).",
+        "q(2000000000). p(X) :- q(Y), X-2000000000 = Y.",
+        "p(X) :- X-2000000000 = 2000000000.",
+        "q(2000000000). p(N) :- N = #count{ X : q(X-2000000000) }.",
+        "#const k = 2000000000. q(0). p(X) :- q(X+k+k).",
+        "q(0). p(X) :- q(65536*(65536*X+1)).",
+        "q(70000). p :- q(X), Y = X*X, Y > 0.",
     ],
 )
 def test_integers_that_would_wrap_are_refused(admissions, program):
     with pytest.raises(AspxError, match=r"<program>:1:\d+: .*overflows"):
         admissions.query(program)
+
+
+def test_division_and_binding_arithmetic_keep_their_values(admissions):
+    program = r"""
+        n(-7;7). d(-2;-1;3). quotient(X,Y,X/Y,X\Y) :- n(X), d(Y).
+        bound(X,Y,Z) :- n(2*X+1), n(10-Y), n(-Z), Z > 0.
+        ranged(X) :- 0 < 5-X < 3. half(-2147483648/2).
+    """
+    (answer,) = admissions.query(program)
+    pairs = [(x, y) for x in (-7, 7) for y in (-2, -1, 3)]
+    assert answer["quotient"] == [(x, y, int(x / y), x - y * int(x / y)) for x, y in pairs]
+    assert answer["bound"] == [(x, y, 7) for x in (-4, 3) for y in (3, 17)]
+    assert (answer["ranged"], answer["half"]) == ([(3,), (4,)], [(-(2**30),)])
 
 
 def test_large_integers_that_fit_are_left_alone(admissions):

@@ -5,12 +5,18 @@ from collections.abc import Collection, Iterator
 
 import clingo
 
+from aspx._asp.checks.box_uses import ALLOWED, BoxUses, level_fault
+from aspx._asp.checks.labels import Labels
+from aspx._asp.checks.near_misses import Suspicion
+from aspx._asp.checks.places import Statements
+from aspx._asp.facts import from_symbol
+from aspx._asp.syntax import Signature, atoms_in
 from aspx._errors import AspxError
 
-# Ground with a program that reads forces/3.
-EMPTY = """
+_RULES = """
 #defined box/1. #defined allowed/3.
 _allows_some(Box,O) :- allowed(Box,O,V), domain(O,V).
+_allows_all(Box,O) :- _used(_,(Box,O,_)), allowed(Box,O,V) : domain(O,V).
 _allows_none(Box,O) :- box(Box), observation(O), not _allows_some(Box,O).
 _some_box_is_empty :- _allows_none(_,_).
 _some_box_names_another_variable :- allowed(_,X,_), not observation(X).
@@ -19,47 +25,84 @@ _SOME_BOX_IS_EMPTY = clingo.Function("_some_box_is_empty")
 
 
 class BoxChecks:
-    """`unobserved` has the terms of the variables that the instance leaves out."""
+    """`rules` are ground with a program that `asks` some of forces/3, possible/1 and likely/4."""
 
-    def __init__(self, unobserved: Collection[str]) -> None:
-        self._unobserved = unobserved
-        self._doubtful = False
+    def __init__(
+        self,
+        statements: Statements,
+        public: Collection[Signature],
+        asks: Collection[Signature],
+        labels: Labels,
+    ) -> None:
+        self._labels, self._asks = labels, asks
+        self._uses = BoxUses(statements, public, labels)
+        self.rules = _RULES + self._uses.rules
+        mentions = [{signature for signature, _ in atoms_in(statement)} for _, statement in statements]
+        # A row of the table has classifications too, which follow from its observations.
+        self._copies_rows = any({ALLOWED, ("holds", 3)} <= mentioned for mentioned in mentions)
+        self._expects_empty_boxes = any(("possible", 1) in mentioned for mentioned in mentions)
+        self._may_be_empty = False
 
-    def when_ground(self, atoms: clingo.SymbolicAtoms) -> Iterator[str]:
-        """Raises, or gives warnings."""
+    def when_ground(self, atoms: clingo.SymbolicAtoms) -> list[Suspicion]:
+        """Raise at a slip, and list what may be one."""
+        for atom in atoms.by_signature("_level", 1):
+            if (cause := level_fault(atom.symbol.arguments[0])) is not None:
+                raise AspxError(cause)
+        self._uses.inspect(atoms)
         if atoms[clingo.Function("_some_box_names_another_variable")] is not None:
-            yield from self._other_variables(atoms)
+            self._check_other_variables(atoms)
         empty = atoms[_SOME_BOX_IS_EMPTY]
-        self._doubtful = empty is not None and not empty.is_fact
-        if empty is not None and empty.is_fact:
-            yield _empty(next(atom.symbol for atom in atoms.by_signature("_allows_none", 2) if atom.is_fact))
+        self._may_be_empty = empty is not None and not empty.is_fact and ("forces", 3) in self._asks
+        return self._check_empty_boxes(atoms) if empty is not None and empty.is_fact else []
 
-    def _other_variables(self, atoms: clingo.SymbolicAtoms) -> Iterator[str]:
-        def values(name: str, arity: int) -> dict[tuple[clingo.Symbol, ...], set[clingo.Symbol]]:
-            found = defaultdict(set)
-            for *key, value in (atom.symbol.arguments for atom in atoms.by_signature(name, arity)):
-                found[tuple(key)].add(value)
-            return found
+    def in_answer(self, model: clingo.Model) -> Iterator[str]:
+        """Yield a warning for the first answer that chooses an empty box."""
+        if self._may_be_empty and model.contains(_SOME_BOX_IS_EMPTY):
+            atom = next(atom for atom in model.symbols(atoms=True) if atom.match("_allows_none", 2))
+            yield f"in some answer, {_empty(atom)}"
+            self._may_be_empty = False
 
-        observations, domains, current = (
-            values("observation", 1)[()],
-            values("domain", 2),
-            values("current", 2),
-        )
-        for (box, x), allowed in values("allowed", 3).items():
-            if str(x) in self._unobserved:
+    def _check_empty_boxes(self, atoms: clingo.SymbolicAtoms) -> list[Suspicion]:
+        """Refuse a box that is empty in every answer, unless the program asks whether boxes are possible."""
+        warns = ("forces", 3) in self._asks
+        for atom in atoms.by_signature("_allows_none", 2):
+            domain = self._labels.domains[from_symbol(atom.symbol.arguments[1])]
+            # To ask for another value of an observation that has only one is no slip.
+            if atom.is_fact and len(domain) > 1:
+                if not self._expects_empty_boxes:
+                    raise AspxError(_empty(atom.symbol))
+                return [Suspicion(_empty(atom.symbol), warns)]
+        self._may_be_empty = warns
+        return []
+
+    def _check_other_variables(self, atoms: clingo.SymbolicAtoms) -> None:
+        """Refuse a box that restricts anything but an observation, since that would have no effect."""
+        labels = self._labels
+        domains, current = _last_arguments(atoms, "domain", 2), _last_arguments(atoms, "current", 2)
+        for (box, x), allowed in _last_arguments(atoms, *ALLOWED).items():
+            name = from_symbol(x)
+            if name in labels.unobserved:
                 raise AspxError(
                     f"the box {box} names {x}, which is unobserved in this instance, and so no part of its "
                     "classifier; add it to pending= (--pending)"
                 )
-            if x not in observations and allowed not in (domains[x,], current[x,]):
-                yield f"the box {box} names {x}, which is no observation, so that has no effect"
+            is_copied = self._copies_rows and name in labels.classifications
+            if not (name in labels.observations or is_copied or allowed in (domains[x,], current[x,])):
+                raise AspxError(
+                    f"the box {box} names {x}, which is no observation, so that would have no effect; "
+                    "test a classification with forces/3"
+                )
 
-    def in_answer(self, model: clingo.Model) -> Iterator[str]:
-        if self._doubtful and model.contains(_SOME_BOX_IS_EMPTY):
-            atom = next(atom for atom in model.symbols(atoms=True) if atom.match("_allows_none", 2))
-            yield f"in some answer, {_empty(atom)}"
-            self._doubtful = False
+
+def _last_arguments(
+    atoms: clingo.SymbolicAtoms, name: str, arity: int
+) -> dict[tuple[clingo.Symbol, ...], set[clingo.Symbol]]:
+    """Group the last arguments of a predicate's atoms by their other ones."""
+    found = defaultdict(set)
+    for atom in atoms.by_signature(name, arity):
+        *key, value = atom.symbol.arguments
+        found[tuple(key)].add(value)
+    return found
 
 
 def _empty(atom: clingo.Symbol) -> str:
