@@ -88,6 +88,11 @@ def test_a_box_cannot_restrict_a_classification(loans):
         loans.query(program, POOR)
 
 
+def test_a_program_that_shows_which_boxes_are_possible_may_have_an_empty_one(loans):
+    program = HERE + 'box(c). allowed(c,"job","no"). #show possible/1.'
+    assert list(loans.query(program, POOR)) == [{"possible": [("b",)]}]
+
+
 def test_raw_numbers_are_no_values_of_a_range():
     model = DecisionTreeClassifier().fit(pd.DataFrame({"age": [30, 38, 42, 50]}), [0, 0, 1, 1])
     program = f'box(b). allowed(b,"age",35..45). robust :- {DECISION}, forces(b,E,V).'

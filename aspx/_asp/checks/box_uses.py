@@ -4,6 +4,7 @@ Each such argument gets a rule with the conditions of its atom, which derives th
 Python judges those once all is ground.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -22,6 +23,8 @@ from aspx._model.population import SCALE
 
 ALLOWED = ("allowed", 3)
 QUESTIONS = (("forces", 3), ("possible", 1), ("likely", 4))
+# To search a statement's text is much quicker than to walk its tree.
+_ABOUT_BOXES = re.compile(r"(box|allowed|forces|possible|likely)\(")
 
 
 class Use(NamedTuple):
@@ -51,13 +54,14 @@ class BoxUses:
         self._checks: list[tuple[Use, ast.AST, Judge]] = []
         self._rules = ["#defined _used/2.\n"]
         for text, statement in statements:
+            if not _ABOUT_BOXES.search(str(statement)):
+                continue
             derived = _derived(statement)
             for signature, atom in derived:
                 if signature == ("box", 1):
                     self._note_declaration(atom.arguments[0])
-            if any(self._is_about_a_box(signature) for signature, _ in atoms_in(statement)):
-                for use in self._uses(text, statement, [atom.location for _, atom in derived]):
-                    self._watch_arguments(use)
+            for use in self._uses(text, statement, [atom.location for _, atom in derived]):
+                self._watch_arguments(use)
         self.rules = "".join(self._rules)
 
     def inspect(self, atoms: clingo.SymbolicAtoms) -> None:

@@ -1,5 +1,6 @@
 """Catches boxes that do not say what their author means: empty ones, and those that name no observation."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
@@ -10,7 +11,7 @@ from aspx._asp.checks.labels import Labels
 from aspx._asp.checks.near_misses import Suspicion
 from aspx._asp.checks.places import Statements
 from aspx._asp.facts import from_symbol
-from aspx._asp.syntax import Signature, atoms_in
+from aspx._asp.syntax import Signature
 from aspx._errors import AspxError
 
 _RULES = """
@@ -21,6 +22,8 @@ _allows_none(Box,O) :- box(Box), observation(O), not _allows_some(Box,O).
 _some_box_is_empty :- _allows_none(_,_).
 _some_box_names_another_variable :- allowed(_,X,_), not observation(X).
 """
+_COPIES_ROWS = re.compile(r"(?<![\w'])allowed\(.*(?<![\w'])holds\(")
+_POSSIBLE = re.compile(r"(?<![\w'])possible[(/]")
 _SOME_BOX_IS_EMPTY = clingo.Function("_some_box_is_empty")
 
 
@@ -37,10 +40,10 @@ class BoxChecks:
         self._labels, self._asks = labels, asks
         self._uses = BoxUses(statements, public, labels)
         self.rules = _RULES + self._uses.rules
-        mentions = [{signature for signature, _ in atoms_in(statement)} for _, statement in statements]
+        spellings = [str(statement) for _, statement in statements]
         # A row of the table has classifications too, which follow from its observations.
-        self._copies_rows = any({ALLOWED, ("holds", 3)} <= mentioned for mentioned in mentions)
-        self._expects_empty_boxes = any(("possible", 1) in mentioned for mentioned in mentions)
+        self._copies_rows = any(_COPIES_ROWS.search(spelling) for spelling in spellings)
+        self._expects_empty_boxes = any(_POSSIBLE.search(spelling) for spelling in spellings)
         self._may_be_empty = False
 
     def when_ground(self, atoms: clingo.SymbolicAtoms) -> list[Suspicion]:
