@@ -141,6 +141,8 @@ class Facts:
         self.unobserved: set[str] = (
             set() if whole is None else set(whole.terms.names[: whole.schema.width]) - set(self.terms.names)
         )
+        # The model before any uncertain findings were put in it.
+        self.certain: Model | None = model.certain if whole is None else whole.certain
 
     @cached_property
     def settings(self) -> list[tuple[int, int]]:

@@ -11,8 +11,7 @@ import clingo
 from clingo import ast
 from clingo.ast import ASTType
 
-from aspx._asp.arithmetic import LARGEST as LARGEST
-from aspx._asp.arithmetic import guarded, nodes_under
+from aspx._asp.arithmetic import LARGEST, guarded, nodes_under
 from aspx._asp.facts import MAX_DEPTH, Vocabulary
 from aspx._errors import AspxError, a_type, suggestion
 from aspx._read.files import decode, read_bytes, reading

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Codes, slices
-from aspx._clock import OutOfTime, calling, within
+from aspx._clock import OutOfTime, calling, watched, within
 from aspx._errors import AspxError, Interrupted, held_warnings, warn
-from aspx._explain.progress import QUIET_SECONDS, watched
+from aspx._explain.progress import QUIET_SECONDS
 from aspx._kinds.explanandum import Case, Explanandum, Settings
 from aspx._kinds.question import Question
 from aspx._lazy import Cached, pd

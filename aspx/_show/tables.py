@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from aspx._asp.arithmetic import LARGEST
 from aspx._asp.facts import Vocabulary, lines
-from aspx._asp.syntax import LARGEST
 from aspx._model.domain import Domain
 from aspx._model.labels import Label
 from aspx._results.audit import Audit, records

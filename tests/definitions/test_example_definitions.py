@@ -69,7 +69,8 @@ def test_fairness_finds_a_pair_on_adult(adult):
 
 
 def test_fairness_gives_no_proof_for_a_name_that_is_no_observation(admissions):
-    found = admissions.query([DEFINITIONS / "fairness.lp", 'protected(exam;"sex").'])
+    with pytest.warns(aspx.AspxWarning, match='did you mean "exam"'):
+        found = admissions.query([DEFINITIONS / "fairness.lp", 'protected(exam;"sex").'])
     assert [sorted(answer["misnamed"]) for answer in found] == [[("exam",), ("sex",)]]
 
 

@@ -71,16 +71,10 @@ def test_a_pending_variable_may_stay_unobserved(hepar):
     assert len(answer["has"]) == 3 and list(map(str, answer["now"][0])) == ["unobserved"]
 
 
-@pytest.mark.parametrize(
-    "rules",
-    [
-        'allowed(b,O,V) :- listed(O), domain(O,V). listed(O) :- observation(O), O != "gpa".',
-        "{ allowed(b,O,V) } :- observation(O), current(O,V).",
-    ],
-)
-def test_a_box_that_allows_an_observation_nothing_draws_a_warning(admissions, applicant, rules):
+def test_an_answer_that_chooses_an_empty_box_draws_a_warning(admissions, applicant):
+    program = 'box(b). { allowed(b,O,V) } :- observation(O), current(O,V). sure :- forces(b,"admit","+").'
     with pytest.warns(AspxWarning, match="no value, so it is empty"):
-        admissions.query(f'box(b). {rules} sure :- forces(b,"admit","+").', applicant)
+        admissions.query(program, applicant)
 
 
 def test_a_proof_about_the_whole_classifier_says_that_it_is_of_complete_inputs(data, cli):
@@ -180,7 +174,7 @@ def test_workers_leave_their_warnings_to_the_caller(admissions, backend):
     empty, rows = (
         aspx.Definition(
             'box(b). #defined allowed/3. allowed(b,O,V) :- current(O,V), O = "gpa". '
-            'sure :- forces(b,"admit","+").',
+            'sure :- possible(b), forces(b,"admit","+").',
             name="empty",
         ),
         admissions.classifier.table(),

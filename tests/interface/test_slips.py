@@ -185,7 +185,7 @@ def test_a_program_may_mention_what_an_instance_leaves_out(admissions):
     clf = aspx.from_network(admissions.classifier.network, target="admit", missing="unobserved")
     program = 'open :- unobserved("gpa"). p :- posterior_if("gpa","+","+",_).'
     assert aspx.Explainer(clf).query(program, {"work": "+"})[0] == {"open": [()], "p": [()]}
-    unsure = {"work": "+", "first_time": "-", "exam": "-", "gpa": aspx.Likelihood({"+": 2, "-": 1})}
+    unsure = {"work": "+", "gpa": aspx.Likelihood({"+": 2, "-": 1})}
     with pytest.warns(AspxWarning, match='"gpa" is unobserved'):
         assert aspx.Explainer(clf).query('p :- current("gpa","+").', unsure)[0] == {"p": []}
     with pytest.raises(AspxError, match='"gpa" is an observation'):

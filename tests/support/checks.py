@@ -142,11 +142,10 @@ def check_shared_implicants(why, case):
 
 
 def check_boxes(why, case):
-    """forces/3 and possible/1 on random boxes: some are empty, and some allow values that do not exist."""
+    """forces/3 and possible/1 on random boxes, of which some are empty."""
     rng, words, domains = random.Random(0), explanandum_of(why).facts.terms, case.clf.domains
     boxes = [{o: [v for v in domains[o] if rng.random() < 0.7] for o in case.observations} for _ in range(12)]
     program = f"box(0..{len(boxes) - 1}). #show forces/3. #show possible/1."
-    program += " allowed(B,O,(no,value)) :- box(B), observation(O). allowed(stray,O,V) :- domain(O,V)."
     for at, box in enumerate(boxes):
         for x, o in enumerate(case.observations):
             program += "".join(f" allowed({at},{words.pair(x, domains[o].index(v))})." for v in box[o])

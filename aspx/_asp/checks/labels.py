@@ -40,7 +40,7 @@ class Labels:
         self.target = names[facts.target]
         self.unobserved = {by_spelling[name] for name in facts.unobserved}
         self.known = terms.labels
-        certain = facts.model.certain
+        certain = facts.certain
         if certain is not None:  # an uncertain finding takes its variable out of the schema
             wider = Vocabulary(certain.schema.domains, terms)
             self.known = wider.labels
