@@ -73,9 +73,10 @@ class _Application(clingo.Application):
         checks = Checks(users, running, labelled, facts, lambda s: s in mentioned and not self._exports)
         source = checks.added_to(replace(source, statements=list(map(guarded, statements))))
         with checks.running(labelled.keys() - REDECLARABLE):
-            if (propagator := source.load(control)) is not None:
+            ground, propagator = source.load(control)
+            if propagator is not None:
                 propagator.strict = True
-            result = control.solve(on_model=source.on_answer)
+            result = control.solve(on_model=lambda model: checks.see_answer(model, ground.atoms))
             if self._exports or not result.unsatisfiable:
                 checks.left_unfinished()
 

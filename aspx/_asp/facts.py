@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
 
 import clingo
 
@@ -13,6 +14,7 @@ from aspx._errors import AspxError, spell_count
 from aspx._model.domain import Domain
 from aspx._model.labels import Awaited, Label, plain
 from aspx._model.model import Model
+from aspx._model.schema import Schema
 
 MAX_DEPTH = 100
 
@@ -131,12 +133,24 @@ def lines(facts: Iterable[str]) -> str:
     return "".join(f"{fact}.\n" for fact in facts)
 
 
+_VOCABULARIES: WeakKeyDictionary[Schema, Vocabulary] = WeakKeyDictionary()
+
+
+def _vocabulary(schema: Schema) -> Vocabulary:
+    """Give a schema's terms, which all its explainers share."""
+    if schema not in _VOCABULARIES:
+        _VOCABULARIES[schema] = Vocabulary(schema.domains)
+    return _VOCABULARIES[schema]
+
+
 class Facts:
     """The facts of one model and explanandum. A part of a model keeps the terms of the `whole`."""
 
     def __init__(self, model: Model, target: int, whole: "Facts | None" = None) -> None:
         self.model, self.schema, self.target = model, model.schema, target
-        self.terms: Vocabulary = Vocabulary(self.schema.domains, None if whole is None else whole.terms)
+        self.terms: Vocabulary = (
+            _vocabulary(self.schema) if whole is None else Vocabulary(self.schema.domains, whole.terms)
+        )
         # The names of the whole's observations that this part leaves out.
         self.unobserved: set[str] = (
             set() if whole is None else set(whole.terms.names[: whole.schema.width]) - set(self.terms.names)
@@ -174,6 +188,11 @@ class Facts:
 
     def current(self, evaluation: Codes) -> str:
         return self.binary("current", enumerate(evaluation))
+
+    def instance(self, evaluation: Codes) -> tuple[list[str], str]:
+        """Split an evaluation into each observation's arguments of current/2, and facts for the rest."""
+        settings, width = list(enumerate(evaluation)), self.schema.width
+        return [self.terms.pair(*x) for x in settings[:width]], self.binary("current", settings[width:])
 
     def rows(self, rows: Array, variables: Sequence[int] | None = None, first: int = 0) -> str:
         """Rows of codes, numbered from `first`, with a column for each of these variables or for all."""

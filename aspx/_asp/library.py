@@ -13,7 +13,7 @@ from aspx._asp.digests import DIGESTS
 from aspx._asp.solver import Selection
 from aspx._asp.syntax import Text, load_texts
 from aspx._errors import AspxError, listing, suggestion, warn
-from aspx._read.files import FilePath, as_path
+from aspx._read.files import FilePath, as_path, reading
 
 # An #include is never left to clingo, which would look in the working directory first.
 _INCLUDE = re.compile(r'^[ \t]*#include\s*"([^"\n]*encodings/)?([^"\n]*)\.lp"\s*\.', re.MULTILINE)
@@ -21,6 +21,8 @@ _INCLUDE = re.compile(r'^[ \t]*#include\s*"([^"\n]*encodings/)?([^"\n]*)\.lp"\s*
 _TOKEN = re.compile(r"""%\*[\s\S]*?\*%|%.*|("(?:\\.|[^"\\\n])*"|[#\w']+|\.\.|\S)""")
 # The files that answer forces/3.
 FORCES = ("forces", "forces/table", "forces/diagram", "forces/weights", "forces/network")
+# What `_shipped_rules` has found, by the name and the content of the file.
+_SEEN: dict[tuple[str, bytes], str | None] = {}
 
 
 def encodings_path() -> Path:
@@ -45,16 +47,16 @@ class Library:
     @classmethod
     def of(cls, folder: FilePath | None = None) -> "Library":
         """Load the installed encodings, with any copies in a user's folder in the place of theirs."""
-        paths = {name: encodings_path() / f"{name}.lp" for name in DIGESTS}
+        installed = encodings_path()
+        paths = {name: installed / f"{name}.lp" for name in DIGESTS}
         paths |= {} if folder is None else _copies(folder)
         texts, edited = {}, set()
         for name, path in paths.items():
-            (file,) = load_texts(path, "")
-            if digest(file.content) == DIGESTS[name]:
-                texts[name] = _rules(file.content)
-            else:
-                texts[name] = _statements(file)
+            if (rules := _shipped_rules(name, path)) is None:
+                (file,) = load_texts(path, "")
+                rules = _statements(file)
                 edited.add(name)
+            texts[name] = rules
         return cls(texts, frozenset(edited))
 
     def unedited(self, *names: str) -> bool:
@@ -89,6 +91,16 @@ class Library:
             names += (nested for _, nested in _INCLUDE.findall(_text(name)))
         wanted = [name for name in dict.fromkeys(names) if name not in FORCES]
         return kept + [Text(f"{name}.lp", self.rules(name)) for name in wanted]
+
+
+def _shipped_rules(name: str, path: Path) -> str | None:
+    """Give the rules in an encoding's file, unless they differ from those that are shipped."""
+    with reading(path):
+        data = path.read_bytes()
+    if (name, data) not in _SEEN:
+        (file,) = load_texts(path, "")
+        _SEEN[name, data] = _rules(file.content) if digest(file.content) == DIGESTS[name] else None
+    return _SEEN[name, data]
 
 
 def _copies(folder: FilePath) -> dict[str, Path]:

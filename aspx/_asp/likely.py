@@ -2,12 +2,14 @@
 
 import functools
 from dataclasses import dataclass
+from typing import cast
 
 import clingo
 import numpy as np
 
 from aspx._arrays import Array
 from aspx._asp.facts import Vocabulary, from_symbol
+from aspx._asp.grounding import Ground
 from aspx._asp.propagator import allowed_literals
 from aspx._boxes import Space
 from aspx._model.population import Population, reaches
@@ -20,10 +22,12 @@ class Likely:
     population: Population
     space: Space
     terms: Vocabulary
+    ground: Ground | None = None
 
     def init(self, init: clingo.PropagateInit) -> None:
+        ground = cast(Ground, self.ground)
         boxes: dict[clingo.Symbol, list[tuple[int, int, int, int]]] = {}
-        for atom in init.symbolic_atoms.by_signature("_likely", 4):
+        for atom in ground.atoms.by_signature("_likely", 4):
             box, c, v, level = atom.symbol.arguments
             init.freeze_literal(literal := init.solver_literal(atom.literal))
             if level.type == clingo.SymbolType.Number:
@@ -33,7 +37,7 @@ class Likely:
             else:
                 init.add_clause([-literal])
         self._boxes = list(
-            zip(allowed_literals(init, boxes, self.space, self.terms), boxes.values(), strict=True)
+            zip(allowed_literals(init, ground, boxes, self.space, self.terms), boxes.values(), strict=True)
         )
         for literal in {abs(literal) for literals, _ in self._boxes for literal in literals}:
             init.freeze_literal(literal)

@@ -112,6 +112,7 @@ class Program:
         self._labelled = {signature: at for signature, at in PUBLIC.items() if signature not in self._users}
         renamer = Renamer(self._users)
         self._renamed = [(text, guarded(renamer(statement))) for text, statement in self._statements]
+        self.statements = [statement for _, statement in self._renamed]
         self._checks = Checks(self._statements, self._renamed, self._labelled, self._facts, self.needs)
 
     def needs(self, *signatures: Signature) -> bool:
@@ -199,8 +200,7 @@ class Program:
         text = source.text + self._facts.influences + self._levels
         if self.needs(("position", 3)):
             text += self._facts.positions()
-        statements = [statement for _, statement in self._renamed]
-        return self._checks.added_to(replace(source, text=text, statements=statements))
+        return self._checks.added_to(replace(source, text=text, statements=self.statements))
 
     def running(self) -> AbstractContextManager[None]:
         return self._checks.running(self._labelled.keys() - REDECLARABLE)

@@ -12,13 +12,14 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import clingo
 import numpy as np
 
 from aspx._arrays import Array, Codes
 from aspx._asp.facts import Vocabulary, from_symbol
+from aspx._asp.grounding import Ground
 from aspx._boxes import Box, Oracle, Search, Space
 from aspx._clock import Clock, OutOfTime, tick
 from aspx._infer.plans import TooDense
@@ -39,6 +40,7 @@ class OnDemand:
     """Two hints change only the time that a search takes. Clauses are about points near the `anchor`.
 
     `steered` names the predicate, of observations that leave the anchor, that alone has a #heuristic.
+    If the values are `merged`, the program knows two for each observation: the anchor's `own`, and `other`.
     """
 
     oracle: Oracle
@@ -46,24 +48,25 @@ class OnDemand:
     terms: Vocabulary
     anchor: Codes | None = None
     steered: str | None = None
-    _searches: dict[tuple[int, ...], list["SearchCache"]] = field(default_factory=dict, init=False)
+    merged: bool = False
+    caches: dict[tuple[int, ...], list["SearchCache"]] = field(default_factory=dict)
 
     def searches(self, key: tuple[int, ...]) -> list["SearchCache"]:
         """For a classification and its code, or for no key: what is sought, and then its conditions.
 
         They remember their findings from one solver to the next.
         """
-        if key not in self._searches:
+        if key not in self.caches:
             oracle = self.oracle
             found = (
                 [oracle.counterexamples(*key), *oracle.conditions(*key)] if key else [oracle.evaluations()]
             )
-            self._searches[key] = [SearchCache(search, self.space, self.anchor) for search in found]
-        return self._searches[key]
+            self.caches[key] = [SearchCache(search, self.space, self.anchor) for search in found]
+        return self.caches[key]
 
     @property
     def costly(self) -> bool:
-        return any(searches[0].costly for searches in self._searches.values())
+        return any(searches[0].costly for searches in self.caches.values())
 
     def pinned(self, boxes: Iterable[Box]) -> str:
         """Rules that hold a program's one box to one of these."""
@@ -73,55 +76,58 @@ class OnDemand:
             text += (f"_pinned({number},{self.terms.pair(owners[at], codes[at])}).\n" for at in places)
         return "".join(text) + _PINNED
 
-    def attach(self, control: clingo.Control) -> "Propagator":
-        """Before grounding."""
-        read = _ReadAtoms()
-        propagator = (Propagator if self.steered is None else _SteeringPropagator)(self, read.atoms)
+    def attach(self, control: clingo.Control, ground: Ground) -> "Propagator":
+        propagator = (Propagator if self.steered is None else _SteeringPropagator)(self, ground)
         if self.steered is not None:
             cast(Any, control.configuration.solver).restart_on_model = "1"
-        control.register_observer(cast(clingo.Observer, read))
         control.register_propagator(cast(clingo.Propagator, propagator))
         return propagator
 
 
 def allowed_literals(
-    init: clingo.PropagateInit, boxes: Collection[clingo.Symbol], space: Space, terms: Vocabulary
+    init: clingo.PropagateInit,
+    ground: Ground,
+    boxes: Collection[clingo.Symbol],
+    space: Space,
+    terms: Vocabulary,
 ) -> list[list[int]]:
-    """For each box, the solver's literal for its allowing each value."""
-    rows = [[-_TRUE] * space.length for _ in boxes]
-    pairs = list(map(terms.pair, space.owners.tolist(), space.codes.tolist()))
-    places = {
-        f"allowed({box},{pair})": (row, place)
-        for box, row in zip(map(str, boxes), rows, strict=True)
-        for place, pair in enumerate(pairs)
-    }
-    for atom in init.symbolic_atoms.by_signature("allowed", 3):
-        if (found := places.get(str(atom.symbol))) is not None and (literal := atom.literal):
-            found[0][found[1]] = init.solver_literal(literal)
-    return rows
+    """For each box, find the solver's literal for its allowing each value."""
+
+    def in_program() -> list[list[int]]:
+        rows = [[0] * space.length for _ in boxes]
+        pairs = list(map(terms.pair, space.owners.tolist(), space.codes.tolist()))
+        places = {
+            f"allowed({box},{pair})": (row, place)
+            for box, row in zip(map(str, boxes), rows, strict=True)
+            for place, pair in enumerate(pairs)
+        }
+        for atom in ground.atoms.by_signature("allowed", 3):
+            if (found := places.get(str(atom.symbol))) is not None:
+                found[0][found[1]] = atom.literal
+        return rows
+
+    rows, in_solver = ground.kept(("allowed", *boxes), in_program), init.solver_literal
+    return [[in_solver(literal) if literal else -_TRUE for literal in row] for row in rows]
 
 
-class _ReadAtoms:
-    """Collects the atoms that the ground program reads or shows. No other is worth any inference."""
+class _Asked(NamedTuple):
+    """An external atom, its box, and any classification and code. Its truth matters if it is `read`."""
 
-    def __init__(self) -> None:
-        self.atoms: set[int] = set()
+    literal: int
+    read: bool
+    box: clingo.Symbol
+    key: tuple[int, ...]
 
-    def _note(self, *arguments: Any) -> None:
-        self.atoms.update(map(abs, arguments[-1]))
 
-    rule = output_term = project = acyc_edge = assume = _note
-
-    def _note_weighted(self, *arguments: Any) -> None:
-        self._note([literal for literal, _ in arguments[-1]])
-
-    weight_rule = minimize = _note_weighted
-
-    def output_atom(self, symbol: clingo.Symbol, atom: int) -> None:
-        self.atoms.add(atom)
-
-    def heuristic(self, atom: int, *arguments: Any) -> None:
-        self._note([atom, *arguments[-1]])
+def _asked(ground: Ground, terms: Vocabulary) -> list[_Asked]:
+    found = []
+    for name, arity, public in (("_evaluation", 1, "possible"), ("_escape", 3, "forces")):
+        for atom in ground.atoms.by_signature(name, arity):
+            box, *about = arguments = atom.symbol.arguments
+            reader = ground.atoms[clingo.Function(public, arguments)]
+            key = terms.setting(*map(from_symbol, about)) if about else ()
+            found.append(_Asked(atom.literal, reader is not None and reader.literal in ground.read, box, key))
+    return found
 
 
 @dataclass
@@ -144,11 +150,11 @@ class _Bounds:
 
 
 class Propagator:
-    def __init__(self, demand: OnDemand, read: set[int]) -> None:
+    def __init__(self, demand: OnDemand, ground: Ground) -> None:
         self.clock = Clock(math.inf)
         # Whether to raise through clingo, where no caller can correct its report of an exhausted search.
         self.strict = False
-        self._demand, self._space, self._read = demand, demand.space, read
+        self._demand, self._space, self._ground = demand, demand.space, ground
         self._failure: BaseException | None = None
         self._lock = threading.Lock()
         self._externals: list[_External] = []
@@ -169,32 +175,23 @@ class Propagator:
             self._watch_values(init, boxes)
 
     def _find_externals(self, init: clingo.PropagateInit) -> dict[clingo.Symbol, int]:
-        atoms, boxes = init.symbolic_atoms, dict[clingo.Symbol, int]()
-        for name, arity, public in (("_evaluation", 1, "possible"), ("_escape", 3, "forces")):
-            for atom in atoms.by_signature(name, arity):
-                box, *about = arguments = atom.symbol.arguments
-                literal, reader = init.solver_literal(atom.literal), atoms[clingo.Function(public, arguments)]
-                if reader is None or reader.literal not in self._read:
-                    init.add_clause([-literal])
-                    continue
-                key = self._demand.terms.setting(*map(from_symbol, about)) if about else ()
-                init.freeze_literal(literal)
-                sought, *conditions = self._demand.searches(key)
-                self._externals.append(
-                    _External(boxes.setdefault(box, len(boxes)), literal, sought, conditions)
-                )
+        boxes, ground = dict[clingo.Symbol, int](), self._ground
+        for asked in ground.kept("asked", lambda: _asked(ground, self._demand.terms)):
+            literal = init.solver_literal(asked.literal)
+            if not asked.read:
+                init.add_clause([-literal])
+                continue
+            init.freeze_literal(literal)
+            sought, *conditions = self._demand.searches(asked.key)
+            box = boxes.setdefault(asked.box, len(boxes))
+            self._externals.append(_External(box, literal, sought, conditions))
         return boxes
 
     def _watch_values(self, init: clingo.PropagateInit, boxes: dict[clingo.Symbol, int]) -> None:
-        space = self._space
-        self._literals = allowed_literals(init, boxes, space, self._demand.terms)
-        for number, literals in enumerate(self._literals):
-            bits: dict[int, Box] = defaultdict(int)
-            for place, literal in enumerate(literals):
-                bits[literal] |= 1 << place
-            for literal, values in bits.items():
-                self._effects[literal].append((True, number, values))
-                self._effects[-literal].append((False, number, values))
+        if self._demand.merged:
+            self._find_merged_values(init, boxes)
+        else:
+            self._find_values(init, boxes)
         self._threads = [_Bounds([0] * len(boxes), [0] * len(boxes)) for _ in range(init.number_of_threads)]
         for literal in self._effects:
             if init.assignment.is_true(literal):
@@ -202,6 +199,32 @@ class Propagator:
                     self._apply(bounds, [literal], int.__or__)
             elif not init.assignment.is_false(literal):
                 init.add_watch(literal)
+
+    def _find_values(self, init: clingo.PropagateInit, boxes: Collection[clingo.Symbol]) -> None:
+        self._literals = allowed_literals(init, self._ground, boxes, self._space, self._demand.terms)
+        for number, literals in enumerate(self._literals):
+            bits: dict[int, Box] = defaultdict(int)
+            for place, literal in enumerate(literals):
+                bits[literal] |= 1 << place
+            for literal, values in bits.items():
+                self._note_effects(literal, number, values)
+
+    def _find_merged_values(self, init: clingo.PropagateInit, boxes: Collection[clingo.Symbol]) -> None:
+        space, names = self._space, self._demand.terms.names
+        for number, box in enumerate(map(str, boxes)):
+            literals: list[int] = []
+            for o, code in enumerate(cast(Codes, self._demand.anchor)):
+                own = init.solver_literal(self._ground.literal(f"allowed({box},{names[o]},own)"))
+                other = init.solver_literal(self._ground.literal(f"allowed({box},{names[o]},other)"))
+                literals += [other] * code + [own] + [other] * (space.sizes[o] - code - 1)
+                self._note_effects(own, number, space.bit(o, code))
+                self._note_effects(other, number, space.fields[o] & ~space.bit(o, code))
+            self._literals.append(literals)
+
+    def _note_effects(self, literal: int, box: int, values: Box) -> None:
+        """Note that a box allows these values just when this literal is true."""
+        self._effects[literal].append((True, box, values))
+        self._effects[-literal].append((False, box, values))
 
     def propagate(self, control: clingo.PropagateControl, changes: Sequence[int]) -> None:
         self._apply(self._threads[control.thread_id], changes, int.__or__)
@@ -296,8 +319,8 @@ class _SteeringPropagator(Propagator):
     that makes all the changes of an earlier answer leads nowhere, so one of those is ruled out first.
     """
 
-    def __init__(self, demand: OnDemand, read: set[int]) -> None:
-        super().__init__(demand, read)
+    def __init__(self, demand: OnDemand, ground: Ground) -> None:
+        super().__init__(demand, ground)
         self._answers: list[frozenset[int]] = []
         self._order = functools.lru_cache(maxsize=256)(self._make_order)
 
@@ -315,7 +338,7 @@ class _SteeringPropagator(Propagator):
 
     def _watch_values(self, init: clingo.PropagateInit, boxes: dict[clingo.Symbol, int]) -> None:
         super()._watch_values(init, boxes)
-        atoms = init.symbolic_atoms.by_signature(cast(str, self._demand.steered), 1)
+        atoms = self._ground.atoms.by_signature(cast(str, self._demand.steered), 1)
         literals = {from_symbol(atom.symbol.arguments[0]): atom.literal for atom in atoms if atom.literal}
         self._changes = {self._demand.terms.variable(o): init.solver_literal(x) for o, x in literals.items()}
 
@@ -344,6 +367,7 @@ class SearchCache:
     def __init__(self, search: Search, space: Space, anchor: Codes | None) -> None:
         self._search, self._space = search, space
         self._anchor = None if anchor is None else np.array(anchor, int)
+        self._prefers_anchor = self._anchor is not None and search.prefer(self._anchor)
         self._points: deque[tuple[Box, Codes]] = deque(maxlen=_RECENT)
         self._empties: deque[Box] = deque(maxlen=_RECENT)
         self._guessed: Box | None = None
@@ -362,8 +386,11 @@ class SearchCache:
         outside = ~box
         return next((point for bits, point in self._points if not bits & outside), None)
 
-    def point_in(self, box: Box, *, prove: bool) -> Codes | None:
-        """With `prove`, None is a proof that there is none."""
+    def point_in(self, box: Box, *, prove: bool, for_clause: bool = True) -> Codes | None:
+        """Find a point. With `prove`, None is a proof that there is none.
+
+        A point `for_clause` is moved as near to the anchor as it can be.
+        """
         if self._known_around(box) is not None:
             return None
         if (point := self.known_in(box)) is not None:
@@ -374,8 +401,10 @@ class SearchCache:
             point, self._guessed = self._search.guess(box), box
         if point is None and (quick or prove) and (point := self._search.find(box)) is None:
             self._empties.appendleft(box)
+        if point is not None and (for_clause or not self._prefers_anchor):
+            point = self._nearer_anchor(point, box)
         if point is not None:
-            self.remember(point := self._nearer_anchor(point, box))
+            self.remember(point)
         return point
 
     def empty_around(self, box: Box, *, prove: bool) -> Box | None:
@@ -422,7 +451,7 @@ class SearchCache:
 
     def _proved_empty(self, box: Box) -> bool:
         with contextlib.suppress(TooDense):
-            return self.point_in(box, prove=True) is None
+            return self.point_in(box, prove=True, for_clause=False) is None
         return False
 
     def _widened(self, box: Box) -> Box:

@@ -1,6 +1,7 @@
 """Grounds and solves programs. No clingo object leaves this package."""
 
 import contextlib
+import math
 import threading
 import time
 from collections import defaultdict
@@ -12,6 +13,7 @@ import clingo
 from clingo import ast
 
 from aspx._asp.facts import Compound, from_symbol, lines
+from aspx._asp.grounding import Ground, Inspector, ground_once
 from aspx._asp.likely import Likely
 from aspx._asp.propagator import OnDemand, Propagator
 from aspx._asp.syntax import Signature
@@ -19,13 +21,13 @@ from aspx._clock import (
     GRACE_SECONDS,
     Clock,
     OutOfTime,
+    Steps,
     current_call,
     current_clock,
     overtime,
     seconds_left,
     stopped_by_ctrl_c,
     tick,
-    uninterruptible,
 )
 from aspx._errors import AspxError
 
@@ -34,6 +36,8 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.05
 # So many of the solver's conflicts count as one step of work, and it can be limited to no more than these.
 _CONFLICTS_A_STEP, _MOST_CONFLICTS = 4, 1 << 31
+# The look for one answer past a limit may take so many steps. A round of propagation is part of one.
+_LOOK_STEPS, _STEPS_A_ROUND = 2_000, 0.2
 # Optimise by unsatisfiable cores. Branch and bound stalls on a program with many priorities.
 _BY_CORES = "--opt-strategy=usc,oll,stratify"
 
@@ -52,38 +56,56 @@ class Found(NamedTuple, Generic[T]):
 
 @dataclass(frozen=True)
 class Source:
-    """Program text, any statements of a user's that have been parsed and checked, and any propagator."""
+    """Program text, any statements of a user's that have been parsed and checked, and any propagator.
+
+    `current` has the instance's observations, as the arguments of current/2. If nothing else depends on the
+    instance, the program may be `shared`: ground once for all. The solver first tries to do without the
+    `unlikely` atoms.
+    """
 
     text: str
     statements: Sequence[ast.AST] = ()
     on_demand: OnDemand | None = None
     likely: Likely | None = None
-    on_message: Callable[[clingo.MessageCode, str], None] = field(default=lambda code, message: None)
-    on_ground: Callable[[clingo.SymbolicAtoms], None] = field(default=lambda atoms: None)
-    on_answer: Callable[[clingo.Model], None] = field(default=lambda model: None)
+    inspector: Inspector = field(default_factory=Inspector)
+    current: Sequence[str] = ()
+    shared: bool = False
+    unlikely: Sequence[str] = ()
 
     def plus(self, text: str) -> "Source":
         return replace(self, text=self.text + text)
 
     def near(self, point: Sequence[int], unchanged: str | None = None) -> "Source":
         """With hints for a propagator, as `OnDemand` describes them."""
-        hinted = self.on_demand and replace(self.on_demand, anchor=tuple(point), steered=unchanged)
+        hinted = self.on_demand and replace(self.on_demand, anchor=tuple(point), steered=unchanged, caches={})
         return replace(self, on_demand=hinted)
 
-    def load(self, control: clingo.Control) -> Propagator | None:
-        start = time.monotonic()
-        propagator = None if self.on_demand is None else self.on_demand.attach(control)
-        if self.likely is not None:
-            control.register_propagator(cast(clingo.Propagator, replace(self.likely)))
-        control.add(self.text)
-        with ast.ProgramBuilder(control) as builder:
-            for statement in self.statements:
-                builder.add(statement)
-        with uninterruptible() if self.statements else contextlib.nullcontext():
-            control.ground([("base", [])])
-        self.on_ground(control.symbolic_atoms)
+    def load(self, control: clingo.Control) -> tuple[Ground, Propagator | None]:
+        """Put the ground program and its propagators into a solver."""
+        start, shared = time.monotonic(), None
+        if self.shared and self.current:
+            shared = ground_once(self.text, self.statements, self.on_demand is not None, self.inspector)
+        if shared is None:
+            ground = self._ground_alone(control)
+        else:
+            ground = shared
+            shared.load(control, self.current)
+            self.inspector.defer(lambda: self._ground_alone(clingo.Control(logger=self.inspector.note)))
         current_clock().grounding = time.monotonic() - start
-        return propagator
+        if self.unlikely:
+            with control.backend() as backend:
+                for literal in filter(None, map(ground.literal, self.unlikely)):
+                    backend.add_heuristic(literal, clingo.HeuristicType.False_, 2, 1, [])
+        propagator = None if self.on_demand is None else self.on_demand.attach(control, ground)
+        if self.likely is not None:
+            control.register_propagator(cast(clingo.Propagator, replace(self.likely, ground=ground)))
+        return ground, propagator
+
+    def _ground_alone(self, control: clingo.Control) -> Ground:
+        text = self.text + lines(f"current({pair})" for pair in self.current)
+        ground = Ground(control, text, self.statements, self.on_demand is not None)
+        self.inspector.inspect(ground.atoms)
+        return ground
 
 
 class OneOf(NamedTuple):
@@ -165,13 +187,13 @@ def minimal_answers(
 ) -> Found[T]:
     """An answer set for each subset-minimal set of the atoms with a #heuristic, or `of` some predicates."""
     solver = _Solver(source, "--heuristic=Domain", "--enum-mode=domRec")
-    control = solver.control
-    sign, atoms = clingo.HeuristicType.True_ if maximal else clingo.HeuristicType.False_, _atoms(control, of)
-    with control.backend() as backend:
+    sign = clingo.HeuristicType.True_ if maximal else clingo.HeuristicType.False_
+    atoms = _atoms(solver.ground, of)
+    with solver.control.backend() as backend:
         for _, literal in atoms:
             backend.add_heuristic(literal, sign, 1, 1, [])
         if given is not None:
-            literals, met = _literals(control, given.atoms), backend.add_atom()
+            literals, met = list(map(solver.ground.literal, given.atoms)), backend.add_atom()
             for row in given.rows:
                 backend.add_rule([met], [literals[at] for at in row])
             backend.add_rule([], [-met])
@@ -232,7 +254,7 @@ def _consequences(
     solver = _Solver(source, "--enum-mode=record", f"--opt-mode={bound}", project=False, observer=shown)
     literals = shown.literals(solver.control)
     if among is not None:
-        atoms = {from_symbol(atom.symbol): literal for atom, literal in _atoms(solver.control, among[0])}
+        atoms = {from_symbol(symbol): literal for symbol, literal in _atoms(solver.ground, among[0])}
         with solver.control.backend() as backend:
             met = backend.add_atom()
             for chosen in among[1]:
@@ -276,12 +298,13 @@ class Evaluator(Generic[T]):
     """A program, grounded once, that has exactly one answer set for each choice of its inputs."""
 
     def __init__(self, program: str, read: Callable[[Compound], T]) -> None:
-        self._control = _Solver(Source(program), "--heuristic=None", project=False).control
+        solver = _Solver(Source(program), "--heuristic=None", project=False)
+        self._control, self._ground = solver.control, solver.ground
         self._decoder, self._lock = _Decoder(read), threading.Lock()
 
     def inputs(self, atoms: Iterable[str]) -> list[int]:
         """The number by which to assume each of these atoms true, or negated, false."""
-        return _literals(self._control, atoms)
+        return list(map(self._ground.literal, atoms))
 
     def answer(self, assumptions: Sequence[int]) -> list[T]:
         with self._lock, self._control.solve(assumptions, yield_=True) as models:
@@ -308,46 +331,78 @@ class _Decoder(dict[clingo.Symbol, T]):
         return list(map(self.__getitem__, model.symbols(shown=True)))
 
 
-def _atoms(control: clingo.Control, signatures: Iterable[Signature]) -> list[tuple[clingo.SymbolicAtom, int]]:
-    """Those that may be true, each with its literal."""
-    signed = [(name.lstrip("-"), arity, not name.startswith("-")) for name, arity in signatures]
-    atoms = (atom for signature in signed for atom in control.symbolic_atoms.by_signature(*signature))
-    return [(atom, literal) for atom in atoms if (literal := atom.literal)]
+def _atoms(ground: Ground, signatures: Iterable[Signature]) -> list[tuple[clingo.Symbol, int]]:
+    """List the atoms of these predicates that may be true, each with its literal."""
+    signed = tuple((name.lstrip("-"), arity, not name.startswith("-")) for name, arity in signatures)
+    atoms = (atom for signature in signed for atom in ground.atoms.by_signature(*signature))
+    return ground.kept(
+        signed, lambda: [(atom.symbol, literal) for atom in atoms if (literal := atom.literal)]
+    )
 
 
-def _literals(control: clingo.Control, atoms: Iterable[str]) -> list[int]:
-    found = (control.symbolic_atoms[clingo.parse_term(atom)] for atom in atoms)
-    return [cast(clingo.SymbolicAtom, atom).literal for atom in found]
+class _LastLook:
+    """A propagator that gives up the search for one more answer than is `wanted`, after some steps.
+
+    It watches nothing until the last answer is at hand, so it does not slow the search for those.
+    """
+
+    def __init__(self, wanted: Callable[[], float], propagator: Propagator | None) -> None:
+        self._wanted, self._propagator, self._steps = wanted, propagator, Steps(_LOOK_STEPS)
+        self._watching = self._counting = self.given_up = False
+
+    def check(self, control: clingo.PropagateControl) -> None:
+        """At each answer. Any other answer must make one of its literals false."""
+        if self._wanted() <= 1 and not self._watching:
+            self._watching, assignment = True, control.assignment
+            trail = assignment.trail
+            for at in range(trail.end(0), len(trail)):
+                control.add_watch(-trail[at])
+
+    def propagate(self, control: clingo.PropagateControl, changes: Sequence[int]) -> None:
+        if self._wanted() > 0:
+            return
+        if self._propagator is not None and not self._counting:
+            self._propagator.clock.budgets += (self._steps,)
+        self._counting = True
+        self._steps.left -= _STEPS_A_ROUND
+        if self._steps.left < 0:
+            self.given_up = True
+            control.add_clause([])
 
 
 class _Solver:
     def __init__(self, source: Source, *options: str, project: bool = True, observer: object = None) -> None:
         tick()
         arguments = ["--models=0", *options, *(["--project"] if project else [])]
-        self.control = clingo.Control(arguments, logger=source.on_message, message_limit=100)
+        self.control = clingo.Control(arguments, logger=source.inspector.note, message_limit=100)
         if observer is not None:
             self.control.register_observer(cast(clingo.Observer, observer))
-        self._source, self._propagator = source, source.load(self.control)
+        self._source = source
+        self.ground, self._propagator = source.load(self.control)
 
     def enumerate(
         self, read: Callable[[Compound], T], limit: float, *, proven_only: bool = False
     ) -> Found[T]:
-        """One answer past the limit is sought, so that exactly `limit` answers can still be complete.
+        """Find up to `limit` answers. A short look for one more lets exactly that many be complete.
 
         A costly search does without. clingo repeats the answers that it meets while proving an optimum, so
         those can be passed over.
         """
         decoder, call, demand = _Decoder(read), current_call(), self._source.on_demand
         answers: list[list[T]] = []
+        looks_on = limit < math.inf and not (demand is not None and demand.costly)
+        look = _LastLook(lambda: limit - len(answers), self._propagator)
+        if looks_on:
+            self.control.register_propagator(cast(clingo.Propagator, look))
 
         def on_model(model: clingo.Model) -> bool:
             if not proven_only or model.optimality_proven:
                 answers.append(decoder.shown(model))
                 if call is not None:
                     call.answers = len(answers)
-            return len(answers) < limit if demand is not None and demand.costly else len(answers) <= limit
+            return len(answers) < limit + looks_on
 
-        exhausted = self.solve(on_model)
+        exhausted = self.solve(on_model) and not look.given_up
         if len(answers) > limit:
             return Found(answers[:-1], False)
         return Found(answers, exhausted)
@@ -366,7 +421,7 @@ class _Solver:
 
         def guarded(model: clingo.Model) -> bool:  # clingo would keep no more of an error than its text
             try:
-                self._source.on_answer(model)
+                self._source.inspector.see_answer(model, self.ground.atoms)
                 return on_model(model)
             except AspxError as error:
                 failures.append(error)

@@ -175,6 +175,7 @@ class ContrastiveQuestion(ChangingQuestion[Contrastive]):
     smallest: bool = False
 
     encoding = "contrastive"
+    same_for_all = True
 
     def source(self, case: Case) -> Source:
         if self.smallest:

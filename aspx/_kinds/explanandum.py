@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -191,8 +192,9 @@ class Explanandum:
         shipped = self.library.unedited(encoding, *FORCES)
         forces = self.flat.backend.forces(values) if shipped else self.backend.forces()
         view = self.flat if shipped and where is None else self
-        text = view.facts.variables + view.facts.current(view.evaluation(case)) + self.library.rules(encoding)
-        source = forces.plus(text).near(case.point)
+        current, decided = view.facts.instance(view.evaluation(case))
+        source = forces.plus(view.facts.variables + decided + self.library.rules(encoding))
+        source = replace(source, current=current).near(case.point)
         if where is not None:
             return where.joined(source)
         return source if shipped else source.plus(self.facts.influences + self.facts.positions())

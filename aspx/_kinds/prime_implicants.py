@@ -5,13 +5,13 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from aspx._arrays import Setting
-from aspx._asp.propagator import SearchCache
+from aspx._asp.propagator import OnDemand, SearchCache
 from aspx._asp.solver import Found, OneOf, Selection, Source, minimal_answers
 from aspx._backends.base import CostProblem
 from aspx._boxes import Box
@@ -25,6 +25,8 @@ from aspx._results.base import Enumeration, Explanation, Frozen
 # Past these, instances have few implicants in common and the joint search slows, so each is solved alone.
 MAX_SHARED = 5_000
 MAX_SHARED_WIDTH = 20
+
+_MERGED_VALUES = "domain(O,(own;other)) :- observation(O).\n#show keep/1.\n"
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +61,7 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
     widen: bool = False
 
     encoding = "prime_implicants"
+    same_for_all = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -80,20 +83,41 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
         text += "#show. #show (O,V) : keep(O), current(O,V).\n"
         if self.smallest:
             text += f"_member(O,V) :- keep(O), current(O,V).\n{FEWEST}"
-        source = self.explanandum.source(case, self.encoding, [case.value]).plus(text)
+        return self.explanandum.source(case, self.encoding, [case.value]).plus(text)
+
+    def solve(self, case: Case, source: Source) -> Found[Setting]:
+        """As an accelerator, a program that is grounded on demand knows only two values of an observation.
+
+        The encoding keeps the instance's own value or allows them all, so one can stand for all the others.
+        """
         if source.on_demand is None or self.smallest or not self.unedited():
-            return source
-        # An accelerator. The solver would free observations in any order, and so meet the hardest proofs.
-        counterexamples = source.on_demand.searches((len(case.point), case.value))[0]
+            return super().solve(case, source)
+        flat, demand = self.explanandum.flat, replace(source.on_demand, merged=True)
+        facts, names = flat.facts, flat.facts.terms.names
+        text = (
+            flat.backend.on_demand().text + facts.roles + _MERGED_VALUES + flat.library.rules(self.encoding)
+        )
+        text += facts.binary("domain", ((flat.target, code) for code in range(flat.schema.sizes[-1])))
+        text += facts.binary("current", [(flat.target, case.value)]) + facts.unary(":- keep", self._excluded)
+        merged = Source(
+            text,
+            on_demand=demand,
+            current=[f"{names[o]},own" for o in flat.schema.observations],
+            shared=True,
+            unlikely=[f"_kept({names[o]},own)" for o in self._freed_first(case, demand)],
+        )
+        found = self.selection().answers(
+            merged, lambda atom: facts.terms.variable(*atom.arguments), self.most
+        )
+        return Found([[(o, case.point[o]) for o in kept] for kept in found.answers], found.complete)
+
+    def _freed_first(self, case: Case, demand: OnDemand) -> list[int]:
+        """An accelerator. The solver would free observations in any order, and so meet the hardest proofs."""
+        counterexamples = demand.searches((len(case.point), case.value))[0]
         if not counterexamples.costly:
-            return source
-        box, fields = counterexamples.grown(case.point, self._excluded), source.on_demand.space.fields
-        free = self.explanandum.facts.unary(
-            "_free", (o for o, all_ in enumerate(fields) if box & all_ == all_)
-        )
-        return source.plus(
-            f"{free}#defined _free/1. #heuristic _kept(O,V) : _free(O), current(O,V). [2@1,false]\n"
-        )
+            return []
+        box = counterexamples.grown(case.point, self._excluded)
+        return [o for o, values in enumerate(demand.space.fields) if box & values == values]
 
     def candidates(self, case: Case, counterexamples: SearchCache) -> Iterator[Box]:
         with within(-0.5 * GRACE_SECONDS):  # with its grace, that leaves the solver half the overtime

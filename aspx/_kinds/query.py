@@ -1,7 +1,8 @@
 """Runs a user's definition, with whatever it mentions."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from aspx._arrays import Array, changed
 from aspx._asp.definition import Definition, follows_heuristic, texts_of
 from aspx._asp.facts import Compound, Term, lines
+from aspx._asp.grounding import grounds_for_any_instance
+from aspx._asp.library import FORCES
 from aspx._asp.program import Program
 from aspx._asp.solver import Found, Selection, Source, with_so_far
 from aspx._asp.syntax import Signature
@@ -123,12 +126,26 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
                 )
             if case is not None:
                 facts, complete = self._instance(case)
-                source = source.plus(facts).near(case.point)
+                source = self._with_current(source.plus(facts), case).near(case.point)
             selection = self._selection._replace(extreme=extreme)
             found = selection.answers(source := program.joined(source), self._read, self.most)
             if (selection.extreme or selection.optimal) and not selection.consequences:
                 found = with_so_far(found, [source], self._read)
         return found._replace(complete=found.complete and complete)
+
+    def _with_current(self, source: Source, case: Case) -> Source:
+        if not self._program.needs(("current", 2)):
+            return source
+        current, decided = self.explanandum.facts.instance(self.explanandum.evaluation(case))
+        return replace(source.plus(decided), current=current, shared=self._same_for_all)
+
+    @cached_property
+    def _same_for_all(self) -> bool:
+        """Whether the program can be ground once for all instances, which is an accelerator."""
+        program, others = self._program, set(_ABOUT_AN_INSTANCE) - {("current", 2)}
+        if self.within is not None or program.needs(*others):
+            return False
+        return self.explanandum.library.unedited(*FORCES) and grounds_for_any_instance(program.statements)
 
     def _read(self, atom: Compound) -> int:
         named = Compound(self._program.user_name(atom.name), atom.arguments)
@@ -181,7 +198,7 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
         Also, whether those answers are complete.
         """
         program, facts, complete = self._program, self.explanandum.facts, True
-        text = facts.current(self.explanandum.evaluation(case)) if program.needs(("current", 2)) else ""
+        text = ""
         if program.needs(*_COUNTERFACTUAL):
             seconds = SECONDS if self.timeout is None else 0.9 * self.timeout
             found = CounterfactualQuestion(self.explanandum, within=self.within, timeout=seconds).ask(case)

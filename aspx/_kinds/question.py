@@ -1,6 +1,8 @@
 """What a kind of explanation is: a question with options, most often answered by an encoding."""
 
 import dataclasses
+import functools
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,6 +13,7 @@ import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array, Setting
 from aspx._asp.facts import Compound
+from aspx._asp.grounding import grounds_for_any_instance
 from aspx._asp.library import FORCES
 from aspx._asp.propagator import SearchCache
 from aspx._asp.solver import Found, Selection, Source, with_so_far
@@ -137,6 +140,8 @@ class EncodedQuestion(EnumeratingQuestion[R]):
     """A kind that one `encoding` defines, and whose answers are sets of values."""
 
     encoding: ClassVar[str]
+    # Whether the `source` differs from one instance to another only by current/2.
+    same_for_all: ClassVar[bool] = False
 
     @abstractmethod
     def source(self, case: Case) -> Source:
@@ -156,7 +161,7 @@ class EncodedQuestion(EnumeratingQuestion[R]):
             if bounded and (problem := self.cost_problem(case)) is not None:
                 found = self.explanandum.flat.backend.cheapest(source, problem, self.read, self.most)
             else:
-                found = selection.answers(source, self.read, self.most)
+                found = self.solve(case, source)
         except OutOfTime:
             found = Found([], False)
         except TooDense as error:
@@ -168,6 +173,11 @@ class EncodedQuestion(EnumeratingQuestion[R]):
             return found
         found = with_so_far(found, self._attempts(case, source), self.read)
         return found._replace(answers=in_order(found.answers))
+
+    def solve(self, case: Case, source: Source) -> Found[Setting]:
+        """Find the answer sets. As an accelerator, one grounding serves all instances, if it can."""
+        shared = self.same_for_all and self.unedited() and grounds_for_any_instance(source.statements)
+        return self.selection().answers(dataclasses.replace(source, shared=shared), self.read, self.most)
 
     def _attempts(self, case: Case, source: Source) -> Iterator[Source]:
         """For an answer so far. A candidate counts only if the encoding accepts it."""
@@ -194,8 +204,8 @@ class EncodedQuestion(EnumeratingQuestion[R]):
 
     def labelled(self, answers: Iterable[Iterable[Setting]]) -> tuple[Frozen, ...]:
         domains = self.explanandum.schema.domains
-        pairs = [[(domain.name, label) for label in domain.labels] for domain in domains]
-        return tuple(Frozen([pairs[x][code] for x, code in answer]) for answer in answers)
+        pair = functools.cache(lambda x, code: (domains[x].name, domains[x].labels[code]))
+        return tuple(Frozen(itertools.starmap(pair, answer)) for answer in answers)
 
     def rivals(self, value: int) -> list[int]:
         classes = self.explanandum.schema.sizes[self.explanandum.target]

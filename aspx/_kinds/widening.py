@@ -57,7 +57,7 @@ def _bisected(
         tried = left
         while any(left):
             added = space.narrowed(box, o, itertools.chain(*tried))
-            if (point := counterexamples.point_in(added, prove=True)) is None:
+            if (point := counterexamples.point_in(added, prove=True, for_clause=False)) is None:
                 box, left = box | added, [run[len(done) :] for run, done in zip(left, tried, strict=True)]
             else:
                 left = [run[: run.index(point[o])] if point[o] in run else run for run in left]

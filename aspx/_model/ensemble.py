@@ -164,6 +164,14 @@ class _Counterexamples(Counterexamples):
     costly = True
     _anchor: Array | None = None
 
+    @cached_property
+    def _tests(self) -> list[Any]:
+        return [self.function.compiled_test(test) for test in self.function.tests(self.code)]
+
+    @cached_property
+    def _room(self) -> Any:
+        return self.function.compiled.room()
+
     def prefer(self, anchor: Array) -> bool:
         self._anchor = np.array(anchor, np.int64)
         return True
@@ -188,8 +196,8 @@ class _Counterexamples(Counterexamples):
         ensemble = self.function
         allowed = ensemble.space.flags(box)
         anchor = np.zeros(ensemble.schema.width, np.int64) if self._anchor is None else self._anchor
-        for test in ensemble.tests(self.code):
-            search = ensemble.compiled.search(ensemble.compiled_test(test), allowed, anchor)
+        for test in self._tests:
+            search = ensemble.compiled.search(test, allowed, anchor, room=self._room)
             for point in search.candidates(steps):
                 if ensemble.decide(point[None])[0, 0] != self.code:
                     self.latest = tuple(point.tolist())

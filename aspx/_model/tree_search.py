@@ -82,11 +82,22 @@ class CompiledTrees:
             sides=sides,
         )
 
+    def room(self) -> loops.State:
+        """Make room for one search after another."""
+        return loops.new_state(self.forest)
+
     def search(
-        self, test: loops.Test, allowed: Array, anchor: Array, prices: loops.Prices = _NO_PRICES
+        self,
+        test: loops.Test,
+        allowed: Array,
+        anchor: Array,
+        prices: loops.Prices = _NO_PRICES,
+        room: loops.State | None = None,
     ) -> TreeSearch:
         """Begin a search of the values that are `allowed`, for points that pass and are near the `anchor`."""
-        return TreeSearch(self.forest, test, prices, loops.new_state(self.forest, allowed, anchor))
+        state = room or self.room()
+        state.allowed[:], state.anchor[:] = allowed, anchor
+        return TreeSearch(self.forest, test, prices, state)
 
     def prices(self, price: Array, most: int) -> loops.Prices:
         """Restate each value's price for the compiled search. The budget is still to be set."""

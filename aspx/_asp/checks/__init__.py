@@ -17,13 +17,14 @@ from aspx._asp.checks.operands import OperandChecks
 from aspx._asp.checks.overflow import overflows
 from aspx._asp.checks.places import Statements
 from aspx._asp.facts import Facts
+from aspx._asp.grounding import Inspector
 from aspx._asp.solver import Source
 from aspx._asp.syntax import Signature
 from aspx._clock import seconds_left
 from aspx._errors import AspxError, warn
 
 
-class Checks:
+class Checks(Inspector):
     """The `statements` are as written, and `running` as they are ground. `labelled` has the arguments of
     aspx's predicates that are labels. `reads` says whether it reads a predicate of aspx's.
     """
@@ -51,6 +52,7 @@ class Checks:
         self._warnings: list[str] = []
         self._failure: str | None = None
         self._may_have_answers = False
+        self._deferred: Callable[[], object] | None = None
         self._warned: set[str] = set()
 
     def added_to(self, source: Source) -> Source:
@@ -58,14 +60,20 @@ class Checks:
             source = source.plus(self._operands.rules + self._numeric_labels.facts())
         if self._boxes is not None:
             source = source.plus(self._boxes.rules)
-        return replace(source, on_message=self._note, on_ground=self._when_ground, on_answer=self._in_answer)
+        return replace(source, inspector=self)
 
     @contextmanager
     def running(self, observed: Collection[Signature]) -> Iterator[None]:
         """Pass on what only a run shows. The `observed` predicates say nothing of what is unobserved."""
         self._suspicions, self._warnings, self._failure, self._may_have_answers = [], [], None, False
+        self._deferred = None
+        if self._boxes is not None:
+            self._boxes.has_told = False
         try:
             yield
+            unanswered = not self._may_have_answers and seconds_left() > 0
+            if self._deferred is not None and (unanswered or self._warnings):
+                self._deferred()
         except MemoryError:
             raise AspxError("the program ran out of memory while it was ground; make it smaller") from None
         except RuntimeError as error:
@@ -98,19 +106,32 @@ class Checks:
     def _suspect(self, message: str) -> None:
         self._suspicions.append(Suspicion(message))
 
-    def _note(self, code: clingo.MessageCode, message: str) -> None:
+    def note(self, code: clingo.MessageCode, message: str) -> None:
         plain = " ".join(without_guards(message).replace("<string>:", "program line ").split())
         if code == clingo.MessageCode.RuntimeError:
             self._failure = plain
         elif code == clingo.MessageCode.OperationUndefined and message.startswith("<string>"):
             self._suspect(plain)
 
-    def _when_ground(self, atoms: clingo.SymbolicAtoms) -> None:
+    def inspect(self, atoms: clingo.SymbolicAtoms) -> None:
         self._operands.inspect(atoms)
         if self._boxes is not None:
             self._suspicions += self._boxes.when_ground(atoms)
 
-    def _in_answer(self, model: clingo.Model) -> None:
+    def accepts(self, atoms: clingo.SymbolicAtoms) -> bool:
+        earlier, self._suspicions = self._suspicions, []
+        try:
+            self.inspect(atoms)
+            return not self._suspicions
+        except AspxError:
+            return False
+        finally:
+            self._suspicions = earlier
+
+    def defer(self, inspection: Callable[[], object]) -> None:
+        self._deferred = inspection
+
+    def see_answer(self, model: clingo.Model, atoms: clingo.SymbolicAtoms) -> None:
         self._may_have_answers = True
         if self._boxes is not None:
-            self._warnings += self._boxes.in_answer(model)
+            self._warnings += self._boxes.in_answer(model, atoms)

@@ -44,7 +44,8 @@ class BoxChecks:
         # A row of the table has classifications too, which follow from its observations.
         self._copies_rows = any(_COPIES_ROWS.search(spelling) for spelling in spellings)
         self._expects_empty_boxes = any(_POSSIBLE.search(spelling) for spelling in spellings)
-        self._may_be_empty = False
+        # Whether this run has told of an empty box.
+        self.has_told = False
 
     def when_ground(self, atoms: clingo.SymbolicAtoms) -> list[Suspicion]:
         """Raise at a slip, and list what may be one."""
@@ -55,15 +56,15 @@ class BoxChecks:
         if atoms[clingo.Function("_some_box_names_another_variable")] is not None:
             self._check_other_variables(atoms)
         empty = atoms[_SOME_BOX_IS_EMPTY]
-        self._may_be_empty = empty is not None and not empty.is_fact and ("forces", 3) in self._asks
         return self._check_empty_boxes(atoms) if empty is not None and empty.is_fact else []
 
-    def in_answer(self, model: clingo.Model) -> Iterator[str]:
+    def in_answer(self, model: clingo.Model, atoms: clingo.SymbolicAtoms) -> Iterator[str]:
         """Yield a warning for the first answer that chooses an empty box."""
-        if self._may_be_empty and model.contains(_SOME_BOX_IS_EMPTY):
-            atom = next(atom for atom in model.symbols(atoms=True) if atom.match("_allows_none", 2))
-            yield f"in some answer, {_empty(atom)}"
-            self._may_be_empty = False
+        if self.has_told or ("forces", 3) not in self._asks or not _holds(atoms[_SOME_BOX_IS_EMPTY], model):
+            return
+        atom = next(atom for atom in atoms.by_signature("_allows_none", 2) if _holds(atom, model))
+        yield f"in some answer, {_empty(atom.symbol)}"
+        self.has_told = True
 
     def _check_empty_boxes(self, atoms: clingo.SymbolicAtoms) -> list[Suspicion]:
         """Refuse a box that is empty in every answer, unless the program asks whether boxes are possible."""
@@ -74,8 +75,8 @@ class BoxChecks:
             if atom.is_fact and len(domain) > 1:
                 if not self._expects_empty_boxes:
                     raise AspxError(_empty(atom.symbol))
+                self.has_told = True
                 return [Suspicion(_empty(atom.symbol), warns)]
-        self._may_be_empty = warns
         return []
 
     def _check_other_variables(self, atoms: clingo.SymbolicAtoms) -> None:
@@ -114,3 +115,7 @@ def _empty(atom: clingo.Symbol) -> str:
         f"the box {box} allows {o} no value, so it is empty and forces everything; "
         "to leave an observation free, allow it every value"
     )
+
+
+def _holds(atom: clingo.SymbolicAtom | None, model: clingo.Model) -> bool:
+    return atom is not None and (atom.is_fact or (atom.literal != 0 and model.is_true(atom.literal)))

@@ -123,9 +123,9 @@ class State(NamedTuple):
     notes: Notes
 
 
-def new_state(forest: Forest, allowed: Array, anchor: Array) -> State:
+def new_state(forest: Forest) -> State:
     """Make room for a search. Most of that is never touched, and so takes no memory."""
-    width, columns, trees = len(anchor), len(forest.owner), len(forest.roots)
+    width, columns, trees = len(forest.first_column) - 1, len(forest.owner), len(forest.roots)
     narrowings, nodes = len(forest.rank_starts) + 2, len(forest.nodes)
     low, high = np.empty((2, columns), np.int32)
     best, floor, loss = np.empty((3, trees))
@@ -148,13 +148,13 @@ def new_state(forest: Forest, allowed: Array, anchor: Array) -> State:
         knapsack=np.empty(UNITS + 1),
     )
     return State(
-        allowed=allowed,
-        anchor=anchor,
+        allowed=np.empty(forest.first_value[-1], bool),
+        anchor=np.empty(width, np.int64),
         point=np.empty(width, np.int64),
         low=low,
         high=high,
-        least=np.zeros(width),
-        counts=np.zeros(5, np.int64),
+        least=np.empty(width),
+        counts=np.empty(5, np.int64),
         frames=np.empty((narrowings, 6), np.int64),
         saved=np.empty(int(nodes / (1 - _SHRUNK)) + 1, np.int32),
         trail=np.empty((narrowings, 3), np.int32),
@@ -173,10 +173,12 @@ def new_state(forest: Forest, allowed: Array, anchor: Array) -> State:
 def begin(forest: Forest, test: Test, prices: Prices, state: State) -> None:
     """Put the whole box on the stack, with the nodes that it can reach."""
     nodes, low, high, saved = forest.nodes, state.low, state.high, state.saved
+    state.counts[FRAMES] = state.counts[TRAIL] = state.counts[FRESH] = 0
     for column in range(len(low)):
         low[column] = 0
         high[column] = forest.first_level[column + 1] - forest.first_level[column] - 2
     for observation in range(len(state.anchor)):
+        state.least[observation] = 0.0
         if not _tighten(forest, prices, state, observation):
             return
     count = 0
