@@ -5,6 +5,7 @@ A new solver keeps nothing of an earlier instance, so no answer depends on what 
 """
 
 import contextlib
+import os
 import tempfile
 import threading
 from collections import OrderedDict
@@ -108,7 +109,7 @@ class SharedGround(Ground):
         facts = [_FACT % self.literal(f"current({pair})") for pair in current]
         descriptor, path = tempfile.mkstemp(".aspif")
         try:
-            with open(descriptor, "wb") as file:
+            with os.fdopen(descriptor, "wb") as file:
                 file.write(b"\n".join([self._heading, *facts, self._record]))
             control.load_aspif([path])
         finally:

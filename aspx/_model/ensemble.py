@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import math
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
 
 # A step down one tree takes as long as this much work.
 _WORK_PER_STEP = 150
-# A box is quick to search if it leaves no more observations free. A guess in any other takes so many steps.
-_FEW_FREE, _GUESS_STEPS = 3, 10
+# A box is quick to search if it leaves no more observations free.
+_FEW_FREE = 3
 # Enough to reach the precision of a float.
 _BISECTIONS = 64
 
@@ -163,6 +164,7 @@ class _Counterexamples(Counterexamples):
     function: Ensemble
     costly = True
     _anchor: Array | None = None
+    _guessed: tuple[Box, Iterator[Codes | None]] | None = None
 
     @cached_property
     def _tests(self) -> list[Any]:
@@ -186,20 +188,26 @@ class _Counterexamples(Counterexamples):
         return self.function.margins_of(self.function.compiled.totals_around(point), self.code)
 
     def find(self, box: Box) -> Codes | None:
-        return self._first(box, None)
+        """Search to the end. If the latest guess was in this box, go on from where that stopped."""
+        guessed, self._guessed = self._guessed, None
+        search = guessed[1] if guessed is not None and guessed[0] == box else self._search(box)
+        return next((point for point in search if point is not None), None)
 
     def guess(self, box: Box) -> Codes | None:
-        return self._first(box, _GUESS_STEPS)
+        self._guessed, search = None, self._search(box)
+        if (point := next(search, None)) is None:
+            self._guessed = box, search
+        return point
 
-    def _first(self, box: Box, steps: int | None) -> Codes | None:
-        """Find the first candidate that the library's own arithmetic confirms."""
+    def _search(self, box: Box) -> Iterator[Codes | None]:
+        """Give each candidate that the library's own arithmetic confirms, and None at each pause."""
         ensemble = self.function
         allowed = ensemble.space.flags(box)
         anchor = np.zeros(ensemble.schema.width, np.int64) if self._anchor is None else self._anchor
         for test in self._tests:
-            search = ensemble.compiled.search(test, allowed, anchor, room=self._room)
-            for point in search.candidates(steps):
-                if ensemble.decide(point[None])[0, 0] != self.code:
+            for point in ensemble.compiled.search(test, allowed, anchor, room=self._room).stretches():
+                if point is None:
+                    yield None
+                elif ensemble.decide(point[None])[0, 0] != self.code:
                     self.latest = tuple(point.tolist())
-                    return self.latest
-        return None
+                    yield self.latest

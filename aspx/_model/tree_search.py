@@ -22,7 +22,9 @@ from aspx._model.compiled import search as loops
 from aspx._model.trees import LEAF, ScoreTest, Trees
 
 # The compiled loops visit about so many nodes in one step of work, and return after so many steps.
-_NODES_A_STEP, _STEPS_AT_ONCE = 20_000, 50
+_NODES_A_STEP, _STEPS_AT_ONCE = 8_000, 25
+# The steps that it takes just to call them.
+_STEPS_A_CALL = 0.5
 _UNLIMITED_RANK = np.iinfo(np.int32).max
 _NOTHING = np.empty(0)
 _NO_PRICES = loops.Prices(_NOTHING, _NOTHING, _NOTHING, 0.0, 0, np.empty((0, 1), np.int32))
@@ -122,19 +124,19 @@ class TreeSearch:
         self.prices, self._forest, self._test, self._state = prices, forest, test, state
         loops.begin(forest, test, prices, state)
 
-    def candidates(self, steps: int | None = None) -> Iterator[Array]:
-        """Give points that are likely to pass. If none of them does, none at all does.
+    def candidates(self) -> Iterator[Array]:
+        """Give points that are likely to pass. If none of them does, none at all does."""
+        return (point for point in self.stretches() if point is not None)
 
-        With `steps`, it ends after so many, and that proves nothing.
-        """
-        work = _NODES_A_STEP * (_STEPS_AT_ONCE if steps is None else steps)
+    def stretches(self) -> Iterator[Array | None]:
+        """Give each candidate, and None after each few milliseconds' work that finds none."""
+        work = _NODES_A_STEP * _STEPS_AT_ONCE
         while True:
             status = loops.advance(self._forest, self._test, self.prices, self._state, work)
-            tick(0.2 + self._state.counts[loops.WORK] / _NODES_A_STEP)
-            if status == loops.FOUND:
-                yield self._state.point
-            elif status == loops.EXHAUSTED or steps is not None:
+            tick(_STEPS_A_CALL + self._state.counts[loops.WORK] / _NODES_A_STEP)
+            if status == loops.EXHAUSTED:
                 return
+            yield self._state.point if status == loops.FOUND else None
 
     def pass_over(self, observations: Array) -> None:
         """From now on, leave out each box that changes all these observations."""

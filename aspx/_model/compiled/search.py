@@ -118,7 +118,7 @@ class State(NamedTuple):
     best_leaf: Array
     best: Array
     floor: Array
-    # By tree: how much worse than the best its live leaves are on average.
+    # By tree: how much worse than the best its other live leaves are on average.
     loss: Array
     notes: Notes
 
@@ -458,7 +458,7 @@ def _keep_live(forest: Forest, test: Test, state: State, source: Array) -> float
         if leaves == 0:
             return -1.0
         count = after_leaf
-        state.best[tree], state.loss[tree] = best, best - total / leaves
+        state.best[tree], state.loss[tree] = best, (leaves * best - total) / max(leaves - 1, 1)
         widest_gap = max(widest_gap, best - worst)
     state.starts[len(test.roots)] = state.counts[LIVE] = count
     return widest_gap
@@ -553,7 +553,7 @@ def _list_guards_of_best_leaves(forest: Forest, test: Test, state: State) -> int
             node = live[at]
             at += 1
             if leaf < nodes[node, END] and _in_doubt(nodes, state.low, state.high, node):
-                guards[count], weights[count] = node, state.loss[tree] + 1e-12
+                guards[count], weights[count] = node, max(state.loss[tree], 1e-12)
                 count += 1
     return count
 
