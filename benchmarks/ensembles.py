@@ -1,6 +1,11 @@
 """Tree ensembles of 100 trees, fitted on three quarters of the rows, and 20 of the other rows."""
 
 import importlib.util
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,11 +18,12 @@ import pandas as pd
 import aspx
 from aspx._model.classifier import model_of
 from benchmarks import datasets
-from benchmarks.measure import Case, Series
+from benchmarks.measure import Case, Series, Work
+from benchmarks.releases import against_last_release
 
 ROWS = 20
-# Veritas is stopped after this long on one row, and that counts as its time.
-MOST_SECONDS = 5.0
+# Veritas is stopped after this long on one row, and that counts as its time. Among many rows it has less.
+MOST_SECONDS, MOST_SECONDS_OF_MANY = 5.0, 1.0
 LEARNERS: dict[str, tuple[str, dict[str, int]]] = {
     "forest of depth 6": ("RandomForestClassifier", {"max_depth": 6}),
     "forest of depth 10": ("RandomForestClassifier", {"max_depth": 10}),
@@ -27,27 +33,62 @@ LEARNERS: dict[str, tuple[str, dict[str, int]]] = {
 QUESTIONS: dict[str, Callable[[aspx.Explainer, Any], Any]] = {
     "first prime implicant": lambda why, x: why.prime_implicants(x, limit=1),
     "first contrastive explanation": lambda why, x: why.contrastive(x, limit=1),
+    "widening": lambda why, x: why.prime_implicants(x, limit=1, widen=True),
     "recourse": lambda why, x: why.recourse(x, timeout=10),
 }
+MODELS = [("Adult", x) for x in LEARNERS] + [("Breast cancer", x) for x in LEARNERS if "10" not in x]
+BOOSTING, FOREST = "gradient boosting", "default forest"
 
 
 def cases(folder: Path) -> Iterator[Case]:
-    models = [("Adult", name) for name in LEARNERS] + [
-        ("Breast cancer", x) for x in LEARNERS if "10" not in x
-    ]
-    for question in QUESTIONS:
-        for data, learner in models:
-            case = Case(f"{data}, {learner}: {question}", partial(ask, folder, data, learner, question))
-            if "implicant" in question and importlib.util.find_spec("veritas"):
-                case = case._replace(
-                    baseline=partial(by_veritas, folder, data, learner), baseline_name="Veritas"
-                )
-            if question != "recourse" or "boosting" in learner:
-                yield case
-    yield Case("Adult, gradient boosting: an audit of 1,000 rows", partial(audit, folder))
+    yield Case(
+        "Compiling the search for ensembles", partial(start, False), partial(start, True), "loading it"
+    )
+    for title, ours, theirs in (
+        ("first prime implicant", partial(ask, question="first prime implicant"), by_veritas),
+        (f"the same for {ROWS} rows, by `explain_all`", ask_all, all_by_veritas),
+    ):
+        for data, learner in MODELS:
+            case = Case(f"{data}, {learner}: {title}", partial(ours, folder, data, learner))
+            if importlib.util.find_spec("veritas"):
+                case = case._replace(baseline=partial(theirs, folder, data, learner), baseline_name="Veritas")
+            yield case
+    for data, learner in MODELS:
+        question = "first contrastive explanation"
+        yield Case(f"{data}, {learner}: {question}", partial(ask, folder, data, learner, question))
+    for question, data in itertools.product(("widening", "recourse"), ("Adult", "Breast cancer")):
+        yield against_last_release(
+            f"{data}, {BOOSTING}: {question}", partial(ask, folder, data, BOOSTING, question)
+        )
+    yield against_last_release(
+        f"Adult, {BOOSTING}: an audit of 1,000 rows", partial(audit, folder, BOOSTING, 1000)
+    )
+    name = f"Adult, {FOREST} on 900 rows: an audit of 300 others"
+    yield against_last_release(name, partial(audit, folder, FOREST, 300, 100, 900))
+    yield from _ten_times(folder)
 
 
-def _fitted(folder: Path, data: str, learner: str) -> tuple[Any, pd.DataFrame]:
+def _ten_times(folder: Path) -> Iterator[Case]:
+    """Each is the same work with ten times the rows, or the trees, of its baseline."""
+    for title, work, (more, fewer) in (
+        (f"{FOREST}: read, fitted on 20,000 rows", partial(read, folder, FOREST, 100), (20_000, 2_000)),
+        (f"{BOOSTING}: predict 8,000 rows", partial(predict, folder, 100), (8_000, 800)),
+        (f"{BOOSTING}: an audit of 8,000 rows", partial(audit, folder, BOOSTING), (8_000, 800)),
+    ):
+        yield Case(f"Adult, {title}", partial(work, more), partial(work, fewer), f"{fewer:,} rows")
+    for title, work in (
+        ("read", partial(read, folder, BOOSTING)),
+        ("predict 8,000 rows", partial(predict, folder)),
+        ("an audit of 200 rows", partial(audit, folder, BOOSTING, 200)),
+    ):
+        yield Case(
+            f"Adult, 1,000 boosted trees: {title}", partial(work, 1000), partial(work, 100), "100 trees"
+        )
+
+
+def _fitted(
+    folder: Path, data: str, learner: str, trees: int = 100, training_rows: int | None = None
+) -> tuple[Any, pd.DataFrame]:
     # A process inherits its parent's peak memory, so the parent must not load these.
     from sklearn import ensemble
     from sklearn.compose import make_column_transformer
@@ -67,8 +108,21 @@ def _fitted(folder: Path, data: str, learner: str) -> tuple[Any, pd.DataFrame]:
     )
     training, others, labels, _ = train_test_split(rows, labels, random_state=0)
     name, options = LEARNERS[learner]
-    trees = getattr(ensemble, name)(random_state=0, **options)
-    return make_pipeline(columns, trees).fit(training, labels), others
+    estimator = getattr(ensemble, name)(n_estimators=trees, random_state=0, **options)
+    return make_pipeline(columns, estimator).fit(training[:training_rows], labels[:training_rows]), others
+
+
+def start(compiled: bool) -> Series:
+    """Time a process that only imports the compiled search, with or without an earlier one's result."""
+    folder = tempfile.TemporaryDirectory()
+
+    def run() -> int:
+        command = [sys.executable, "-c", "import aspx._model.tree_search"]
+        return subprocess.call(command, env=os.environ | {"NUMBA_CACHE_DIR": folder.name})
+
+    if compiled:
+        run()
+    return Series([run], lambda statuses: statuses == [0])
 
 
 def ask(folder: Path, data: str, learner: str, question: str) -> Series:
@@ -79,7 +133,7 @@ def ask(folder: Path, data: str, learner: str, question: str) -> Series:
         """The real model is asked about every change, and about each other row with a reason's values."""
         answers = list(found) or [found.so_far]
         if isinstance(found, aspx.PrimeImplicants):
-            return set(model.predict(rows.assign(**{name: x[name] for name in found[0]}))) == {found.value}
+            return _forces(model, rows, x, found)
         return found.value not in model.predict(
             pd.DataFrame([clf.apply(x, change) for change in answers[:200]])
         )
@@ -92,7 +146,28 @@ def ask(folder: Path, data: str, learner: str, question: str) -> Series:
     return Series(runs, lambda results: all(map(holds, instances, results)), note)
 
 
-def by_veritas(folder: Path, data: str, learner: str) -> Series:
+def _forces(model: Any, rows: pd.DataFrame, x: Any, found: aspx.PrimeImplicants) -> bool:
+    return set(model.predict(rows.assign(**{name: x[name] for name in found[0]}))) == {found.value}
+
+
+def ask_all(folder: Path, data: str, learner: str) -> Series:
+    model, rows = _fitted(folder, data, learner)
+    why, kind = aspx.Explainer(aspx.from_sklearn(model)), "prime_implicants"
+    why.explain_all(rows[ROWS : 2 * ROWS], kind, limit=1)  # so that no import is timed
+
+    def holds(results: list[pd.DataFrame]) -> bool:
+        pairs = zip(rows[:ROWS].to_dict("records"), results[0][kind], strict=True)
+        return all(_forces(model, rows, x, found) for x, found in pairs)
+
+    return Series([lambda: why.explain_all(rows[:ROWS], kind, limit=1)], holds)
+
+
+def all_by_veritas(folder: Path, data: str, learner: str) -> Series:
+    each = by_veritas(folder, data, learner, MOST_SECONDS_OF_MANY)
+    return Series([lambda: [run() for run in each.runs]], lambda results: each.digest(results[0]))
+
+
+def by_veritas(folder: Path, data: str, learner: str, seconds_a_row: float = MOST_SECONDS) -> Series:
     """It frees the features in aspx's order, so the implicants must be the same."""
     import veritas
 
@@ -109,7 +184,7 @@ def by_veritas(folder: Path, data: str, learner: str) -> Series:
     sides = trees, trees.negate_leaf_values()
 
     def implicant(x: Any, second: bool) -> set[str] | None:
-        kept, end = set(order), time.perf_counter() + MOST_SECONDS
+        kept, end = set(order), time.perf_counter() + seconds_a_row
         for column in order:
             config = veritas.Config(veritas.HeuristicType.MAX_OUTPUT)
             # The first class wins a tie.
@@ -140,9 +215,25 @@ def by_veritas(folder: Path, data: str, learner: str) -> Series:
     )
 
 
-def audit(folder: Path) -> Series:
-    model, rows = _fitted(folder, "Adult", "gradient boosting")
-    clf, rows = aspx.from_sklearn(model), rows[:1000]
+def read(folder: Path, learner: str, trees: int, training_rows: int | None = None) -> Work:
+    model, rows = _fitted(folder, "Adult", learner, trees, training_rows)
+    return Work(partial(aspx.from_sklearn, model), lambda clf: _agree(model, rows, clf.predict(rows)))
+
+
+def predict(folder: Path, trees: int, count: int = 8_000) -> Work:
+    model, rows = _fitted(folder, "Adult", BOOSTING, trees)
+    return Work(partial(aspx.from_sklearn(model).predict, rows[:count]), partial(_agree, model, rows[:count]))
+
+
+def _agree(model: Any, rows: pd.DataFrame, predicted: pd.DataFrame) -> bool:
+    return list(predicted.iloc[:, -1]) == list(model.predict(rows))
+
+
+def audit(
+    folder: Path, learner: str, count: int, trees: int = 100, training_rows: int | None = None
+) -> Series:
+    model, rows = _fitted(folder, "Adult", learner, trees, training_rows)
+    clf, rows = aspx.from_sklearn(model), rows[:count]
 
     def flips_as_said(results: list[aspx.Audit]) -> bool:
         flipped = model.predict(rows.assign(Gender="Male")) != model.predict(rows.assign(Gender="Female"))

@@ -18,6 +18,7 @@ from benchmarks import baselines, datasets
 from benchmarks.baselines import Record
 from benchmarks.measure import Case, Series, Work
 from benchmarks.reference import Reference
+from benchmarks.releases import against_last_release
 
 PATIENTS, FEW_ROWS = 20, 5
 # Of a long enumeration or an audit, about this many answers are checked.
@@ -38,7 +39,7 @@ def cases(folder: Path) -> Iterator[Case]:
     for target in ("PBC", "Cirrhosis"):
         title = f"Hepar II, 41 leaves, {target}"
         for question in ("first prime implicant", "first contrastive explanation"):
-            yield Case(f"{title}: {question}", partial(hepar, target, question, folder))
+            yield against_last_release(f"{title}: {question}", partial(hepar, target, question, folder))
         yield Case(f"{title}: counterfactuals of 20 patients", partial(hepar_counterfactuals, target, folder))
     yield Case("Hepar II, 10 to 30 findings: first prime implicant", partial(findings, folder))
     for name in ("pathfinder", "pigs", "munin", "link"):

@@ -1,12 +1,7 @@
 """Tables and naive Bayes. Every run of aspx starts from a fresh Explainer, and decodes its results."""
 
-import atexit
 import hashlib
 import importlib
-import shutil
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -18,8 +13,7 @@ import aspx
 from aspx._build.structure import best_parents, k2_score
 from benchmarks import baselines, datasets
 from benchmarks.measure import Case, Work
-
-CHECKOUT, FIRST_RELEASE = Path(__file__).resolve().parents[1], "7fea0e5"
+from benchmarks.releases import CHECKOUT, FIRST_RELEASE, use_release
 
 
 def cases(folder: Path) -> Iterator[Case]:
@@ -117,14 +111,7 @@ def child(folder: Path, package: Any = aspx) -> Work:
 
 
 def first_release(folder: Path) -> Work:
-    """It comes from the checkout's history, and takes today's place in this process."""
-    copy = tempfile.mkdtemp()
-    atexit.register(shutil.rmtree, copy)
-    archive = subprocess.check_output(["git", "-C", CHECKOUT, "archive", FIRST_RELEASE])
-    subprocess.run(["tar", "-x", "-C", copy], input=archive, check=True)
-    for name in [name for name in sys.modules if name.partition(".")[0] == "aspx"]:
-        del sys.modules[name]
-    sys.path.insert(0, copy)
+    use_release(FIRST_RELEASE)
     return child(folder, importlib.import_module("aspx"))
 
 

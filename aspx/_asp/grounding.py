@@ -91,12 +91,12 @@ class SharedGround(Ground):
         self.messages: list[clingo.MessageCode] = []
         control = clingo.Control(logger=lambda code, _: self.messages.append(code))
         control.enable_cleanup = False
-        if statements:
-            limit = _RuleLimit(_MOST_RULES + len(text) // _CHARACTERS_A_RULE)
-            control.register_observer(cast(clingo.Observer, limit))
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             path = Path(folder, "ground.aspif")
             control.register_backend(clingo.BackendType.Aspif, str(path), replace=True)
+            if statements:
+                limit = _RuleLimit(_MOST_RULES + len(text) // _CHARACTERS_A_RULE)
+                control.register_observer(cast(clingo.Observer, limit))
             super().__init__(control, text + _ANY_INSTANCE, statements, tracked)
             control.solve()  # there is nothing to solve, but this ends the record
             self._heading, *lines = path.read_bytes().split(b"\n")

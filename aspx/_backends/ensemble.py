@@ -39,7 +39,7 @@ class EnsembleBackend(OracleBackend):
         tests, space = ensemble.tests(v), ensemble.space
         if any(test.pooled for test in tests) or (change := ensemble.trees.change_from(o, u)) is None:
             return []
-        compiled, found = ensemble.compile(change), []
+        compiled, found = ensemble.compile(change), list[Array]()
         everything, anchor = np.ones(space.length, bool), np.zeros(len(space.sizes), np.int64)
         for test in tests:
             nearer = compiled.test(test._replace(lead=TOLERANCE, ties_pass=None))

@@ -195,7 +195,7 @@ class OracleFamily(Family):
                 around = scores_around(point)
                 if (now := around[point[0]]) >= 0 or around.max() <= now:
                     break
-                point = space.changes(point, around.argmax(keepdims=True))[0]
+                point = space.changes(point, np.array([around.argmax()]))[0]
             self._pairs.add(point, self._decisions_around(point), only=pivot)
             if pivot in self._pairs:
                 return

@@ -59,6 +59,7 @@ class Features:
         blanks = [x.name for x in self.observations if x.name not in groups and self._may_gain_blank(x)]
         self.layout = Layout(tuple(names), groups, tuple(blanks))
         self._coded = []
+        self._ends: dict[Label, tuple[list[float], list[float]]] = {}
         if is_sklearn(first, "CategoricalNB") and not groups:
             self._coded = _textual_domains(self.observations, first.n_categories_)
         sampled = [x.name for x in given.values() if x.name in self.needs and _samples(x, self.needs[x.name])]
@@ -132,7 +133,9 @@ class Features:
         if domain.bins is not None and self._data is not None and not self.needs[domain.name].columns:
             return self._data.frame[domain.name].iloc[[0, 0]]
         if domain.bins is not None:
-            lows, highs = _ends(domain.bins)
+            if domain.name not in self._ends:
+                self._ends[domain.name] = _ends(domain.bins)
+            lows, highs = self._ends[domain.name]
             blank = [math.nan] * (len(domain) - len(lows))
             return pd.Series([*lows, *blank, *highs, *blank])
         if domain.has_other:

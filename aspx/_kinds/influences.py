@@ -112,7 +112,7 @@ class Families:
         with untimed():  # critical influences are always settled
             near = {family.classification: family.near(evaluation) for family in self._wide}
         with self._lock:
-            pairs, open_ = {}, []
+            pairs, open_ = dict[tuple[int, int], Pair](), list[tuple[int, int]]()
             for family in self._wide:
                 b, found = family.classification, family.pairs(evaluation)
                 pivots = ((a, evaluation[a], evaluation[b]) for a in family.influencers)
@@ -185,7 +185,9 @@ class _Grounding:
         self._into: dict[tuple[int, Codes], frozenset[Atom]] = {}
         self._graphs: dict[tuple[Any, ...], Graph] = {}
 
-    def answer(self, evaluation: Codes, near: Mapping[int, Near], pairs: Mapping[Codes, Pair]) -> Graph:
+    def answer(
+        self, evaluation: Codes, near: Mapping[int, Near], pairs: Mapping[tuple[int, int], Pair]
+    ) -> Graph:
         rows = self._real_rows(evaluation, near, pairs)
         true = np.zeros(len(self._inputs), bool)
         true[[3 * (number // 4) + number % 4 for number in rows if number % 4 < 3]] = True
@@ -202,7 +204,7 @@ class _Grounding:
         return graph._replace(witnesses=Deferred(lambda: _witnesses(solve(self._in_full), evaluation, row)))
 
     def _real_rows(
-        self, evaluation: Codes, near: Mapping[int, Near], pairs: Mapping[Codes, Pair]
+        self, evaluation: Codes, near: Mapping[int, Near], pairs: Mapping[tuple[int, int], Pair]
     ) -> dict[int, Row]:
         """Find an evaluation for each of the wide families' rows that this instance has, by its number."""
         rows = {}

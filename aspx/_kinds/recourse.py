@@ -36,6 +36,7 @@ T = TypeVar("T")
 _ROOM = 1 << 29
 # A float that is the nearest to a fraction of up to this denominator stands for it, as 1 / 3 does.
 _DENOMINATOR = 10**6
+_DEFAULT_COST = Fraction(1)
 # Once a limit has cut the ties short, the search for better ones to give takes at most so long.
 _CHOOSING_SECONDS = 20.0
 
@@ -95,21 +96,22 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
             check_count("max_changes", self.max_changes, least=0)
             self.max_changes = min(int(self.max_changes), self.explanandum.schema.width)
         self._list = PriceList(self.explanandum.whole.schema, self.costs, self.directions, self.between)
-        self._priced: tuple[Case, dict[Setting, Fraction]] | None = None
+        self._priced: tuple[Case, _Prices] | None = None
 
     @classmethod
     def reads_numbers(cls, options: Mapping[str, Any]) -> bool:
         return isinstance(costs := options.get("costs"), Mapping) and any(map(callable, costs.values()))
 
-    def _prices(self, case: Case) -> dict[Setting, Fraction]:
-        """Of each change that is permitted."""
+    def _prices(self, case: Case) -> _Prices:
+        """Price each change that is permitted."""
         if self._priced is None or self._priced[0] != case:
             schema, pattern, numbers = self.explanandum.schema, self.explanandum.pattern, dict(case.numbers)
-            prices = {
-                (o, u): self._list.price(pattern[o], case.point[o], u, numbers.get(repr(schema.names[o])))
-                for o, u in schema.values.T[self.offered(case)].tolist()
-            }
-            self._priced = case, {change: price for change, price in prices.items() if price is not None}
+            given = [numbers.get(repr(name)) for name in schema.names]
+            prices = {}
+            for o, u in schema.values.T[self.offered(case)].tolist():
+                if (price := self._list.price(pattern[o], case.point[o], u, given[o])) is not None:
+                    prices[o, u] = price
+            self._priced = case, _Prices(prices)
         return self._priced[1]
 
     def search(self, case: Case) -> Found[Setting]:
@@ -185,26 +187,22 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
 
     def _exactly_cheapest(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
         """Drop the answers that tie only because their costs were rounded to whole units."""
-        _, rounding = _in_units(self._prices(case))
-        if not rounding or not self.unedited():
+        prices = self._prices(case)
+        if not prices.rounding or not self.unedited():
             return answers
-        totals = self._totals(case, answers)
+        totals = prices.totals(answers)
         least = min(totals, default=None)
         return [answer for answer, total in zip(answers, totals, strict=True) if total == least]
 
-    def _totals(self, case: Case, answers: list[list[Setting]]) -> list[Fraction | float]:
-        prices = self._prices(case)
-        return [sum(prices.get(change, math.inf) for change in answer) for answer in answers]
-
     def source(self, case: Case) -> Source:
-        facts, (units, _) = self.explanandum.facts, _in_units(self._prices(case))
+        facts, units = self.explanandum.facts, self._prices(case).units
         text = lines(f"cost({facts.terms.pair(*change)},{cost})" for change, cost in units.items())
         text += facts.binary("forbidden", (change for change in self._changes() if change not in units))
         text += "" if self.max_changes is None else f"max_changes({self.max_changes}).\n"
         return super().source(case).plus(f"{text}_member(O,V) :- change(O,V).\n")
 
     def cost_problem(self, case: Case) -> CostProblem:
-        units, _ = _in_units(self._prices(case))
+        units = self._prices(case).units
         prices = np.array([units.get(change, np.inf) for change in self._changes()], float)
         return self.priced(case, prices, self.max_changes)
 
@@ -213,6 +211,8 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
 
     def _with_bounds(self, answer: Frozen) -> Frozen:
         """Let each new range carry the bounds that `between` gives it, so that `apply` keeps to them."""
+        if not self._list.bounds:
+            return answer
         schema, bounded = self.explanandum.whole.schema, dict(answer)
         for name, label in answer.items():
             o = schema.index[name]
@@ -222,9 +222,8 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
 
     def result(self, case: Case, found: Found[Setting]) -> Recourse:
         answers, prices = found.answers, self._prices(case)
-        least = min(self._totals(case, answers), default=None)
-        _, rounding = _in_units(prices)
-        restricted = self.restricted or self.max_changes is not None or len(prices) < self.offered(case).sum()
+        some_forbidden = len(prices.units) < self.offered(case).sum()
+        restricted = self.restricted or self.max_changes is not None or some_forbidden
         return Recourse(
             tuple(map(self._with_bounds, self.labelled(answers))),
             found.complete,
@@ -232,8 +231,8 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
             to=self.wanted,
             restricted=bool(restricted),
             outcomes=self.outcomes(case, answers),
-            cost=None if least is None else float(least),
-            rounding=rounding,
+            cost=prices.least(answers),
+            rounding=prices.rounding,
         )
 
 
@@ -241,18 +240,33 @@ def _observations(answer: list[Setting]) -> frozenset[int]:
     return frozenset(o for o, _ in answer)
 
 
-def _in_units(prices: dict[Setting, Fraction]) -> tuple[dict[Setting, int], float]:
-    """The prices as whole numbers, and the most that rounding them can move a total."""
-    total = sum(prices.values())
-    if not total:
-        return dict.fromkeys(prices, 0), 0.0
-    scale = Fraction(
-        math.lcm(*(p.denominator for p in prices.values())), math.gcd(*(p.numerator for p in prices.values()))
-    )
-    exact = total * scale <= _ROOM
-    scale = scale if exact else _ROOM / Fraction(total)
-    rounding = 0.0 if exact else float(len({o for o, _ in prices}) / scale)
-    return {change: math.ceil(price * scale) for change, price in prices.items()}, rounding
+class _Prices:
+    """The prices of changes, as whole numbers of `units`, and the most that `rounding` can move a total."""
+
+    def __init__(self, prices: dict[Setting, Fraction]) -> None:
+        self._denominator = math.lcm(*{price.denominator for price in prices.values()})
+        self._exact = {x: p.numerator * (self._denominator // p.denominator) for x, p in prices.items()}
+        total, unit = sum(self._exact.values()), math.gcd(*set(self._exact.values())) or 1
+        if total <= _ROOM * unit:
+            self.units = {change: price // unit for change, price in self._exact.items()}
+            self.rounding = 0.0
+        else:
+            self.units = {change: -(-price * _ROOM // total) for change, price in self._exact.items()}
+            observations = len({o for o, _ in prices})
+            self.rounding = float(Fraction(observations * total, _ROOM * self._denominator))
+
+    def totals(self, answers: list[list[Setting]]) -> list[float]:
+        """Add up each answer's prices exactly, on a scale of their own. A forbidden change costs inf."""
+        exact = self._exact
+        return [
+            sum(map(exact.__getitem__, answer)) if all(map(exact.__contains__, answer)) else math.inf
+            for answer in answers
+        ]
+
+    def least(self, answers: list[list[Setting]]) -> float | None:
+        """Find the least that any of these answers costs."""
+        least = min(self.totals(answers), default=None)
+        return least if least is None or least == math.inf else least / self._denominator
 
 
 class PriceList:
@@ -279,7 +293,7 @@ class PriceList:
             return None
         if o in self._ranges and new not in self._ranges[o]:
             return None
-        cost = self._costs.get(o, Fraction(1))
+        cost = self._costs.get(o, _DEFAULT_COST)
         if callable(cost):
             domain = self._schema.domains[o]
             before = value_for(domain, old, given)
@@ -288,7 +302,7 @@ class PriceList:
                 return _cost(plain(cost(before, after)))
             except AspxError as error:
                 raise AspxError(f"costs of {domain.name!r}: {error}") from None
-        return cast(Fraction | None, cost.get((old, new), Fraction(1)) if isinstance(cost, dict) else cost)
+        return cast(Fraction | None, cost.get((old, new), _DEFAULT_COST) if isinstance(cost, dict) else cost)
 
 
 def _by_observation(schema: Schema, what: str, given: Any, read: Callable[[Domain, Any], T]) -> dict[int, T]:

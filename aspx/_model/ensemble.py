@@ -69,7 +69,7 @@ class Ensemble(Function):
         for test in self.tests(code):
             nearness = np.maximum(nearness, test.gains(totals) / self.trees.divisor - test.lead)
         flips = self.trees.decisions(totals, self.threshold) != code
-        return np.where(flips, np.maximum(nearness, 0), np.minimum(nearness, -1e-300))
+        return np.asarray(np.where(flips, np.maximum(nearness, 0), np.minimum(nearness, -1e-300)))
 
     def tests(self, code: int) -> list[ScoreTest]:
         """List some tests, of which any point with another decision than this passes one."""

@@ -9,7 +9,8 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Iterator
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, cast
 
 import numpy as np
 from numba.core import event
@@ -224,6 +225,11 @@ class _Notice(event.Listener):  # type: ignore[misc]
         pass
 
 
+def announced() -> AbstractContextManager[None]:
+    """Tell of any compilation in this block."""
+    return cast(AbstractContextManager[None], event.install_listener("numba:compile", _Notice()))
+
+
 def _compile() -> None:
     """Run each loop on one small tree, so that it is compiled or loaded now and never inside a search."""
     column, end = np.array([0, LEAF, LEAF]), np.array([3, 2, 3])
@@ -232,7 +238,7 @@ def _compile() -> None:
         np.array([0]), [np.array([0, 1])], column, np.zeros(3, int), end, scores, np.zeros(2), "mean", 1
     )
     trees, point = CompiledTrees(stump, Space([2])), np.array([0], np.int64)
-    with untimed(), event.install_listener("numba:compile", _Notice()):
+    with untimed(), announced():
         trees.totals(point[None])
         trees.totals_around(point)
         prices = trees.prices(np.array([0.0, 1.0]), 1)._replace(budget=1.0)

@@ -88,11 +88,10 @@ class Trees(Cached):
 
         Where the two part ways, the rest of one way is grafted on each leaf of the other. None if too large.
         """
-        columns, limits, ends = (
-            memoryview(np.array(x, np.int32)) for x in (self.column, self.limit, self.end)
-        )
+        # Python reads one number from a buffer much faster than from an array.
+        columns, limits, ends = (np.array(x, np.int32).data for x in (self.column, self.limit, self.end))
         ranks = {at: int(self.ranks[at][code]) for at in np.flatnonzero(self.owners == o).tolist()}
-        tests_before = memoryview(np.cumsum(np.isin(np.append(LEAF, self.column), list(ranks))))
+        tests_before = np.cumsum(np.isin(np.append(LEAF, self.column), list(ranks))).data
         # For each new node: its column, its limit, its end, and the two nodes that it stands for.
         rows: list[list[int]] = []
 

@@ -76,3 +76,22 @@ def test_a_default_call_follows_joblibs_configuration(admissions):
     with joblib.parallel_config(backend=Counting(), n_jobs=2):
         assert admissions.explain_all(rows, n_jobs=1).equals(expected) and not Counting.calls
         assert admissions.explain_all(rows).equals(expected) and Counting.calls
+
+
+# One answer has no pigeons. Any other must put 15 of them in 14 holes, which takes hours to rule out.
+PIGEONS = """
+{ hard }.
+{ in(P,1..14) } = 1 :- hard, P = 1..15.
+:- in(P,H), in(Q,H), P < Q.
+"""
+
+
+def test_the_look_past_a_limit_ends_by_itself(admissions):
+    found = admissions.query(PIGEONS, limit=1)
+    assert (len(found), found.complete) == (1, False)
+
+
+@pytest.mark.parametrize("count", [1, 2, 64])
+def test_an_easy_look_past_a_limit_shows_that_there_is_no_more(admissions, count):
+    found = admissions.query(f"{{ pick(1..{count}) }} = 1.", limit=count)
+    assert (len(found), found.complete) == (count, True)
