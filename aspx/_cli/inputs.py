@@ -32,7 +32,7 @@ from aspx._read.network import MAX_BYTES, NETWORK_SUFFIXES, load, load_network
 from aspx._wording import as_flag
 
 _FITTING = ("structure", "alpha", "max_parents")
-_READING = ("encoding", "separator", "decimal", "skip_rows", "sheet", "lookalikes")
+_READING = ("encoding", "separator", "decimal", "skip_rows", "sheet")
 # One of a list of values. A comma may stand inside quotes, or inside a bin's label.
 _VALUE = re.compile(r'(?:"[^"]*"|[(\[][^()\[\]]*[)\]]|[^,])+')
 

@@ -36,11 +36,6 @@ reading_options = together(
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is in doubt."),
     click.option("--skip-rows", type=int, metavar="N", help="Lines above the header."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the first visible]"),
-    click.option(
-        "--lookalikes",
-        type=click.Choice(["merge", "keep"]),
-        help="Whether labels such as Yes and yes are one value or two.",
-    ),
 )
 
 model_options = together(

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 
 from aspx._errors import AspxError
@@ -13,8 +11,6 @@ from aspx._model.labels import Label, number, unescaped
 
 # As R, numpy, people and Excel write a missing number.
 _MISSING_NUMBERS = {"na", "nan", "n/a", "#n/a"}
-# A column with more labels holds names or free text, and not categories.
-_MOST_CATEGORIES = 100
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _POINT_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}([. ][0-9]{3})+")
@@ -146,29 +142,7 @@ def _from_points(distinct: list[str]) -> dict[str, str]:
     return spellings
 
 
-def with_one_spelling(name: Label, cells: Sequence[str], lookalikes: str | None) -> Sequence[str]:
-    """Give labels that look alike their commonest spelling, or refuse them if they may mean two things."""
-    counts = Counter(cells)
-    if lookalikes == "keep" or (lookalikes is None and len(counts) > _MOST_CATEGORIES):
-        return cells
-    commonest: dict[str, str] = {}
-    spellings = {}
-    for label, _ in counts.most_common():
-        words = unicodedata.normalize("NFKC", label).casefold().split()
-        key = " ".join(words).removesuffix(".") or label
-        usual = commonest.setdefault(key, label)
-        same_text = unicodedata.normalize("NFC", usual) == unicodedata.normalize("NFC", label)
-        if lookalikes is None and not same_text:
-            raise AspxError(
-                f"column {name!r} has both {usual!r} and {label!r}; read them as one value with "
-                "lookalikes='merge' (--lookalikes merge), or as two with "
-                "lookalikes='keep' (--lookalikes keep)"
-            )
-        spellings[label] = usual
-    return [spellings[cell] for cell in cells]
-
-
-def typed_column(name: Label, cells: Sequence[str], lookalikes: str | None) -> pd.Series:
+def typed_column(cells: Sequence[str]) -> pd.Series:
     """Make a column of numbers if that changes nothing: `007`, `1.50` and `TRUE` stay text."""
     distinct = _distinct(cells)
     if distinct and all(_INTEGER.fullmatch(cell) for cell in distinct):
@@ -178,7 +152,7 @@ def typed_column(name: Label, cells: Sequence[str], lookalikes: str | None) -> p
         return pd.Series([float(cell) if cell else None for cell in cells], dtype=float)
     if all(unescaped(cell) != cell for cell in distinct if cell != "?"):  # Weka discretised this column
         cells = [unescaped(cell) for cell in cells]
-    return pd.Series([cell or None for cell in with_one_spelling(name, cells, lookalikes)])
+    return pd.Series([cell or None for cell in cells])
 
 
 def _is_plain_number(cell: str) -> bool:

@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 
 from aspx._errors import AspxError, check_choice, check_count, unknown
 from aspx._lazy import pd
-from aspx._model.labels import Label, several
+from aspx._model.labels import Label, several, warn_of_lookalikes
 from aspx._read.arff_files import split_arff
-from aspx._read.cells import typed_column, with_blanks, with_decimal_points, with_one_spelling
+from aspx._read.cells import typed_column, with_blanks, with_decimal_points
 from aspx._read.delimited import TextColumn, named_columns, split_text
 from aspx._read.files import FilePath, decode, read_bytes, reading, suffix
 from aspx._read.workbook import split_workbook
@@ -27,7 +27,6 @@ def read_data(
     skip_rows: int = 0,
     sheet: str | None = None,
     ignore: Label | Sequence[Label] = (),
-    lookalikes: str | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, ARFF or xlsx file. Labels stay as written, less the spaces around them.
 
@@ -35,7 +34,6 @@ def read_data(
     The `separator` and the `decimal` mark need giving only where the file leaves them in doubt.
     A workbook's first visible sheet is read unless `sheet` names another.
     `ignore` names columns to leave out, where `x.1` is the second of two that are both named `x`.
-    Labels such as `Yes` and `yes` are one value with `lookalikes="merge"`, and two with `"keep"`.
 
     >>> import aspx, pathlib
     >>> _ = pathlib.Path("cases.csv").write_text("agent; alarm\\n007; None\\n")
@@ -50,7 +48,6 @@ def read_data(
         decimal=decimal,
         skip_rows=skip_rows,
         sheet=sheet,
-        lookalikes=lookalikes,
     )
     return file.frame(several(ignore))
 
@@ -68,12 +65,10 @@ class DataFile:
         decimal: str | None = None,
         skip_rows: int = 0,
         sheet: str | None = None,
-        lookalikes: str | None = None,
     ) -> None:
         check_choice("decimal mark", decimal, (None, ".", ","))
-        check_choice("value for lookalikes", lookalikes, (None, "merge", "keep"))
         check_count("skip_rows", skip_rows, least=0)
-        self._path, self._decimal, self._lookalikes = path, decimal, lookalikes
+        self._path, self._decimal = path, decimal
         self._separator = ""
         given = None if names is None else several(names)
         with reading(path) as file:
@@ -117,17 +112,11 @@ class DataFile:
             typed = {}
             for name, column in columns.items():
                 if name in cells:
-                    typed[name] = typed_column(name, cells[name], self._lookalikes)
+                    typed[name] = typed_column(cells[name])
                 else:
-                    typed[name] = self._as_declared(column)
+                    typed[name] = _as_declared(column)
+                warn_of_lookalikes(name, typed[name].unique())
         return pd.DataFrame(typed)
-
-    def _as_declared(self, column: TextColumn) -> pd.Series:
-        """Type a column that the file declares to be categories or text."""
-        if column.categories is not None:
-            return pd.Series(pd.Categorical([cell or None for cell in column.cells], column.categories))
-        cells = with_one_spelling(column.name, column.cells, self._lookalikes)
-        return pd.Series([cell or None for cell in cells])
 
     def _kept(self, ignore: Collection[Label]) -> dict[Label, TextColumn]:
         """Leave out the ignored columns, and those that repeat an earlier one's name and cells."""
@@ -149,6 +138,14 @@ class DataFile:
         if not kept:
             raise AspxError("every column is left out; name fewer with ignore= (--ignore)")
         return kept
+
+
+def _as_declared(column: TextColumn) -> pd.Series:
+    """Type a column that the file declares to be categories or text."""
+    cells = [cell or None for cell in column.cells]
+    if column.categories is None:
+        return pd.Series(cells)
+    return pd.Series(pd.Categorical(cells, column.categories))
 
 
 def _with_unique_keys(columns: list[TextColumn]) -> dict[Label, TextColumn]:

@@ -129,7 +129,7 @@ def test_audit_and_plot_write_their_files(run):
 
 def test_a_warning_is_one_plain_line(run):
     Path("case.csv").write_text("a,c\nYes,0\nyes,1\n")
-    assert run("explain case.csv --target c --row 0 --lookalikes keep").stderr == (
+    assert run("explain case.csv --target c --row 0").stderr == (
         "Warning: column 'a' has both 'Yes' and 'yes'; they count as different values\n"
     )
 

@@ -32,11 +32,11 @@ def test_na_among_numbers_is_a_label_if_the_classifier_has_it(cli, tmp_path):
     assert predictions(cli(*words)) == ["a", "b"]
 
 
-def test_lookalikes_are_merged_on_request(cli, tmp_path):
-    (tmp_path / "train.csv").write_text("x,y\np,yes\np,Yes\np,yes\nq,no\nq,no\n")
-    words = ["predict", tmp_path / "train.csv", "--target", "y", "--json"]
-    assert "--lookalikes merge" in cli(*words).stderr
-    assert predictions(cli(*words, "--lookalikes", "merge")) == ["yes", "yes", "yes", "no", "no"]
+def test_labels_that_look_alike_stay_apart_with_one_warning(cli, tmp_path):
+    (tmp_path / "train.csv").write_text("genotype,y\nAA,ill\nAa,well\nAA,ill\nAa,well\n")
+    result = cli("predict", tmp_path / "train.csv", "--target", "y", "--json")
+    assert predictions(result) == ["ill", "well", "ill", "well"]
+    assert result.stderr.count("has both 'AA' and 'Aa'") == 1
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import aspx
-from aspx import AspxError
+from aspx import AspxError, AspxWarning
 from benchmarks.datasets import ADULT_COLUMNS
 
 CLEAN = 'town,height,code,open\nKöln,1.5,007,TRUE\n"Bonn, Beuel",2.25,012,None\nUlm,3.0,007,NA\n'
@@ -138,22 +138,18 @@ def test_quoted_cells_keep_their_own_quotes_and_spaces(read):
     assert read('a,b\n"say ""no"" , then ""yes"" ",x\n')["a"].tolist() == ['say "no" , then "yes"']
 
 
-@pytest.mark.parametrize(("usual", "other"), [("yes", "Yes"), (">50K", ">50K."), ("a b", "a  b")])
-def test_labels_that_look_alike_are_merged_or_kept_as_the_user_says(read, usual, other):
-    text = f"label,n\n{other},1\n{usual},2\n{usual},3\n"
-    with pytest.raises(AspxError, match=f"column 'label' has both '{usual}' and '{other}'.*--lookalikes"):
-        read(text)
-    assert read(text, lookalikes="merge")["label"].tolist() == [usual, usual, usual]
-    assert read(text, lookalikes="keep")["label"].tolist() == [other, usual, usual]
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("AA", "Aa"), (">50K", ">50K."), ("a  b", "a b"), ("Ko\u0308ln", "K\u00f6ln")],
+)
+def test_labels_that_look_alike_are_read_as_written_with_a_warning(read, first, second):
+    with pytest.warns(AspxWarning, match=f"column 'label' has both '{first}' and '{second}'"):
+        frame = read(f"label,n\n{first},1\n{second},2\n{second},3\n")
+    assert frame["label"].tolist() == [first, second, second]
 
 
-def test_an_accent_is_the_same_however_it_is_stored(read):
-    assert read("town,n\nKöln,1\nKo\u0308ln,2\n")["town"].tolist() == ["Köln", "Köln"]
-
-
-def test_free_text_may_have_lookalikes(read):
-    charges = ["Theft", "theft", *(f"charge{at}" for at in range(100))]
-    assert read("\n".join(["charge", *charges]))["charge"].tolist() == charges
+def test_an_ignored_column_draws_no_warning(read):
+    assert list(read("remark,n\nTheft,1\ntheft,2\n", ignore="remark")) == ["n"]
 
 
 def test_a_workbook_reads_as_the_clean_file_does(tmp_path):
