@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import unicodedata
 from collections.abc import Hashable, Iterable
 from typing import Any, TypeAlias
 
@@ -13,10 +14,19 @@ from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array
 from aspx._errors import AspxError, listing, unknown
 from aspx._lazy import pd
 from aspx._model.bins import Bins
-from aspx._model.labels import Label, number, number_or_flag, ordered, plain, repeated, unescaped
+from aspx._model.labels import (
+    MISSING_NUMBERS,
+    Label,
+    number,
+    number_or_flag,
+    ordered,
+    plain,
+    repeated,
+    unescaped,
+)
 from aspx._model.ranges import Range
 
-_READ_AS_MISSING = {"None", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL"}
+_MISSING_TO_PANDAS = {"None", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"}
 
 # The label for the codes that a model does not tell apart, and a code that no model has.
 OTHER, OTHER_CODE = "other", -1
@@ -112,6 +122,7 @@ class Domain:
         present = [label for label in self.labels if label is not None]
         matches = [label for label in present if str(label) == unescaped(str(value).strip())]
         matches = matches or [label for label in present if _same_thing(label, value)]
+        matches = matches or [label for label in present if _same_text(label, value)]
         if len(matches) > 1:
             raise AspxError(f"{value!r} is ambiguous: it could be {listing(matches)}; give one of those")
         if not matches and self.has_other and _is_whole(value):
@@ -146,13 +157,22 @@ class Domain:
     def _missing_code(self) -> int:
         if None in self._codes:
             return self._codes[None]
-        lost = [label for label in self.labels if label in _READ_AS_MISSING]
-        hint = f" (pandas reads {lost[0]!r} as missing; aspx.read_data does not)" if lost else ""
+        hint = _lost_label_hint(self.labels)
         raise AspxError(f"the value is missing; expected one of {listing(self.labels)}{hint}")
 
 
 def is_blank(value: Label) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _lost_label_hint(labels: Iterable[Label]) -> str:
+    """Say which reader may have turned one of these labels into a blank, if any would."""
+    lost = [label for label in labels if label in _MISSING_TO_PANDAS]
+    if not lost:
+        return ""
+    if lost[0].casefold() in MISSING_NUMBERS:
+        return f" (pandas reads {lost[0]!r} as missing, and so does aspx.read_data in a column of numbers)"
+    return f" (pandas reads {lost[0]!r} as missing; aspx.read_data does not)"
 
 
 def _span_of(label: Label) -> tuple[float, float] | None:
@@ -172,6 +192,13 @@ def _span_of(label: Label) -> tuple[float, float] | None:
 
 def _is_whole(value: Label) -> bool:
     return (numeric := number(value)) is not None and numeric.is_integer()
+
+
+def _same_text(label: Label, value: Label) -> bool:
+    """Whether both are the same text, however each stores its accents."""
+    if not isinstance(label, str) or not isinstance(value, str):
+        return False
+    return unicodedata.normalize("NFC", label) == unicodedata.normalize("NFC", value.strip())
 
 
 def _same_thing(label: Label, value: Label) -> bool:

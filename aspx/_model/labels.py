@@ -28,6 +28,9 @@ class Awaited(enum.Enum):
         return self.value
 
 
+# As R, numpy, people and Excel write a missing number, in lower case.
+MISSING_NUMBERS = frozenset({"na", "nan", "n/a", "#n/a"})
+
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _WEKA_INTERVAL = re.compile(r"'(?:\\')?(\([^']+-[^']+[)\]]|All|B\d+of\d+)(?:\\')?'")
 

@@ -7,10 +7,7 @@ from collections.abc import Sequence
 
 from aspx._errors import AspxError
 from aspx._lazy import pd
-from aspx._model.labels import Label, number, unescaped
-
-# As R, numpy, people and Excel write a missing number.
-_MISSING_NUMBERS = {"na", "nan", "n/a", "#n/a"}
+from aspx._model.labels import MISSING_NUMBERS, Label, number, unescaped
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _POINT_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}([. ][0-9]{3})+")
@@ -26,7 +23,7 @@ class StoredNumber(str):
 
 def is_missing_number(cell: Label) -> bool:
     """Tell whether a cell is one of the words that stand for a blank among numbers."""
-    return isinstance(cell, str) and cell.casefold() in _MISSING_NUMBERS
+    return isinstance(cell, str) and cell.casefold() in MISSING_NUMBERS
 
 
 def is_numeral(cell: str) -> bool:

@@ -70,6 +70,34 @@ def test_an_unseen_value_names_its_row_its_column_and_a_near_match():
     )
 
 
+def by_label(*labels):
+    """A classifier that decides the position of its one observation's label."""
+    return aspx.from_table(pd.DataFrame({"x": labels, "position": range(len(labels))}), "position")
+
+
+@pytest.mark.parametrize(("label", "given"), [("K\u00f6ln", "Ko\u0308ln"), ("Ko\u0308ln", "K\u00f6ln")])
+def test_an_accent_matches_however_it_is_stored(label, given):
+    assert by_label("Ulm", label).predict(pd.DataFrame({"x": [given, "Ulm"]}))["position"].tolist() == [1, 0]
+
+
+def test_labels_that_differ_only_in_how_they_are_stored_must_be_given_exactly():
+    letter, with_ring, angstrom_sign = "\u00c5", "A\u030a", "\u212b"
+    with pytest.warns(aspx.AspxWarning, match="has both"):
+        clf = by_label(letter, with_ring)
+    assert clf.predict(pd.DataFrame({"x": [with_ring, letter]}))["position"].tolist() == [1, 0]
+    with pytest.raises(AspxError, match="is ambiguous"):
+        clf.evaluate({"x": angstrom_sign})
+
+
+@pytest.mark.parametrize(
+    ("label", "hint"),
+    [("NA", "so does aspx.read_data in a column of numbers"), ("None", "aspx.read_data does not")],
+)
+def test_a_blank_says_which_reader_may_have_lost_its_label(label, hint):
+    with pytest.raises(AspxError, match=f"pandas reads '{label}' as missing.*{hint}"):
+        by_label("1", label).evaluate({"x": None})
+
+
 def test_results_line_up_with_a_shuffled_frame_with_a_repeated_index_and_extra_columns(gate):
     clf = aspx.from_table(gate, "both")
     frame = pd.DataFrame({"note": list("wxyz"), "b": [1, 0, 1, 1], "a": [1, 1, 0, 1]}, index=[9, 2, 9, 0])
