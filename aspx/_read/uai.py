@@ -10,6 +10,11 @@ from aspx._errors import AspxError
 from aspx._model.network import Network
 from aspx._read.declarations import MAX_CELLS, Declarations, check_agrum_order, fill
 
+# The format has no comments, but aGrUM names the variable in one after each scope.
+_AGRUM_COMMENT = re.compile(r"(?m)^[\d \t]++#")
+# After an empty line and the table's length, aGrUM puts two spaces before each row, and one after it.
+_AGRUM_TABLE = re.compile(r"\n\n\d++\n  (?:\S++ )++(?=\n)")
+
 
 def read_uai(text: str) -> Network:
     """Variable N is `var_N`. The last variable of a table's scope is its child, and varies fastest."""
@@ -40,8 +45,7 @@ def read_uai(text: str) -> Network:
         [f"var_{count('a variable')}" for _ in range(count("the length of a scope"))] or [""]
         for _ in range(count("the number of tables"))
     ]
-    # The format has no comments. aGrUM's only mark is to name the variable in one after each scope.
-    by_agrum = len(re.findall(r"(?m)^[\d \t]++#", text)) >= len(scopes)
+    agrum_sign = _sign_of_agrum(text, len(scopes))
     for *parents, name in scopes:
         table = found.new_table(name, parents)
         fill(table, [word for _, word in itertools.islice(words, count("the length of a table"))], name)
@@ -49,11 +53,20 @@ def read_uai(text: str) -> Network:
             raise AspxError(
                 f"the table of {name!r} is transposed, as pgmpy writes UAI; save the network as BIF"
             )
-        if by_agrum:
-            check_agrum_order(table, name, "this UAI file has the comments that aGrUM writes")
+        if agrum_sign is not None:
+            check_agrum_order(table, name, agrum_sign)
     for line, word in words:
         raise AspxError(f"line {line}: expected the end of the file, but found {word[:30]!r}; correct it")
     return found.network()
+
+
+def _sign_of_agrum(text: str, tables: int) -> str | None:
+    """Say what shows that aGrUM wrote the file, if anything does."""
+    if len(_AGRUM_COMMENT.findall(text)) >= tables:
+        return "this UAI file has the comments that aGrUM writes"
+    if len(_AGRUM_TABLE.findall(text)) >= tables:
+        return "this UAI file has its tables laid out as aGrUM writes them"
+    return None
 
 
 def _is_transposed(table: Array) -> bool:

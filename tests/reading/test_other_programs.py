@@ -202,6 +202,19 @@ def test_what_agrum_writes_is_read_unless_its_order_of_rows_is_in_doubt(tmp_path
     assert set(doubts) == {False, True}
 
 
+@pytest.mark.parametrize("structure", ["a->c<-b[3]", "a->b[3]->c"])
+def test_agrums_uai_is_known_without_its_comments(tmp_path, structure):
+    path = tmp_path / "network.uai"
+    network = pyagrum.fastBN(structure)
+    pyagrum.saveBN(network, str(path))
+    path.write_text(re.sub(" *#.*", "", path.read_text()))
+    if "<-" in structure:
+        with pytest.raises(AspxError, match=r"laid out as aGrUM writes.*BIF"):
+            load_network(path)
+    else:
+        assert load_network(path).tables["var_2"] == pytest.approx(network.cpt("c").toarray(), abs=1e-5)
+
+
 def test_a_fitted_network_with_bins_decides_the_same_once_saved(tmp_path):
     frame = pd.DataFrame({"dose in mg": np.arange(30) / 4, "ill": ["no"] * 12 + ["yes"] * 18})
     clf = aspx.fit(frame, "ill", bins=4)
