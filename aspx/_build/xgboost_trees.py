@@ -176,5 +176,17 @@ def pandas_categories(model: Any, frame: pd.DataFrame) -> dict[Label, list[Label
     categories = {}
     for name, entry in zip(frame, entries, strict=False):
         if entry.get("values"):
-            categories[name] = _names(entry) or sorted(frame[name].dropna().unique())
+            categories[name] = _names(entry) or _names_in_rows(entry, frame[name])
     return categories
+
+
+def _names_in_rows(entry: Any, column: pd.Series) -> list[Label]:
+    """Take the categories from a file's column, since the dump has their number but not their names."""
+    names = sorted(column.dropna().unique())
+    count = len(entry["offsets"]) - 1
+    if len(names) != count:
+        raise AspxError(
+            f"column {column.name!r} has {len(names)} categories, and the model has {count}. XGBoost does "
+            "not save names that are not ASCII; give --data a row with each of the model's, and no other"
+        )
+    return names

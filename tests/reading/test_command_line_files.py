@@ -87,6 +87,19 @@ def test_a_boosters_category_na_is_never_taken_for_a_blank(predict):
     assert "the model has that as a category" in predict("region,net income\n1,5\nNA,7\n").stderr
 
 
+@pytest.mark.parametrize("towns", [[""], ["Bonn", "Köln"]])
+def test_categories_whose_names_xgboost_loses_must_all_be_in_the_rows(cli, tmp_path, towns):
+    xgboost = pytest.importorskip("xgboost")
+    rows = pd.DataFrame({"town": pd.Categorical(["Bonn", "Köln", "Ulm"] * 20), "age": range(60)})
+    model = xgboost.XGBClassifier(n_estimators=2, enable_categorical=True, n_jobs=1)
+    model.fit(rows, rows["town"] == "Ulm").save_model(tmp_path / "model.json")
+    words = ["predict", tmp_path / "model.json", "--data", tmp_path / "rows.csv", "--json"]
+    pd.DataFrame({"town": towns, "age": 30}).to_csv(tmp_path / "rows.csv", index=False)
+    assert "and the model has 3. XGBoost does not save names" in cli(*words).stderr
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    assert predictions(cli(*words)) == [0, 0, 1] * 20
+
+
 def test_a_word_among_a_boosters_numbers_is_named_with_its_row(predict):
     result = predict("region,net income\nEU,5\nEU,about 7\n")
     assert "row 1, column 'net income': 'about 7' is not a number" in result.stderr
