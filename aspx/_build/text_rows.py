@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,27 @@ def _names_but_for_case(columns: list[Label], names: list[Label]) -> dict[Label,
         if len(alike) == 1 and wanted not in spellings.values() and alike[0] not in names:
             renaming[alike[0]] = name
     return renaming
+
+
+def dummy_groups(booster: Any, requests: Iterable[str]) -> dict[Label, list[Label]]:
+    """Find the model's columns `NAME_...` for each NAME. `NAME=VALUE` adds a value that has no column."""
+    dropped = {}
+    for request in requests:
+        name, _, value = request.partition("=")
+        dropped[name] = [f"{name}_{value}"] if value else []
+    remaining = names_of(Estimator.of(booster).last)
+    groups: dict[Label, list[Label]] = {}
+    for name in sorted(dropped, key=len, reverse=True):  # so that `job` leaves `job_type` its own columns
+        prefixes = (f"{name}_", f"{name}_".replace(" ", "_"))
+        dummies = [column for column in remaining if str(column).startswith(prefixes)]
+        if not dummies:
+            raise AspxError(
+                f"--one-hot names {name!r}, but no column of the model begins with {prefixes[0]!r}; "
+                f"it has {listing(remaining)}"
+            )
+        groups[name] = dropped[name] + dummies
+        remaining = [column for column in remaining if column not in dummies]
+    return groups
 
 
 def typed_for_booster(booster: Any, frame: pd.DataFrame, target: Label) -> pd.DataFrame:

@@ -52,6 +52,8 @@ class Inputs:
             self._refuse([*_FITTING, "bins", "categorical"], "a data file")
         if not self._is_network:
             self._refuse(["observations"], "a network file")
+        if self._library is None:
+            self._refuse(["one_hot"], "a saved XGBoost or LightGBM model")
 
     @cached_property
     def network(self) -> Network | None:
@@ -196,13 +198,14 @@ class Inputs:
     def _of_booster(self) -> Classifier:
         """Read a saved XGBoost or LightGBM model, with the cases as its data."""
         from aspx._build.sklearn import from_sklearn
-        from aspx._build.text_rows import typed_for_booster
+        from aspx._build.text_rows import dummy_groups, typed_for_booster
 
         target = self._options.get("target", "class")
         rows = None
         if "data" in self._options:
             rows = typed_for_booster(self._booster, self._booster_cases, _near(target, self._booster_cases))
-        return from_sklearn(self._booster, target=target, data=rows)
+        one_hot = dummy_groups(self._booster, self._options.get("one_hot", ()))
+        return from_sklearn(self._booster, target=target, data=rows, one_hot=one_hot)
 
     @cached_property
     def _booster(self) -> Any:

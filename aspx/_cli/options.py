@@ -77,6 +77,7 @@ classifier_options = together(
     names_option(
         "--observations", "A network's observations, or all.  [default: the variables given, or its leaves]"
     ),
+    names_option("--one-hot", "Join a booster's dummy columns A_*. A=VALUE names a value that was dropped."),
     click.option("--data", metavar="FILE", help="Cases to explain.  [default: the MODEL's own rows]"),
 )
 

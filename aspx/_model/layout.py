@@ -54,7 +54,7 @@ class Layout(NamedTuple):
             for row in np.flatnonzero(~np.isin(cells, (0, 1)).all(axis=1) | (cells.sum(axis=1) != 1))[:1]:
                 raise AspxError(
                     f"{row_name(frame, row)}: one of {listing(dummies)} must be 1, and the others 0; if the "
-                    "first value was dropped, list its name in one_hot= too"
+                    "first value was dropped, list its name in one_hot= too (--one-hot NAME=VALUE)"
                 )
             labels = np.array([*dummies, *(value for value in values if value not in dummies)], object)
             frame = frame.drop(columns=dummies)

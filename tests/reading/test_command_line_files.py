@@ -114,3 +114,22 @@ def test_a_boosters_file_may_have_been_saved_again_by_an_editor(booster, rows, p
         text = path.read_text().replace("\n", " \r")
     (edited := tmp_path / path.name).write_text(text, newline="")
     assert predictions(predict(rows.to_csv(index=False), edited)) == expected.tolist()
+
+
+@pytest.mark.parametrize(("drop_first", "option"), [(False, "job,job_type"), (True, "job=clerk,job_type=a")])
+def test_advice_on_a_boosters_dummy_columns_gives_one_job(cli, tmp_path, drop_first, option):
+    xgboost = pytest.importorskip("xgboost")
+    people = pd.DataFrame({"job": ["cook", "clerk", "pilot"] * 20, "job_type": ["a", "b"] * 30})
+    rows = pd.get_dummies(people, drop_first=drop_first)
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    model = xgboost.XGBClassifier(n_estimators=5, n_jobs=1).fit(rows, people["job"] == "pilot")
+    model.save_model(tmp_path / "model.json")
+    words = ["explain", tmp_path / "model.json", "--data", tmp_path / "rows.csv", "--row", "0"]
+    advice = cli(*words, "--kind", "recourse", "--one-hot", option).stdout
+    assert "\n  job = job_pilot  ->  class = 1\n" in advice
+    assert "no column of the model begins with 'work_'" in cli(*words, "--one-hot", "work").stderr
+
+
+def test_only_a_booster_takes_one_hot(cli):
+    result = cli("predict", "example:admissions", "--one-hot", "gpa")
+    assert "--one-hot applies only when MODEL is a saved XGBoost or LightGBM model" in result.stderr
