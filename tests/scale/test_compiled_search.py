@@ -82,7 +82,7 @@ def test_a_long_search_comes_back_often_and_stops_when_time_is_up(kind, deep_for
         return status
 
     monkeypatch.setattr(search, "advance", counted)
-    with _clock.within_steps(2_000):
+    with _clock.within_steps(200):
         found = getattr(why, kind)(rows.iloc[rows.sum(axis=1).argmax()])
     assert not found.complete
     assert any(status == search.PAUSED for status, _ in visits)
