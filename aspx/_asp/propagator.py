@@ -125,8 +125,9 @@ def _asked(ground: Ground, terms: Vocabulary) -> list[_Asked]:
         for atom in ground.atoms.by_signature(name, arity):
             box, *about = arguments = atom.symbol.arguments
             reader = ground.atoms[clingo.Function(public, arguments)]
-            key = terms.setting(*map(from_symbol, about)) if about else ()
-            found.append(_Asked(atom.literal, reader is not None and reader.literal in ground.read, box, key))
+            read = reader is not None and reader.literal in ground.read
+            key = terms.setting(*map(from_symbol, about)) if about and read else ()
+            found.append(_Asked(atom.literal, read, box, key))
     return found
 
 
