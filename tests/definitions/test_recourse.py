@@ -49,12 +49,13 @@ def test_up_needs_an_order_of_words():
         new_doses(doses(words), "middle", directions={"dose": ["low", "high"]})
 
 
-def test_a_range_must_hold_the_whole_of_a_bin_whose_ends_may_be_given_as_printed():
+def test_a_bin_counts_if_it_meets_the_bounds_and_its_ends_may_be_given_as_printed():
     data = pd.DataFrame({"dose": [0, 1, 3, 5, 7, 10 + 1 / 3], "y": [0, 0, 1, 1, 1, 1]})
     why = aspx.Explainer(aspx.fit(data, "y", bins={"dose": 4}, alpha=0))
     assert why.classifier.domains["dose"] == ("<=2.583", "(2.583, 5.167]", "(5.167, 7.75]", ">7.75")
-    assert new_doses(why, 1, between={"dose": (3, 100)}) == ["(5.167, 7.75]"]
-    assert new_doses(why, 1, between={"dose": (5.167, math.inf)}) == ["(5.167, 7.75]", ">7.75"]
+    assert new_doses(why, 1, between={"dose": (3, 7.75)}) == ["(2.583, 5.167]", "(5.167, 7.75]"]
+    assert new_doses(why, 1, between={"dose": (5.167, 6)}) == ["(2.583, 5.167]", "(5.167, 7.75]"]
+    assert new_doses(why, 1, between={"dose": (5.168, math.inf)}) == ["(5.167, 7.75]", ">7.75"]
     assert new_doses(why, 1, costs={"dose": {(0.5, 9): 0.5}}) == [">7.75"]
 
 
