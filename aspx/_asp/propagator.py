@@ -9,24 +9,21 @@ import contextlib
 import functools
 import math
 import threading
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
 import clingo
-import numpy as np
 
-from aspx._arrays import Array, Codes
+from aspx._arrays import Codes
 from aspx._asp.facts import Vocabulary, from_symbol
 from aspx._asp.grounding import Ground
-from aspx._boxes import Box, Oracle, Search, Space
-from aspx._clock import Clock, OutOfTime, tick
-from aspx._infer.plans import TooDense
+from aspx._asp.search_cache import SearchCache
+from aspx._boxes import Box, Oracle, Space
+from aspx._clock import Clock, OutOfTime
 
 _TRUE = 1  # the solver's literal for a fact
-# So many points and empty boxes are remembered. The solver keeps older ones as clauses.
-_RECENT = 64
 _PINNED = """
 { _pin(N) : _pinned(N,_,_) } = 1.
 _inside_pin(O,V) :- _pin(N), _pinned(N,O,V).
@@ -37,8 +34,9 @@ _inside_pin(O,V) :- _pin(N), _pinned(N,O,V).
 
 @dataclass(frozen=True)
 class OnDemand:
-    """Two hints change only the time that a search takes. Clauses are about points near the `anchor`.
+    """What a propagator needs in order to answer about boxes from an `oracle`.
 
+    Two hints change only the time that a search takes. Clauses are about points near the `anchor`.
     `steered` names the predicate, of observations that leave the anchor, that alone has a #heuristic.
     If the values are `merged`, the program knows two for each observation: the anchor's `own`, and `other`.
     """
@@ -49,18 +47,18 @@ class OnDemand:
     anchor: Codes | None = None
     steered: str | None = None
     merged: bool = False
-    caches: dict[tuple[int, ...], list["SearchCache"]] = field(default_factory=dict)
+    caches: dict[tuple[int, ...], list[SearchCache]] = field(default_factory=dict)
 
-    def searches(self, key: tuple[int, ...]) -> list["SearchCache"]:
-        """For a classification and its code, or for no key: what is sought, and then its conditions.
+    def searches(self, key: tuple[int, ...]) -> list[SearchCache]:
+        """List the search for counterexamples to a classification's code, then those for its conditions.
 
-        They remember their findings from one solver to the next.
+        With no key, list the search for any evaluation. They keep their findings from solver to solver.
         """
         if key not in self.caches:
-            oracle = self.oracle
-            found = (
-                [oracle.counterexamples(*key), *oracle.conditions(*key)] if key else [oracle.evaluations()]
-            )
+            if key:
+                found = [self.oracle.counterexamples(*key), *self.oracle.conditions(*key)]
+            else:
+                found = [self.oracle.evaluations()]
             self.caches[key] = [SearchCache(search, self.space, self.anchor) for search in found]
         return self.caches[key]
 
@@ -69,8 +67,9 @@ class OnDemand:
         return any(searches[0].costly for searches in self.caches.values())
 
     def pinned(self, boxes: Iterable[Box]) -> str:
-        """Rules that hold a program's one box to one of these."""
-        owners, codes, text = self.space.owners.tolist(), self.space.codes.tolist(), list[str]()
+        """Write rules that hold a program's one box to one of these."""
+        owners, codes = self.space.owners.tolist(), self.space.codes.tolist()
+        text: list[str] = []
         for number, box in enumerate(boxes):
             places = self.space.places(box).tolist()
             text += (f"_pinned({number},{self.terms.pair(owners[at], codes[at])}).\n" for at in places)
@@ -133,24 +132,46 @@ def _asked(ground: Ground, terms: Vocabulary) -> list[_Asked]:
 
 @dataclass
 class _External:
-    """`literal` says that the box holds what `sought` looks for. If not, it meets the `conditions`."""
+    """An atom whose `literal` says that a box holds what `sought` looks for.
+
+    If it does not, every point of the box meets the `conditions`.
+    """
 
     box: int
     literal: int
-    sought: "SearchCache"
-    conditions: Sequence["SearchCache"]
+    sought: SearchCache
+    conditions: Sequence[SearchCache]
+
+
+class _State(NamedTuple):
+    """What the solver has decided about an external atom so far.
+
+    Its box surely allows the `inner` values, and at most the `outer` ones. `value` is the atom's own, and
+    `total` says that all is decided. `nonempty` is a true literal, if any, that puts a point in the box.
+    """
+
+    inner: Box
+    outer: Box
+    value: bool | None
+    total: bool
+    nonempty: int | None
 
 
 @dataclass
 class _Bounds:
-    """One solver thread's values that each box surely allows, and surely does not."""
+    """One solver thread's values that each box surely allows, and surely does not.
+
+    `settled` has, for each external atom, the latest state in which it gave no clause.
+    """
 
     allowed: list[Box]
     barred: list[Box]
-    settled: dict[int, tuple[Any, ...]] = field(default_factory=dict)
+    settled: dict[int, _State] = field(default_factory=dict)
 
 
 class Propagator:
+    """Gives the external atoms their truth. clingo calls `init`, `propagate`, `undo` and `check`."""
+
     def __init__(self, demand: OnDemand, ground: Ground) -> None:
         self.clock = Clock(math.inf)
         # Whether to raise through clingo, where no caller can correct its report of an exhausted search.
@@ -159,12 +180,14 @@ class Propagator:
         self._failure: BaseException | None = None
         self._lock = threading.Lock()
         self._externals: list[_External] = []
+        # For each box, the literal for its allowing each value.
         self._literals: list[list[int]] = []
+        # For each literal: whether it allows or bars some values, in which box, and which values.
         self._effects: dict[int, list[tuple[bool, int, Box]]] = defaultdict(list)
         self._threads: list[_Bounds] = []
 
     def finished(self) -> bool:
-        """Whether it had the time to answer every question. If not, the end of the search proves nothing."""
+        """Say whether it had the time to answer every question. If not, the search has proved nothing."""
         if self._failure is not None and not isinstance(self._failure, OutOfTime):
             raise self._failure
         return self._failure is None
@@ -176,7 +199,9 @@ class Propagator:
             self._watch_values(init, boxes)
 
     def _find_externals(self, init: clingo.PropagateInit) -> dict[clingo.Symbol, int]:
-        boxes, ground = dict[clingo.Symbol, int](), self._ground
+        """Note each external atom that the program reads, make the others false, and number the boxes."""
+        ground = self._ground
+        boxes: dict[clingo.Symbol, int] = {}
         for asked in ground.kept("asked", lambda: _asked(ground, self._demand.terms)):
             literal = init.solver_literal(asked.literal)
             if not asked.read:
@@ -189,6 +214,7 @@ class Propagator:
         return boxes
 
     def _watch_values(self, init: clingo.PropagateInit, boxes: dict[clingo.Symbol, int]) -> None:
+        """Have clingo report whenever a box gains or loses a value."""
         if self._demand.merged:
             self._find_merged_values(init, boxes)
         else:
@@ -240,6 +266,7 @@ class Propagator:
                 side[box] = change(side[box], bits)
 
     def check(self, control: clingo.PropagateControl) -> None:
+        """Add a clause, if the oracle has one for this assignment. After a failure, end the search."""
         assignment = control.assignment
         if self._failure is None:
             with self._guarded():
@@ -251,7 +278,8 @@ class Propagator:
         if clause is None:
             return
         clause = list(dict.fromkeys(clause))
-        if (root := assignment.root_level) > 1 and all(assignment.level(literal) <= 1 for literal in clause):
+        root = assignment.root_level
+        if root > 1 and all(assignment.level(literal) <= 1 for literal in clause):
             # Optimisation by cores would come back for ever from a conflict that no assumption has a part in.
             clause.append(-assignment.decision(root))
         if control.add_clause(clause):
@@ -259,7 +287,7 @@ class Propagator:
 
     @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:
-        """clingo would keep no more of an exception than its text."""
+        """Run a block by the clock, and keep any exception. clingo would keep no more than its text."""
         try:
             with self._lock, self.clock.running():
                 yield
@@ -267,57 +295,69 @@ class Propagator:
             self._failure = error
 
     def _next_clause(self, bounds: _Bounds, assignment: clingo.Assignment) -> list[int] | None:
+        """Find a clause for some external atom. One that gave none is not asked again in the same state."""
         values = [(external, assignment.value(external.literal)) for external in self._externals]
         nonempty = {external.box: external.literal for external, value in values if value}
         total = assignment.is_total
         for at, (external, value) in enumerate(values):
-            inner, outer = bounds.allowed[external.box], self._space.full & ~bounds.barred[external.box]
-            state = inner, outer, value, total, nonempty.get(external.box)
-            if bounds.settled.get(at) != state:
-                if (clause := self._clause(external, *state)) is not None:
-                    return clause
-                bounds.settled[at] = state
+            inner = bounds.allowed[external.box]
+            outer = self._space.full & ~bounds.barred[external.box]
+            state = _State(inner, outer, value, total, nonempty.get(external.box))
+            if bounds.settled.get(at) == state:
+                continue
+            clause = self._clause(external, state)
+            if clause is not None:
+                return clause
+            bounds.settled[at] = state
         return None
 
-    def _clause(
-        self,
-        external: _External,
-        inner: Box,
-        outer: Box,
-        value: bool | None,
-        total: bool,
-        nonempty: int | None,
-    ) -> list[int] | None:
-        """A clause that the assignment breaks or that extends it. A costly proof waits until it is needed.
+    def _clause(self, external: _External, state: _State) -> list[int] | None:
+        """Find a clause that the assignment breaks or that extends it. A costly proof waits till needed."""
+        clause = None
+        if not state.value and self._space.inhabited(state.inner):
+            clause = self._true_by_a_point(external, state)
+        elif state.value is False and state.nonempty is not None:
+            clause = self._true_by_a_condition(external, state.outer, state.nonempty)
+        if clause is None and state.value is not False:
+            clause = self._false_by_a_proof(external, state)
+        return clause
 
-        `value` is the atom's so far, and `nonempty` a true literal, if any, that puts a point in its box.
-        """
-        space, literals = self._space, self._literals[external.box]
+    def _true_by_a_point(self, external: _External, state: _State) -> list[int] | None:
+        """If the box surely holds a sought point, say that the atom is true of any box that holds it."""
+        point = external.sought.point_in(state.inner, prove=state.total)
+        if point is None:
+            return None
+        literals = self._literals[external.box]
+        allows_it = [literals[start + code] for start, code in zip(self._space.starts, point, strict=True)]
+        return [external.literal, *(-literal for literal in allows_it)]
 
-        def beyond(box: Box) -> list[int]:
-            return [literals[place] for place in space.places(space.full & ~box).tolist()]
-
-        if not value and space.inhabited(inner):
-            if (point := external.sought.point_in(inner, prove=total)) is not None:
-                places = map(sum, zip(space.starts, point, strict=True))
-                return [external.literal, *(-literals[place] for place in places)]
-        elif value is False and nonempty is not None:
-            for condition in external.conditions:
-                if (empty := condition.empty_around(outer, prove=False)) is not None:
-                    return [external.literal, -nonempty, *beyond(empty)]
-        if (
-            value is not False
-            and (empty := external.sought.empty_around(outer, prove=bool(value))) is not None
-        ):
-            return [-external.literal, *beyond(empty)]
+    def _true_by_a_condition(self, external: _External, outer: Box, nonempty: int) -> list[int] | None:
+        """If no point of the box meets a condition for the value, say that any is a counterexample."""
+        for condition in external.conditions:
+            empty = condition.empty_around(outer, prove=False)
+            if empty is not None:
+                return [external.literal, -nonempty, *self._reaching_beyond(external.box, empty)]
         return None
+
+    def _false_by_a_proof(self, external: _External, state: _State) -> list[int] | None:
+        """If the box lies within one that has no such point, say that the atom is false while it does."""
+        empty = external.sought.empty_around(state.outer, prove=bool(state.value))
+        if empty is None:
+            return None
+        return [-external.literal, *self._reaching_beyond(external.box, empty)]
+
+    def _reaching_beyond(self, box: int, limit: Box) -> list[int]:
+        """List the literals by which a program's box would allow some value outside this limit."""
+        literals = self._literals[box]
+        return [literals[at] for at in self._space.places(self._space.full & ~limit).tolist()]
 
 
 class _SteeringPropagator(Propagator):
-    """The heuristic may rule changes out in any order. First go those that a known counterexample lacks.
+    """A propagator that also chooses which change the solver rules out next, as a branching heuristic.
 
-    What is left is then a small box, and so are all the boxes that must be proved empty. A counterexample
-    that makes all the changes of an earlier answer leads nowhere, so one of those is ruled out first.
+    First go those that a known counterexample lacks. What is left is then a small box, and so are all the
+    boxes that must be proved empty. A counterexample that makes all the changes of an earlier answer leads
+    nowhere, so one of those is ruled out first.
     """
 
     def __init__(self, demand: OnDemand, ground: Ground) -> None:
@@ -332,7 +372,7 @@ class _SteeringPropagator(Propagator):
         return clause
 
     def _make_order(self, point: Codes, answers: int) -> list[int]:
-        """The changes to rule out, for this counterexample and after so many answers."""
+        """List the changes to rule out, for this counterexample and after so many answers."""
         changed = {o for o, code in enumerate(cast(Codes, self._demand.anchor)) if point[o] != code}
         repeated = next(filter(changed.issuperset, reversed(self._answers[:answers])), ())
         return [*sorted(repeated), *(o for o in self._changes if o not in changed)]
@@ -344,14 +384,14 @@ class _SteeringPropagator(Propagator):
         self._changes = {self._demand.terms.variable(o): init.solver_literal(x) for o, x in literals.items()}
 
     def decide(self, thread_id: int, assignment: clingo.Assignment, fallback: int) -> int:
-        external = next(
-            (external for external in self._externals if assignment.is_true(external.literal)), None
-        )
+        """Choose the solver's next literal, so that the box closes in on a known counterexample."""
+        external = next((x for x in self._externals if assignment.is_true(x.literal)), None)
         if external is None or self._failure is not None:
             return fallback
         space, changes = self._space, self._changes
         outer = space.full & ~self._threads[thread_id].barred[external.box]
-        if (point := external.sought.known_in(outer)) is None:
+        point = external.sought.known_in(outer)
+        if point is None:
             return fallback
         for o in self._order(point, len(self._answers)):
             if (outer & space.fields[o]).bit_count() > 1 and assignment.is_free(changes[o]):
@@ -360,141 +400,3 @@ class _SteeringPropagator(Propagator):
             return fallback
         values = (self._literals[external.box][space.starts[o] + code] for o, code in enumerate(point))
         return next(filter(assignment.is_free, values), fallback)
-
-
-class SearchCache:
-    """Remembers what a search has found, and makes each finding give as strong a clause as it can."""
-
-    def __init__(self, search: Search, space: Space, anchor: Codes | None) -> None:
-        self._search, self._space = search, space
-        self._anchor = None if anchor is None else np.array(anchor, int)
-        self._prefers_anchor = self._anchor is not None and search.prefer(self._anchor)
-        self._points: deque[tuple[Box, Codes]] = deque(maxlen=_RECENT)
-        self._empties: deque[Box] = deque(maxlen=_RECENT)
-        self._guessed: Box | None = None
-        self._grown: Box | None = None
-        self.costly = search.costly
-
-    def cheapest(self, prices: Array) -> list[Box]:
-        """The few points found so far whose values cost least, at these prices by place."""
-        costs = {box: prices[self._space.places(box)].sum() for box, _ in self._points}
-        return sorted((box for box in costs if costs[box] < math.inf), key=costs.__getitem__)[:3]
-
-    def remember(self, point: Codes) -> None:
-        self._points.appendleft((self._space.box_of(point), point))
-
-    def known_in(self, box: Box) -> Codes | None:
-        outside = ~box
-        return next((point for bits, point in self._points if not bits & outside), None)
-
-    def point_in(self, box: Box, *, prove: bool, for_clause: bool = True) -> Codes | None:
-        """Find a point. With `prove`, None is a proof that there is none.
-
-        A point `for_clause` is moved as near to the anchor as it can be.
-        """
-        if self._known_around(box) is not None:
-            return None
-        if (point := self.known_in(box)) is not None:
-            return point
-        tick()
-        quick = self._search.quick(box)
-        if not quick and box != self._guessed:
-            point, self._guessed = self._search.guess(box), box
-        if point is None and (quick or prove) and (point := self._search.find(box)) is None:
-            self._empties.appendleft(box)
-        if point is not None and (for_clause or not self._prefers_anchor):
-            point = self._nearer_anchor(point, box)
-        if point is not None:
-            self.remember(point)
-        return point
-
-    def empty_around(self, box: Box, *, prove: bool) -> Box | None:
-        """A box around this one that is proved to hold no point. Without `prove`, None says nothing."""
-        for values in self._space.fields:
-            if not box & values:
-                return self._space.full & ~values
-        if (known := self._known_around(box)) is not None:
-            return known
-        if self.point_in(box, prove=prove) is not None or self._known_around(box) is None:
-            return None
-        self._empties[0] = self._widened(box)
-        return self._empties[0]
-
-    def grown(self, point: Codes, first: Sequence[int]) -> Box:
-        """As large an empty box around this point, which is not sought, as can be proved in the time left.
-
-        Those observations are freed `first`, and then those that bring it least near to what is sought.
-        """
-        space = self._space
-        if self._grown is not None:
-            return self._grown
-        self._grown = space.box_of(point)
-        with contextlib.suppress(OutOfTime):
-            if (importance := self._search.importance()) is not None:
-                nearness = importance - importance.max() - 1
-            else:
-                margins = self._search.margins(
-                    around := space.changes(np.array(point), np.arange(space.length))
-                )
-                for place in {space.owners[at]: at for at in np.flatnonzero(margins >= 0)}.values():
-                    self.remember(tuple(around[place].tolist()))
-                nearness = np.maximum.reduceat(margins, space.starts)
-            nearness[list(first)] = -np.inf
-            order = np.argsort(nearness, kind="stable")[: np.count_nonzero(nearness < 0)].tolist()
-            done, step = 0, 1
-            while done < len(order):
-                wider = self._grown | sum(space.fields[o] for o in order[done : done + step])
-                if self._proved_empty(wider):
-                    self._grown, done, step = wider, done + step, min(2 * step, (len(order) - done) // 4 + 1)
-                else:
-                    done, step = done + (step == 1), max(step // 2, 1)
-        return self._grown
-
-    def _proved_empty(self, box: Box) -> bool:
-        with contextlib.suppress(TooDense):
-            return self.point_in(box, prove=True, for_clause=False) is None
-        return False
-
-    def _widened(self, box: Box) -> Box:
-        """Free one observation after another. After each failure, near misses foretell most of the rest."""
-        needed, checked = set[int](), None
-        for o, values in enumerate(self._space.fields):
-            wider = box | values
-            if wider == box or o in needed or self.known_in(wider) is not None:
-                continue
-            if self._search.quick(wider):
-                tick()
-                if self._search.find(wider) is None:
-                    box = wider
-                elif checked != box:
-                    needed, checked = needed | self._one_change_away(box), box
-        return box
-
-    def _one_change_away(self, box: Box) -> set[int]:
-        """Some observations for which one more value would let a point into this empty box."""
-        space, found = self._space, set()
-        places = space.places(space.full & ~box)
-        for point in self._search.near_misses(box):
-            sought = self._search.margins(space.changes(point, places)) >= 0
-            found.update(space.owners[places[sought]].tolist())
-        return found
-
-    def _known_around(self, box: Box) -> Box | None:
-        return next((empty for empty in self._empties if box & empty == box), None)
-
-    def _nearer_anchor(self, point: Codes, box: Box) -> Codes:
-        """Give as many observations as can be the anchor's values, those that matter least first."""
-        if self._anchor is None:
-            return point
-        space, moved = self._space, np.array(point, int)
-        anchored = self._anchor + space.starts
-        places = anchored[(moved != self._anchor) & space.flags(box)[anchored]] if len(anchored) else anchored
-        while len(places):
-            margins = self._search.margins(space.changes(moved, places))
-            places = places[np.argsort(-margins, kind="stable")[: np.count_nonzero(margins >= 0)]]
-            if len(places):
-                points, last = space.accumulated(moved, places), 0
-                if len(places) > 1:
-                    last = int(np.flatnonzero(self._search.margins(points) >= 0).max(initial=0))
-                moved, places = points[last], places[last + 1 :]
-        return tuple(moved.tolist())

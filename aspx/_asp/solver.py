@@ -43,7 +43,7 @@ _BY_CORES = "--opt-strategy=usc,oll,stratify"
 
 
 class Found(NamedTuple, Generic[T]):
-    """The shown atoms of each answer set, whether there are certainly no others, and any least cost.
+    """What a search found: each answer set's shown atoms, whether there are surely no others, and any cost.
 
     `so_far` is an answer set that is not known to be minimal or optimal.
     """
@@ -76,7 +76,7 @@ class Source:
         return replace(self, text=self.text + text)
 
     def near(self, point: Sequence[int], unchanged: str | None = None) -> "Source":
-        """With hints for a propagator, as `OnDemand` describes them."""
+        """Give the source hints for a propagator, as `OnDemand` describes them."""
         hinted = self.on_demand and replace(self.on_demand, anchor=tuple(point), steered=unchanged, caches={})
         return replace(self, on_demand=hinted)
 
@@ -132,10 +132,16 @@ class Selection(NamedTuple):
     consequences: str | None = None
 
     def answers(self, source: Source, read: Callable[[Compound], T], limit: float) -> Found[T]:
-        if not (self.extreme or self.heuristic):
-            if self.consequences:
-                return _consequences(source, read, self.consequences, None)
-            return (optimal_answers if self.optimal else all_answers)(source, read, limit)
+        """Solve a program for the answer sets that count, and `read` each shown atom."""
+        if self.extreme or self.heuristic:
+            return self._extreme_answers(source, read, limit)
+        if self.consequences:
+            return _consequences(source, read, self.consequences, None)
+        if self.optimal:
+            return optimal_answers(source, read, limit)
+        return all_answers(source, read, limit)
+
+    def _extreme_answers(self, source: Source, read: Callable[[Compound], T], limit: float) -> Found[T]:
         projected = source.plus(lines(f"#project {name}/{arity}" for name, arity in self.extreme))
         if not self.consequences:
             return minimal_answers(projected, read, limit, self.extreme, maximal=self.maximal)
@@ -143,17 +149,18 @@ class Selection(NamedTuple):
         sets = minimal_answers(projected, lambda atom: atom, limit, self.extreme, maximal=self.maximal)
         if not sets.answers:
             return Found([], sets.complete)
-        found = _consequences(source, read, self.consequences, (self.extreme, list(map(set, sets.answers))))
+        among = self.extreme, [set(answer) for answer in sets.answers]
+        found = _consequences(source, read, self.consequences, among)
         return Found(found.answers, found.complete and sets.complete)
 
 
 def all_answers(source: Source, read: Callable[[Compound], T], limit: float) -> Found[T]:
-    """Every answer set, whatever the program minimises."""
+    """Find every answer set, whatever the program minimises."""
     return _Solver(source, "--opt-mode=ignore").enumerate(read, limit)
 
 
 def first_answer(source: Source, read: Callable[[Compound], T], *options: str) -> Found[T]:
-    """Any one answer set. With none, `complete` says that there is none."""
+    """Find any one answer set. With none, `complete` says that there is none."""
     answers: list[list[T]] = []
 
     def on_model(model: clingo.Model) -> bool:
@@ -166,7 +173,8 @@ def first_answer(source: Source, read: Callable[[Compound], T], *options: str) -
 def with_so_far(found: Found[T], attempts: Iterable[Source], read: Callable[[Compound], T]) -> Found[T]:
     """If time ran out before any answer, take a moment more for an answer set of one of these, in turn."""
     clock = current_clock()
-    if found.answers or found.complete or clock.grounding > 2 * GRACE_SECONDS or clock.steps_left() < 0:
+    cannot_go_on = clock.grounding > 2 * GRACE_SECONDS or clock.steps_left() < 0
+    if found.answers or found.complete or cannot_go_on:
         return found
     with overtime(GRACE_SECONDS), contextlib.suppress(OutOfTime):
         for source in attempts:
@@ -185,23 +193,30 @@ def minimal_answers(
     given: OneOf | None = None,
     maximal: bool = False,
 ) -> Found[T]:
-    """An answer set for each subset-minimal set of the atoms with a #heuristic, or `of` some predicates."""
+    """Find an answer set for each minimal set of the atoms with a #heuristic, or `of` some predicates."""
     solver = _Solver(source, "--heuristic=Domain", "--enum-mode=domRec")
     sign = clingo.HeuristicType.True_ if maximal else clingo.HeuristicType.False_
     atoms = _atoms(solver.ground, of)
     with solver.control.backend() as backend:
         for _, literal in atoms:
             backend.add_heuristic(literal, sign, 1, 1, [])
-        if given is not None:
-            literals, met = list(map(solver.ground.literal, given.atoms)), backend.add_atom()
-            for row in given.rows:
-                backend.add_rule([met], [literals[at] for at in row])
-            backend.add_rule([], [-met])
+    if given is not None:
+        literals = list(map(solver.ground.literal, given.atoms))
+        _require_one_of(solver.control, ([literals[at] for at in row] for row in given.rows))
     return solver.enumerate(read, limit)
 
 
+def _require_one_of(control: clingo.Control, bodies: Iterable[Sequence[int]]) -> None:
+    """Add the constraint that all the literals of some body are true."""
+    with control.backend() as backend:
+        met = backend.add_atom()
+        for body in bodies:
+            backend.add_rule([met], body)
+        backend.add_rule([], [-met])
+
+
 def optimal_answers(source: Source, read: Callable[[Compound], T], limit: float) -> Found[T]:
-    """Every answer set of least cost."""
+    """Find every answer set of least cost."""
     optimum = _optimum(source)
     if not optimum.answers:
         return Found([], optimum.complete)
@@ -211,7 +226,7 @@ def optimal_answers(source: Source, read: Callable[[Compound], T], limit: float)
 
 
 def _optimum(source: Source) -> Found[int]:
-    """The least cost, proved without projection: with it, a cheaper answer can hide behind a dearer one."""
+    """Find the least cost. It does not project, since a cheaper answer could hide behind a dearer one."""
     objective, costs = _Objective(), list[list[int]]()
 
     def on_model(model: clingo.Model) -> bool:
@@ -242,40 +257,45 @@ def _consequences(
     mode: str,
     among: tuple[Sequence[Signature], Sequence[Collection[Compound]]] | None,
 ) -> Found[T]:
-    """One answer of what some, or all, of the optimal answer sets show; or none, if there are none.
+    """Make one answer of what some, or all, of the optimal answer sets show; or none, if there are none.
 
     `among` keeps to those in which some predicates have exactly one of some sets of atoms.
     """
     optimum = _optimum(source) if among is None else Found[int]([[]], True)
     if not optimum.answers:
         return Found([], optimum.complete)
-    bound = ",".join(["enum", *map(str, optimum.answers[0])]) if optimum.answers[0] else "ignore"
+    (cost,) = optimum.answers
+    bound = ",".join(["enum", *map(str, cost)]) if cost else "ignore"
     shown = _Shown(_Decoder(read))
     solver = _Solver(source, "--enum-mode=record", f"--opt-mode={bound}", project=False, observer=shown)
     literals = shown.literals(solver.control)
     if among is not None:
-        atoms = {from_symbol(symbol): literal for symbol, literal in _atoms(solver.ground, among[0])}
-        with solver.control.backend() as backend:
-            met = backend.add_atom()
-            for chosen in among[1]:
-                backend.add_rule([met], [atom if term in chosen else -atom for term, atom in atoms.items()])
-            backend.add_rule([], [-met])
-    brave, so_far = mode == "brave", list[set[T]]()
+        predicates, sets = among
+        atoms = {from_symbol(symbol): literal for symbol, literal in _atoms(solver.ground, predicates)}
+        bodies = ([atom if term in chosen else -atom for term, atom in atoms.items()] for chosen in sets)
+        _require_one_of(solver.control, bodies)
+    brave = mode == "brave"
+    so_far: set[T] | None = None
 
     def on_model(model: clingo.Model) -> bool:
-        """The next answer set must show something new, or for cautious, lack something that all have had."""
+        """Take in an answer set. The next must show something new, or if cautious, lack what all have had."""
+        nonlocal so_far
         now = {symbol for symbol, literal in literals.items() if model.is_true(literal)}
-        so_far[:] = [now.union(*so_far) if brave else now.intersection(*so_far)]
-        open_ = (literal for symbol, literal in literals.items() if (symbol in so_far[0]) != brave)
-        model.context.add_clause([literal if brave else -literal for literal in open_])
+        if brave:
+            so_far = now if so_far is None else so_far | now
+            clause = [literal for symbol, literal in literals.items() if symbol not in so_far]
+        else:
+            so_far = now if so_far is None else so_far & now
+            clause = [-literal for symbol, literal in literals.items() if symbol in so_far]
+        model.context.add_clause(clause)
         return True
 
     complete = solver.solve(on_model)
-    return Found(list(map(list, so_far)), complete, tuple(optimum.answers[0]))
+    return Found([] if so_far is None else [list(so_far)], complete, tuple(cost))
 
 
 class _Shown(Generic[T]):
-    """All that may be shown, and when. To clingo's own consequences, two ways to show it are two things."""
+    """Collects all that may be shown, and when. clingo would take two ways to show it for two things."""
 
     def __init__(self, decoder: "_Decoder[T]") -> None:
         self._decoder, self._outputs = decoder, list[tuple[clingo.Symbol, list[int]]]()
@@ -303,7 +323,7 @@ class Evaluator(Generic[T]):
         self._decoder, self._lock = _Decoder(read), threading.Lock()
 
     def inputs(self, atoms: Iterable[str]) -> list[int]:
-        """The number by which to assume each of these atoms true, or negated, false."""
+        """Give the number by which to assume each of these atoms true, or negated, false."""
         return list(map(self._ground.literal, atoms))
 
     def answer(self, assumptions: Sequence[int]) -> list[T]:
@@ -351,7 +371,7 @@ class _LastLook:
         self._watching = self._counting = self.given_up = False
 
     def check(self, control: clingo.PropagateControl) -> None:
-        """At each answer. Any other answer must make one of its literals false."""
+        """At the last answer, watch its literals. Any other answer must make one of them false."""
         if self._wanted() <= 1 and not self._watching:
             self._watching, assignment = True, control.assignment
             trail = assignment.trail
@@ -371,6 +391,8 @@ class _LastLook:
 
 
 class _Solver:
+    """One clingo solver, with a source loaded."""
+
     def __init__(self, source: Source, *options: str, project: bool = True, observer: object = None) -> None:
         tick()
         arguments = ["--models=0", *options, *(["--project"] if project else [])]
@@ -400,7 +422,7 @@ class _Solver:
                 answers.append(decoder.shown(model))
                 if call is not None:
                     call.answers = len(answers)
-            return len(answers) < limit + looks_on
+            return len(answers) <= limit if looks_on else len(answers) < limit
 
         exhausted = self.solve(on_model) and not look.given_up
         if len(answers) > limit:
@@ -408,7 +430,7 @@ class _Solver:
         return Found(answers, exhausted)
 
     def solve(self, on_model: Callable[[clingo.Model], bool]) -> bool:
-        """Whether the search was exhausted. It runs in clingo's thread, so that Ctrl-C can reach this one."""
+        """Search, and say whether it was exhausted. It has its own thread, so Ctrl-C can reach this one."""
         clock, propagator = Clock(seconds_left(), budgets=current_clock().budgets), self._propagator
         if clock.left() <= 0:
             return False

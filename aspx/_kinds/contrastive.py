@@ -12,7 +12,7 @@ from aspx._arrays import IMPOSSIBLE, Array, Setting
 from aspx._asp.definition import ProgramText
 from aspx._asp.facts import Facts, lines
 from aspx._asp.program import Program
-from aspx._asp.propagator import SearchCache
+from aspx._asp.search_cache import SearchCache
 from aspx._asp.solver import Found, Selection, Source, minimal_answers
 from aspx._asp.syntax import load_texts
 from aspx._backends.base import CostProblem

@@ -11,7 +11,7 @@ import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Setting
 from aspx._asp.facts import Compound
-from aspx._asp.propagator import SearchCache
+from aspx._asp.search_cache import SearchCache
 from aspx._asp.solver import Found, Source
 from aspx._boxes import Box
 from aspx._errors import AspxError, listing, spell_count

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from aspx._arrays import Setting
-from aspx._asp.propagator import OnDemand, SearchCache
+from aspx._asp.propagator import OnDemand
+from aspx._asp.search_cache import SearchCache
 from aspx._asp.solver import Found, OneOf, Selection, Source, minimal_answers
 from aspx._backends.base import CostProblem
 from aspx._boxes import Box

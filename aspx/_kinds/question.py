@@ -15,7 +15,7 @@ from aspx._arrays import IMPOSSIBLE, Array, Setting
 from aspx._asp.facts import Compound
 from aspx._asp.grounding import grounds_for_any_instance
 from aspx._asp.library import FORCES
-from aspx._asp.propagator import SearchCache
+from aspx._asp.search_cache import SearchCache
 from aspx._asp.solver import Found, Selection, Source, with_so_far
 from aspx._backends.base import CostProblem
 from aspx._boxes import Box

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from aspx._arrays import Setting
 from aspx._asp.facts import lines
 from aspx._asp.library import FORCES
-from aspx._asp.propagator import SearchCache
+from aspx._asp.search_cache import SearchCache
 from aspx._asp.solver import first_answer
 from aspx._boxes import Space
 from aspx._clock import OutOfTime
