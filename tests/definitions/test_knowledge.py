@@ -97,8 +97,11 @@ def test_a_partial_case_meets_the_exclusions_of_what_is_recorded(seed, make):
         sigma = [r | {target: world.decide(r)} for r in world.results({}, x)]
         expected = oracle.prime_implicants(sigma, list(x), x | {target: world.decide(x)}, target)
         assert checks.name_sets(world.why.prime_implicants(x)) == expected
-        partial_checks.check_defeaters(world, x)
-        if chances := [(world.chance(x | r), world.decide(x | r)) for r in world.results(x, pending)]:
+        if not (chances := [(world.chance(x | r), world.decide(x | r)) for r in world.results(x, pending)]):
+            with pytest.raises(aspx.AspxError, match="excluded whatever"):
+                world.why.defeaters(x)
+        else:
+            partial_checks.check_defeaters(world, x)
             stands = sum(p for p, value in chances if value == world.decide(x)) / sum(p for p, _ in chances)
             assert world.why.same_decision(x) == pytest.approx(stands)
         for o, others in world.why.pros_and_cons(x).otherwise.items():

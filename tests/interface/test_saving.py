@@ -69,7 +69,7 @@ def test_any_damage_to_a_file_gives_only_a_clear_error(name, tmp_path):
     ("edit", "cause"),
     [
         (lambda text: text[: len(text) // 2], "not valid JSON.*cut short"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3.*upgrade aspx"),
+        (lambda text: text.replace('"version": 1', '"version": 4'), "version 4.*upgrade aspx"),
         (lambda text: text.replace("[0.7, 0.3]", "[0.7, 0.7]"), "damaged.*probabilities of 'admit'"),
         (lambda text: text.replace('"influences"', '"x"'), "damaged.*lacks 'influences'"),
         (lambda text: "[1, 2]", "not a saved aspx classifier"),

@@ -93,7 +93,7 @@ def test_a_file_cut_short_is_refused(read, write, make):
             read(text[:end])
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*no table for.*as in Netica")
 @each_format
 @pytest.mark.slow
 def test_a_damaged_file_is_refused_in_words_or_is_still_a_network(read, write, make):

@@ -109,8 +109,9 @@ def test_an_interval_holds_its_lower_edge_and_the_last_its_upper_one_too(saved, 
         assert clf.network.get_cpds("fever").values[:, 1].tolist() == [0.1, 0.3, 0.6]
         with pytest.raises(AspxError, match=r"98\.6 is in no interval; give a number from 36 to 42"):
             clf.evaluate({"fever": 98.6})
-    advice = aspx.Explainer(direct).recourse({"fever": 36.5}, between={"fever": (37, 39)})
-    assert list(advice) == [{"fever": "37 - 39"}]
+    for highest, intervals in ((38.99, ["37 - 39"]), (39, ["37 - 39", "39 - 42"])):
+        advice = aspx.Explainer(direct).recourse({"fever": 36.5}, between={"fever": (37, highest)})
+        assert [change["fever"] for change in advice] == intervals
 
 
 def test_intervals_keep_their_names_and_may_be_points_or_endless(saved, cli):

@@ -20,9 +20,9 @@ from aspx._model.compiled import forest, search
 @pytest.fixture(scope="module")
 def deep_forest():
     random = np.random.default_rng(0)
-    rows = pd.DataFrame(random.normal(size=(600, 10)), columns=list("abcdefghij"))
+    rows = pd.DataFrame(random.normal(size=(1000, 10)), columns=list("abcdefghij"))
     labels = rows.sum(axis=1) + random.normal(size=len(rows)) > 0
-    return RandomForestClassifier(50, random_state=0).fit(rows, labels), rows
+    return RandomForestClassifier(random_state=0).fit(rows, labels), rows
 
 
 def test_a_network_does_not_import_numba():
@@ -82,7 +82,7 @@ def test_a_long_search_comes_back_often_and_stops_when_time_is_up(kind, deep_for
         return status
 
     monkeypatch.setattr(search, "advance", counted)
-    with _clock.within_steps(200):
+    with _clock.within_steps(1_000):
         found = getattr(why, kind)(rows.iloc[rows.sum(axis=1).argmax()])
     assert not found.complete
     assert any(status == search.PAUSED for status, _ in visits)
