@@ -39,13 +39,13 @@ class Space:
         return sum(1 << start + code for start, code in zip(self.starts, point, strict=True))
 
     def narrowed(self, box: Box, o: int, codes: Iterable[int]) -> Box:
-        """The box, with just these codes for this observation."""
+        """Give the box with just these codes for this observation."""
         flags = np.zeros(self.sizes[o], bool)
         flags[np.fromiter(codes, int)] = True
         return box & ~self.fields[o] | box_of_flags(flags) << self.starts[o]
 
     def allowed(self, box: Box, o: int) -> Array:
-        """The codes that the box allows this observation."""
+        """List the codes that the box allows this observation."""
         bits = (box & self.fields[o]) >> self.starts[o]
         return _ones(bits) if self.sizes[o] <= _FEW_VALUES else np.flatnonzero(_flags(bits, self.sizes[o]))
 
@@ -53,7 +53,7 @@ class Space:
         return np.flatnonzero(self.flags(box))
 
     def flags(self, box: Box) -> Array:
-        """For each place, whether the box allows it."""
+        """Say, for each place, whether the box allows it."""
         return _flags(box, self.length)
 
     def inhabited(self, box: Box) -> bool:
@@ -70,25 +70,25 @@ class Space:
         return np.asarray(self.codes[places[places.searchsorted(self.starts)]])
 
     def inside(self, box: Box, point: Sequence[int] | Array) -> Array:
-        """The point, with the box's first value in the place of each that it does not allow."""
+        """Move a point into the box, by giving it the box's first value for each that is not allowed."""
         moved = np.array(point, int)
         for o in np.flatnonzero(~self.flags(box)[moved + self.starts] if self.sizes else ()).tolist():
             moved[o] = self.allowed(box, o)[0]
         return moved
 
     def changes(self, point: Array, places: Array) -> Array:
-        """A copy of the point for each of these values, with that value put in."""
+        """Make a copy of the point for each of these values, with that value put in."""
         points = np.repeat(point[None], len(places), axis=0)
         points[np.arange(len(places)), self.owners[places]] = self.codes[places]
         return points
 
     def neighbourhood(self, point: Array, places: Array) -> tuple[Array, Array]:
-        """Those of these values that the point lacks; and the point, followed by its change to each."""
+        """List those of these values that the point lacks; and the point, then its change to each."""
         moves = places[self.codes[places] != point[self.owners[places]]]
         return moves, np.vstack([point, self.changes(point, moves)])
 
     def accumulated(self, point: Array, places: Array) -> Array:
-        """As `changes`, with all the earlier values put in too. They must be of different observations."""
+        """Make a copy for each value, with it and all earlier ones put in. No two share an observation."""
         points, observations = np.repeat(point[None], len(places), axis=0), self.owners[places]
         points[:, observations] = np.where(np.tri(len(places)), self.codes[places], point[observations])
         return points
@@ -116,11 +116,11 @@ class Search(ABC):
 
     @abstractmethod
     def margins(self, points: Array) -> Array:
-        """At least 0 for just the points that are sought, and the greater the more clearly."""
+        """Score each point: at least 0 for just those that are sought, and more the more clearly."""
 
     @abstractmethod
     def find(self, box: Box) -> Codes | None:
-        """None is a proof that there is no such point."""
+        """Find a sought point in the box. None is a proof that there is none."""
 
     def margins_around(self, point: Array, space: Space) -> Array:
         """Find the margin of the point with each value of each observation put in."""
@@ -131,24 +131,24 @@ class Search(ABC):
         return False
 
     def quick(self, box: Box) -> bool:
-        """Whether `find` takes no longer than a guess would."""
+        """Say whether `find` takes no longer than a guess would."""
         return True
 
     def guess(self, box: Box) -> Codes | None:
-        """None proves nothing."""
+        """Look briefly for a sought point in the box. None proves nothing."""
         return self.find(box)
 
     def importance(self) -> Array | None:
-        """If it is known, how much each observation matters. Proofs are easier with those that do fixed."""
+        """Say how much each observation matters, if known. Proofs are easier with those that do fixed."""
         return None
 
     def near_misses(self, box: Box) -> Sequence[Array]:
-        """Any points of a box, in which there is none to find, that come close."""
+        """List any points that come close, in a box in which there is none to find."""
         return ()
 
 
 class AnyPoint(Search):
-    """For an evaluation, where every point is one."""
+    """The search for an evaluation, where every point is one."""
 
     def __init__(self, space: Space) -> None:
         self._space = space
@@ -165,12 +165,12 @@ class Oracle(ABC):
 
     @abstractmethod
     def evaluations(self) -> Search:
-        """For any evaluation."""
+        """Give a search for any evaluation."""
 
     @abstractmethod
     def counterexamples(self, c: int, code: int) -> Search:
-        """For an evaluation that gives `c` a value other than this."""
+        """Give a search for an evaluation that gives `c` a value other than this."""
 
     @abstractmethod
     def conditions(self, c: int, code: int) -> Sequence[Search]:
-        """For things that an evaluation needs in order to give `c` this value. There may be more."""
+        """Give searches for things that an evaluation needs for `c` to have this value. There may be more."""

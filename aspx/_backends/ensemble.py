@@ -24,6 +24,8 @@ _BATCH = 1024
 
 
 class EnsembleBackend(OracleBackend):
+    """Answers about boxes by the compiled search of the trees."""
+
     def serves(self) -> bool:
         return isinstance(self.model.decider, Ensemble)
 
@@ -34,7 +36,7 @@ class EnsembleBackend(OracleBackend):
         return PivotByPivotFamily(self)
 
     def pivot_contexts(self, o: int, u: int, v: int) -> list[Array] | None:
-        """There is none if no other value brings any context nearer another class, beyond the tolerance."""
+        """Find points at which another value brings another class nearer. With none, there is no pivot."""
         ensemble = cast(Ensemble, self.model.decider)
         tests, space = ensemble.tests(v), ensemble.space
         if any(test.pooled for test in tests) or (change := ensemble.trees.change_from(o, u)) is None:

@@ -36,6 +36,8 @@ _JOINT_SEARCH = """
 
 
 class OracleBackend(Backend):
+    """Answers about boxes by the function's own search."""
+
     def serves(self) -> bool:
         return isinstance(self.model.decider, Function)
 
@@ -107,9 +109,10 @@ class _Lines:
 
 
 class OracleFamily(Family):
-    """Walks along the decision boundary, then climbs, find most pivots. One search a class settles the rest.
+    """Finds a pair of witnesses for each pivot, or proves that there is none.
 
-    None looks at the instance, and each pivot keeps its first pair, so earlier calls change no witness.
+    Walks along the decision boundary find most, and climbs find more. One search for each class settles the
+    rest. None looks at the instance, and each pivot keeps its first pair, so earlier calls change no witness.
     """
 
     def __init__(self, backend: Backend) -> None:
@@ -127,7 +130,10 @@ class OracleFamily(Family):
         self._settled: set[int] = set()
 
     def pairs(self, evaluation: Codes) -> dict[Pivot, Pair]:
-        """A class that has had this long before gets no more time, so that a data set pays for it once."""
+        """Find the pairs for an evaluation's pivots, as far as time allows.
+
+        A class that has had this long before gets no more time, so that a data set pays for it once.
+        """
         v, allowed = evaluation[-1], seconds_left()
         with contextlib.suppress(OutOfTime):
             self._survey(lambda: [(o, evaluation[o], v) for o in self.undecided(evaluation)])
@@ -155,11 +161,12 @@ class OracleFamily(Family):
         return [pivot[0] for pivot in pivots if pivot not in self._pairs and not self._refuted.get(pivot)]
 
     def _open(self, v: int) -> list[Pivot]:
+        """List the pivots of a class that have neither a pair nor a proof of none."""
         pivots = ((o, u, v) for o, u in self.model.schema.values.T.tolist())
         return [pivot for pivot in pivots if pivot not in self._pairs and not self._refuted.get(pivot)]
 
     def _seek(self, pivots: list[Pivot]) -> None:
-        """Each is tried once: refuted by the backend, or else climbed toward."""
+        """Try each pivot once. Unless the backend refutes it, climb toward a pair for it."""
         for pivot in pivots:
             if pivot not in self._refuted:
                 contexts = self._backend.pivot_contexts(*pivot)
@@ -168,7 +175,7 @@ class OracleFamily(Family):
                 self._refuted[pivot] = contexts is None
 
     def _climb(self, pivot: Pivot, contexts: list[Array]) -> None:
-        """From those and from random points, toward one whose class is the pivot's only with its value."""
+        """Climb from these and from random points, to one that has the pivot's class only by its value."""
         (o, u, v), space, c = pivot, self._backend.space, self.classification
         search, random = self._backend.oracle.counterexamples(c, v), np.random.default_rng(pivot)
         is_pivots = np.arange(len(space.sizes)) == o
@@ -189,11 +196,13 @@ class OracleFamily(Family):
         both = np.vstack([starts, np.where(is_pivots, u, starts)])
         possible = (self.model.decide(both, c) != IMPOSSIBLE).reshape(2, -1).all(axis=0)
         margins, with_value = search.margins(both).reshape(2, -1)
-        for point in [*contexts, *starts[np.argsort(-scores(margins, with_value, possible))[:_CLIMBS]]]:
+        best_first = np.argsort(-scores(margins, with_value, possible))
+        for point in [*contexts, *starts[best_first[:_CLIMBS]]]:
             for _ in range(_CLIMB_STEPS):
                 tick()
                 around = scores_around(point)
-                if (now := around[point[0]]) >= 0 or around.max() <= now:
+                here = around[point[0]]
+                if here >= 0 or around.max() <= here:
                     break
                 point = space.changes(point, np.array([around.argmax()]))[0]
             self._pairs.add(point, self._decisions_around(point), only=pivot)
@@ -201,12 +210,13 @@ class OracleFamily(Family):
                 return
 
     def _possible_around(self, point: Array) -> Array:
+        """Say, for each value, whether the point is a possible input with that value put in."""
         if isinstance(self.model.decider, Ensemble) and not self.model.exclusions:
             return np.ones(self._backend.space.length, bool)
         return np.asarray(self.model.outcomes_around(point)[:, 0] != IMPOSSIBLE)
 
     def _decisions_around(self, point: Array) -> Array:
-        """The decision with each value put in. All count as impossible if the point itself is."""
+        """Find the decision with each value put in. All are impossible if the point itself is."""
         decisions = self.model.outcomes_around(point)[:, 0]
         return np.full_like(decisions, IMPOSSIBLE) if decisions[point[0]] == IMPOSSIBLE else decisions
 
@@ -219,7 +229,10 @@ class OracleFamily(Family):
         point = self._boundary_point(np.random.default_rng(self._walks))
         counts, crossed = self._flips.copy(), np.zeros(len(self._flips), bool)
         for _ in range(_STEPS):
-            if point is None or not (flips := self._pairs.add(point, self._decisions_around(point))):
+            if point is None:
+                break
+            flips = self._pairs.add(point, self._decisions_around(point))
+            if not flips:
                 break
             counts[list(flips)] += 1
             o = min(flips, key=lambda o: (crossed[o], counts[o]))
@@ -268,7 +281,7 @@ class OracleFamily(Family):
 
 
 class PivotByPivotFamily(OracleFamily):
-    """As its parent, but with an exhaustive search for just each pivot that an instance needs.
+    """A family with an exhaustive search for just each pivot that an instance needs.
 
     That suits a classifier with very many values. It also suits one with exclusions, given the `plain` family
     of the same one without them. That has every pivot that there can be, and most of its pairs are not
@@ -289,12 +302,9 @@ class PivotByPivotFamily(OracleFamily):
             if self._plain is not None:
                 self._adopt(self._plain, evaluation)
             self._survey(lambda: [x for x in self._waiting(evaluation) if not self._is_known(x)])
-            for pivot in (
-                self._waiting(evaluation) if self._backend.space.length <= _MOST_VALUES_GROUND else ()
-            ):
-                if not self._is_known(pivot) and self._searched.get(pivot, -math.inf) < 0.9 * allowed:
-                    self._searched[pivot] = allowed
-                    self._refuted[pivot] = self._search(evaluation[-1], [pivot]) and pivot not in self._pairs
+            if self._backend.space.length <= _MOST_VALUES_GROUND:
+                for pivot in self._waiting(evaluation):
+                    self._search_for(pivot, allowed)
         for pivot in filter(self._is_known, self._waiting(evaluation)):
             self._chosen[pivot] = self._pairs.get(pivot)
         pivots = ((o, evaluation[o], evaluation[-1]) for o in self.influencers)
@@ -303,7 +313,16 @@ class PivotByPivotFamily(OracleFamily):
     def undecided(self, evaluation: Codes) -> list[int]:
         return [o for o, _, _ in self._waiting(evaluation)]
 
+    def _search_for(self, pivot: Pivot, seconds: float) -> None:
+        """Search exhaustively for one pivot, unless it is known or has had about so many seconds before."""
+        if self._is_known(pivot) or self._searched.get(pivot, -math.inf) >= 0.9 * seconds:
+            return
+        self._searched[pivot] = seconds
+        exhausted = self._search(pivot[-1], [pivot])
+        self._refuted[pivot] = exhausted and pivot not in self._pairs
+
     def _waiting(self, evaluation: Codes) -> list[Pivot]:
+        """List the evaluation's pivots that are not settled."""
         varying = (o for o in self.influencers if self.model.schema.sizes[o] > 1)
         pivots = ((o, evaluation[o], evaluation[-1]) for o in varying)
         return [pivot for pivot in pivots if pivot not in self._chosen]

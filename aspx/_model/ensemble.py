@@ -24,13 +24,15 @@ if TYPE_CHECKING:
 
 # A step down one tree takes as long as this much work.
 _WORK_PER_STEP = 150
-# A box is quick to search if it leaves no more observations free.
+# A box is quick to search if it leaves no more than so many observations free.
 _FEW_FREE = 3
 # Enough to reach the precision of a float.
 _BISECTIONS = 64
 
 
 class Ensemble(Function):
+    """Decides by the totals of some trees, and searches boxes for another decision."""
+
     def __init__(self, schema: Schema, trees: Trees, threshold: Threshold | None = None) -> None:
         super().__init__(schema)
         self.trees, self.threshold = trees, threshold
@@ -64,7 +66,7 @@ class Ensemble(Function):
         return self.margins_of(self.compiled.totals(points), code)
 
     def margins_of(self, totals: Array, code: int) -> Array:
-        """How near some totals come to another decision than this. It is at least 0 if they have one."""
+        """Measure how near totals come to another decision than this. It is at least 0 if they have one."""
         nearness = np.full(len(totals), -1e300)
         for test in self.tests(code):
             nearness = np.maximum(nearness, test.gains(totals) / self.trees.divisor - test.lead)
@@ -85,14 +87,14 @@ class Ensemble(Function):
         return self._missing(threshold, others) if threshold.level else []
 
     def _reaching(self, threshold: Threshold, code: int, others: tuple[int, ...]) -> ScoreTest:
-        """The test that the threshold is reached, where this other class is decided now."""
+        """Make the test that the threshold is reached, where this other class is decided now."""
         if self.trees.link == "mean":
             return ScoreTest((threshold.code,), (), threshold.level, ties_pass=True)
         lead = min(threshold.log_odds, 30) - _odds_margin(threshold)
         return ScoreTest((threshold.code,), _led_by(code, others), lead)
 
     def _missing(self, threshold: Threshold, others: tuple[int, ...]) -> list[ScoreTest]:
-        """Tests that the threshold is missed. Then the best of the others has its share of their odds."""
+        """List tests that the threshold is missed. Then the best of the others has its share of the odds."""
         if self.trees.link == "mean":
             return [ScoreTest((), (threshold.code,), -threshold.level, ties_pass=False)]
         lead = -min(max(threshold.log_odds, -700), 1e6) - _odds_margin(threshold) - math.log(len(others))
@@ -152,7 +154,7 @@ def _tree_search() -> Any:
 
 
 def _odds_margin(threshold: Threshold) -> float:
-    """A probability rounds to 0 or 1 long before its log-odds are infinite."""
+    """Allow for rounding. A probability rounds to 0 or 1 long before its log-odds are infinite."""
     return 1.0 if abs(threshold.log_odds) > 10 else 1e-9
 
 
@@ -161,6 +163,8 @@ def _led_by(first: int, classes: tuple[int, ...]) -> tuple[int, ...]:
 
 
 class _Counterexamples(Counterexamples):
+    """The compiled search for points with another decision. A guess is its first few milliseconds."""
+
     function: Ensemble
     costly = True
     _anchor: Array | None = None

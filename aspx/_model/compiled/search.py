@@ -254,7 +254,7 @@ def flag_cheapest_values(forest: Forest, prices: Prices, state: State, flags: Ar
 
 @inner
 def _in_doubt(nodes: Array, low: Array, high: Array, node: int) -> bool:
-    """Whether some point of the box fails the node's guard."""
+    """Say whether some point of the box fails the node's guard."""
     column = nodes[node, COLUMN]
     return bool(low[column] < nodes[node, LOW] or high[column] > nodes[node, HIGH])
 
@@ -387,7 +387,7 @@ def _gain(scores: Array, node: int, favoured: int, opposed: int) -> float:
 
 @inner
 def _needed(forest: Forest, test: Test) -> float:
-    """The least sum of gains with which a point may pass."""
+    """Find the least sum of gains with which a point may pass."""
     ours = forest.base[test.favoured] if test.favoured != _NONE else 0.0
     theirs = forest.base[test.opposed] if test.opposed != _NONE else 0.0
     return float((test.lead - test.rounding) * test.divisor - (ours - theirs))
@@ -483,7 +483,7 @@ def _meet_shared_guards(forest: Forest, prices: Prices, state: State, trees: int
 
 @inner
 def _utmost_passes(forest: Forest, test: Test, state: State) -> bool:
-    """Whether totals that no point betters would pass, when added as the library does, which is monotone."""
+    """Say whether totals that no point betters would pass, added as the library does, which is monotone."""
     nodes, totals, favoured = forest.nodes, state.notes.totals, 0
     for c in range(len(totals)):
         totals[c], side = forest.base[c], test.sides[c]
@@ -502,7 +502,7 @@ def _utmost_passes(forest: Forest, test: Test, state: State) -> bool:
 
 @inner
 def _pooled(totals: Array, test: Test, side: int) -> float:
-    """The total of the one class on a side, or of several as the logarithm of the sum of their odds."""
+    """Find the total of the one class on a side, or of several as the logarithm of their summed odds."""
     pooled = -np.inf
     for c in range(len(totals)):
         if test.sides[c] == side:
@@ -761,7 +761,7 @@ def _share_out_leaf(
 
 @inner
 def _extra(forest: Forest, prices: Prices, state: State, node: int) -> float:
-    """The least that a node's guard adds to the cost of the box."""
+    """Find the least that a node's guard adds to the cost of the box."""
     nodes = forest.nodes
     if not _in_doubt(nodes, state.low, state.high, node):
         return 0.0
@@ -774,7 +774,7 @@ def _extra(forest: Forest, prices: Prices, state: State, node: int) -> float:
 
 @inner
 def _best_free_gain(forest: Forest, test: Test, prices: Prices, state: State, own: Array) -> float:
-    """Of one tree's live nodes: the gain of the best leaf that costs no extra, or if none, of the worst."""
+    """Find the gain of a tree's best live leaf that costs no extra, or if there is none, of its worst."""
     best, worst, dear_until = -np.inf, np.inf, 0
     for node in own:
         if node >= dear_until and _extra(forest, prices, state, node) > 0:
@@ -789,7 +789,7 @@ def _best_free_gain(forest: Forest, test: Test, prices: Prices, state: State, ow
 
 @inner
 def _knapsack(earnings: Array, capacity: int, most: Array) -> float:
-    """The most that the observations earn together, if no more than so many units are paid to them."""
+    """Find the most that the observations earn together, if at most so many units are paid to them."""
     for total in range(capacity + 1):
         most[total] = 0.0
     for o in range(len(earnings)):
