@@ -29,9 +29,10 @@ _CHANGE_SHARE = 0.07
 
 @dataclass(frozen=True, repr=False)
 class Account(Explanation):
-    """`parts` has a result for each kind that applies, by its name, unless that is `unfinished`, with why.
+    """One decision, with what each kind of explanation says of it.
 
-    `about` says which classifier and options it is of.
+    `parts` has a result for each kind that applies, by its name. A kind that gave none is in `unfinished`
+    instead, with the reason. `about` says which classifier and options it is of.
     """
 
     target: Label
@@ -42,7 +43,7 @@ class Account(Explanation):
     about: Mapping[str, str]
 
     def to_html(self) -> str:
-        """As one page that needs no other file."""
+        """Render the account as one page that needs no other file."""
         return str(presenter("account").page(self))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -65,23 +66,26 @@ class AccountQuestion(Question[Account]):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        view, model = self.explanandum, self.explanandum.model
+        explanandum = self.explanandum
+        model = explanandum.model
         self._parts: dict[str, Question[Any]] = {}
         if model.network is not None:
-            self._parts["surprise"] = SurpriseQuestion(view)
+            self._parts["surprise"] = SurpriseQuestion(explanandum)
         if model.has_probabilities:
-            self._parts["pros_and_cons"] = ProsAndConsQuestion(view)
-        if self.pending is not None or (view.unobserved and model.posteriors is not None):
-            self._parts["next_tests"] = NextTestsQuestion(view, pending=self.pending)
+            self._parts["pros_and_cons"] = ProsAndConsQuestion(explanandum)
+        if self.pending is not None or (explanandum.unobserved and model.posteriors is not None):
+            self._parts["next_tests"] = NextTestsQuestion(explanandum, pending=self.pending)
         if model.network is not None:
-            self._parts["sensitivity"] = SensitivityQuestion(view)
-        self._parts["counterfactual"] = CounterfactualQuestion(view, layered=True)
-        self._parts["contrastive"] = ContrastiveQuestion(view, smallest=True, limit=1)
-        small = view.flat.model.can_tabulate(*QUICK_TABLE)
-        self._parts["prime_implicants"] = ImplicantQuestion(view, smallest=small, limit=1)
+            self._parts["sensitivity"] = SensitivityQuestion(explanandum)
+        self._parts["counterfactual"] = CounterfactualQuestion(explanandum, layered=True)
+        self._parts["contrastive"] = ContrastiveQuestion(explanandum, smallest=True, limit=1)
+        small = explanandum.flat.model.can_tabulate(*QUICK_TABLE)
+        self._parts["prime_implicants"] = ImplicantQuestion(explanandum, smallest=small, limit=1)
 
     def answer(self, case: Case) -> Account:
-        view, parts, unfinished = self.explanandum, {}, {}
+        """Ask each part in turn, with a share of the time that is left."""
+        parts = {}
+        unfinished = {}
         for name, question in self._parts.items():
             share = _CHANGE_SHARE if name == "contrastive" else 0.5
             question.timeout = None if self.timeout is None else max(seconds_left() * share, 0)
@@ -89,13 +93,21 @@ class AccountQuestion(Question[Account]):
                 parts[name] = question.ask(case)
             except AspxError as error:
                 unfinished[name] = str(error)
-        about = view.whole.kept(_provenance) | {
-            "Time limit": "none" if self.timeout is None else f"{self.timeout:g} seconds"
-        }
+        return Account(
+            *self.explanandum.decision(case),
+            findings=Frozen(self.explanandum.schema.labelled(case.point)),
+            parts=Frozen(parts),
+            unfinished=Frozen(unfinished),
+            about=Frozen(self._about(parts)),
+        )
+
+    def _about(self, parts: Mapping[str, Any]) -> dict[str, str]:
+        """Describe the classifier and the options that the account is of."""
+        about = dict(self.explanandum.whole.kept(_provenance))
+        about["Time limit"] = "none" if self.timeout is None else f"{self.timeout:g} seconds"
         if self.pending is not None and "next_tests" in parts:
             about["Tests considered"] = ", ".join(map(shown, parts["next_tests"].tests)) or "none"
-        findings = Frozen(view.schema.labelled(case.point))
-        return Account(*view.decision(case), findings, Frozen(parts), Frozen(unfinished), Frozen(about))
+        return about
 
 
 def _provenance(whole: Explanandum) -> dict[str, str]:

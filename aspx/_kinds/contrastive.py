@@ -25,6 +25,7 @@ from aspx._model.ensemble import Ensemble
 from aspx._model.labels import Label
 from aspx._results.base import Enumeration, Explanation
 
+# The predicates that constraints in `where` may read.
 _READABLE = {
     "observation",
     "classification",
@@ -37,6 +38,7 @@ _READABLE = {
 }
 # So many answers have their new numbers moved nearer.
 MOST_MOVED = 100
+# Changes just one of the sets in _set/2, and as little of it as it can to the missing value.
 _REAL_VALUES = """
 { _chosen(N) : _set(N,_) } = 1.
 :- _chosen(N), _set(N,O), not _changed(O).
@@ -73,18 +75,21 @@ class ChangingQuestion(EncodedQuestion[R]):
             return super().answer(case)
 
     def source(self, case: Case) -> Source:
-        facts, values = self.explanandum.facts, [case.value] if self._to is None else [case.value, self._to]
+        facts = self.explanandum.facts
         text = lines(f":- change({facts.terms.names[o]},_)" for o in self._frozen) + "#show change/2.\n"
+        values = [case.value]
         if self._to is not None:
+            values.append(self._to)
             text += f"wanted({facts.terms.values[facts.target][self._to]}).\n"
         return self.explanandum.source(case, self.encoding, values, self._where).plus(text)
 
     def nearer(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
-        """An accelerator: move each new range in turn to the nearest that flips the decision at no more cost.
+        """Move each new range in turn to the nearest that flips the decision at no more cost.
 
-        It assumes the shipped encoding, and no `where`.
+        This is an accelerator. It assumes the shipped encoding, and no `where`.
         """
-        model, schema = self.explanandum.flat.model, self.explanandum.schema
+        model = self.explanandum.flat.model
+        schema = self.explanandum.schema
         prices = cast(CostProblem, self.cost_problem(case)).prices
         wanted = self.rivals(case.value) if self._to is None else [self._to]
         moved = []
@@ -92,19 +97,21 @@ class ChangingQuestion(EncodedQuestion[R]):
             point = with_changes(case.point, [answer])[0]
             for o, code in answer:
                 own_prices = prices[schema.starts[o] :]
-                codes = self._nearer_ranges(case, o, code)
-                codes = codes[own_prices[codes] <= own_prices[code]]
-                if not len(codes):
+                nearer = self._nearer_ranges(case, o, code)
+                affordable = nearer[own_prices[nearer] <= own_prices[code]]
+                if not len(affordable):
                     continue
-                decisions = model.decide(with_changes(point, [[(o, u)] for u in codes]), schema.width)
-                flipping = codes[np.isin(decisions, wanted)]
-                point[o] = flipping[0] if len(flipping) else code
+                trials = with_changes(point, [[(o, other)] for other in affordable])
+                flipping = affordable[np.isin(model.decide(trials, schema.width), wanted)]
+                if len(flipping):
+                    point[o] = flipping[0]
             moved.append([(o, int(point[o])) for o, _ in answer])
         return moved
 
     def _nearer_ranges(self, case: Case, o: int, code: int) -> Array:
-        """The ranges that are nearer the instance's than this one, on either side, the nearest first."""
-        bins, old = self.explanandum.schema.domains[o].bins, case.point[o]
+        """List the ranges that are nearer the instance's than this one, on either side, the nearest first."""
+        bins = self.explanandum.schema.domains[o].bins
+        old = case.point[o]
         if bins is None or max(code, old) >= len(bins.labels):
             return np.array([], int)
         distances = np.abs(np.arange(len(bins.labels)) - old)
@@ -121,26 +128,39 @@ class ChangingQuestion(EncodedQuestion[R]):
         return steered.plus("#heuristic _changed(O). [1,false]\n")
 
     def offered(self, case: Case) -> Array:
-        """For each value of each observation, whether it is a change that is not frozen."""
-        return np.asarray(~self.marks(case.point) & ~np.isin(self.explanandum.schema.values[0], self._frozen))
+        """Say of each value of each observation whether it is a change that is not frozen."""
+        observations, _ = self.explanandum.schema.values
+        frozen = np.isin(observations, self._frozen)
+        return np.asarray(~self.marks(case.point) & ~frozen)
 
     def priced(self, case: Case, prices: Array, most: int | None = None) -> CostProblem:
-        contests = [(rival, [case.value]) for rival in self.rivals(case.value)]
-        contests = contests if self._to is None else [(self._to, self.rivals(self._to))]
+        """State the problem of flipping the decision at these prices, with at `most` so many changes."""
+        if self._to is None:  # some rival must match the present value
+            contests = [(rival, [case.value]) for rival in self.rivals(case.value)]
+        else:  # the wanted value must match every other
+            contests = [(self._to, self.rivals(self._to))]
         return CostProblem(contests, prices, self.marks(case.point), most)
 
     def outcomes(self, case: Case, changes: list[list[Setting]]) -> tuple[Label, ...]:
-        """The target's value after each change."""
-        codes = self.explanandum.model.decide(
-            with_changes(case.point, changes), self.explanandum.target
-        ).tolist()
+        """Find the target's value after each set of changes, or None where the result is impossible."""
+        points = with_changes(case.point, changes)
+        codes = self.explanandum.model.decide(points, self.explanandum.target).tolist()
         return tuple(None if code == IMPOSSIBLE else self.explanandum.label(code) for code in codes)
 
 
+def changed_set(answer: list[Setting]) -> frozenset[int]:
+    """Collect the observations that an answer changes."""
+    return frozenset(o for o, _ in answer)
+
+
 def _constraints(text: ProgramText, facts: Facts) -> Program:
-    """They may read the instance and the changes. Nothing in them may steer the enumeration."""
+    """Parse and check the constraints that are given as `where`.
+
+    They may read the instance and the changes. Nothing in them may steer the enumeration.
+    """
     where = Program(load_texts(text, "<where>"), facts)
-    foreign = [s for s in where.signatures() if where.needs(s) and s[0].lstrip("-") not in _READABLE]
+    needed = filter(where.needs, where.signatures())
+    foreign = [(name, arity) for name, arity in needed if name.lstrip("-") not in _READABLE]
     where.refuse(foreign, "is not available in where=; use query for that")
     where.refuse(["#minimize", "#heuristic", "#project", "#show"], "cannot be used in where=; remove it")
     where.refuse(where.defined & {("change", 2)}, "cannot be defined in where=; constrain it with `:- ...`")
@@ -149,7 +169,9 @@ def _constraints(text: ProgramText, facts: Facts) -> Program:
 
 @dataclass(frozen=True, repr=False)
 class Contrastive(Enumeration, Explanation):
-    """Each answer maps the changed observations to new values.
+    """The minimal sets of observations whose change flips an instance's decision.
+
+    Each answer maps the changed observations to new values.
 
     `outcomes` has the target's value after each. They are `restricted` if anything was frozen or constrained.
     """
@@ -186,32 +208,50 @@ class ContrastiveQuestion(ChangingQuestion[Contrastive]):
         return Selection(optimal=True) if self.smallest else super().selection()
 
     def search(self, case: Case) -> Found[Setting]:
-        found, labels = super().search(case), self.explanandum.schema.label
+        """Find the sets, and then improve their new values: nearer ranges, and fewer missing values."""
+        found = super().search(case)
         if isinstance(self.explanandum.model.decider, Ensemble) and self.where is None and self.unedited():
             with untimed():
-                first = self.nearer(case, found.answers[:MOST_MOVED])
-            found = found._replace(answers=first + found.answers[MOST_MOVED:])
-        blank = [answer for answer in found.answers if any(labels(*change) is None for change in answer)]
-        if not blank or not self.unedited():
-            return found
-        with overtime(GRACE_SECONDS) if seconds_left() <= 0 else within(None), contextlib.suppress(OutOfTime):
-            real = {frozenset(dict(answer)): answer for answer in self._with_real_values(case, blank)}
-            found = found._replace(answers=in_order(real.get(frozenset(dict(a)), a) for a in found.answers))
-        return found
+                moved = self.nearer(case, found.answers[:MOST_MOVED])
+            found = found._replace(answers=moved + found.answers[MOST_MOVED:])
+        return found._replace(answers=self._preferring_real_values(case, found.answers))
+
+    def _preferring_real_values(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
+        """Where an answer changes something to the missing value, seek other values for the same set."""
+        with_missing = [answer for answer in answers if self._count_missing(answer)]
+        if not with_missing or not self.unedited():
+            return answers
+        time_limit = overtime(GRACE_SECONDS) if seconds_left() <= 0 else within(None)
+        with time_limit, contextlib.suppress(OutOfTime):
+            best = {changed_set(answer): answer for answer in self._with_real_values(case, with_missing)}
+            answers = in_order(best.get(changed_set(answer), answer) for answer in answers)
+        return answers
+
+    def _count_missing(self, answer: list[Setting]) -> int:
+        """Count an answer's changes to the missing value."""
+        label = self.explanandum.schema.label
+        return sum(label(o, code) is None for o, code in answer)
 
     def _with_real_values(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
-        """The same sets, each with as few changes to the missing value as it can have; the best come last."""
-        names, labels = self.explanandum.facts.terms.names, self.explanandum.schema.label
+        """Solve for the same sets again, with as few changes to the missing value as each can have.
+
+        A set may come more than once, and then its best answer comes last.
+        """
+        names = self.explanandum.facts.terms.names
         sets = lines(f"_set({at},{names[o]})" for at, answer in enumerate(answers) for o, _ in answer)
         found = minimal_answers(super().source(case).plus(sets + _REAL_VALUES), self.read, math.inf)
-        return sorted(in_order(found.answers), key=lambda a: -sum(labels(*change) is None for change in a))
+        return sorted(in_order(found.answers), key=self._count_missing, reverse=True)
 
     def cost_problem(self, case: Case) -> CostProblem:
         return self.priced(case, unit_prices(self.offered(case)))._replace(by_set=True)
 
     def result(self, case: Case, found: Found[Setting]) -> Contrastive:
-        answers, decision = self.labelled(found.answers), self.explanandum.decision(case)
-        outcomes, smallest = self.outcomes(case, found.answers), bool(self.smallest)
         return Contrastive(
-            answers, found.complete, *decision, smallest, self.wanted, self.restricted, outcomes
+            self.labelled(found.answers),
+            found.complete,
+            *self.explanandum.decision(case),
+            smallest=bool(self.smallest),
+            to=self.wanted,
+            restricted=self.restricted,
+            outcomes=self.outcomes(case, found.answers),
         )

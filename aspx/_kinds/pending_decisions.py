@@ -25,9 +25,10 @@ from aspx._model.schema import Schema
 
 
 class PendingDecisions(Function):
-    """`network` has the recorded and the pending observations, and `classifier` all that there are.
+    """A decider that follows the `network` of pending results, and the `classifier` on close calls.
 
-    Those of the network are these `observations` of the classifier, and `codes` has its code for each value.
+    The network has the recorded and the pending observations, which are these `observations` of the
+    classifier. For each of them, `codes` has the classifier's code for each of the network's values.
     """
 
     def __init__(
@@ -39,23 +40,30 @@ class PendingDecisions(Function):
         slack: float,
     ) -> None:
         super().__init__(network.schema)
-        self._network, self._classifier, self._slack = network, classifier, slack
-        self._observations, self._codes = observations, codes
+        self._network = network
+        self._classifier = classifier
+        self._observations = observations
+        self._codes = codes
+        self._slack = slack
 
     def decide(self, points: Array) -> Array:
         outcomes = np.empty((len(points), len(self.schema.classifications)), int)
         close = np.zeros(len(points), bool)
         for at, c in enumerate(self.schema.classifications):
-            logs, threshold = self._network.logs(points, c), self._network.threshold_of(c)
-            outcomes[:, at] = codes = choose(logs, threshold)
-            close |= (choose(logs + self._handicaps(c)[codes], threshold) != codes) & (codes != IMPOSSIBLE)
+            logs = self._network.logs(points, c)
+            threshold = self._network.threshold_of(c)
+            codes = choose(logs, threshold)
+            at_worst = choose(logs + self._handicaps(c)[codes], threshold)
+            outcomes[:, at] = codes
+            close |= (at_worst != codes) & (codes != IMPOSSIBLE)
         if close.any():
             outcomes[close] = self._classifier.outcomes(self._as_findings(points[close]))
         return outcomes
 
     def only(self, schema: Schema, c: int) -> PendingDecisions:
-        own = c - self.schema.width + self._classifier.schema.width
-        network, classifier = probable(self._network.flat(c)), probable(self._classifier.flat(own))
+        in_classifier = c - self.schema.width + self._classifier.schema.width
+        network = probable(self._network.flat(c))
+        classifier = probable(self._classifier.flat(in_classifier))
         return PendingDecisions(network, classifier, self._observations, self._codes, self._slack)
 
     def evaluations(self) -> Search:
@@ -67,7 +75,8 @@ class PendingDecisions(Function):
     def counterexamples(self, c: int, code: int) -> Search:
         """Search the network with the slack against this value, and pass over what the classifier rejects."""
         posteriors = self._network.posteriors
-        inference = posteriors.inference.weighing({posteriors.variables[c]: np.exp(self._handicaps(c)[code])})
+        weights = np.exp(self._handicaps(c)[code])
+        inference = posteriors.inference.weighing({posteriors.variables[c]: weights})
         handicapped = replace(posteriors, inference=inference)
         oracle = NetworkOracle(replace(self._network, decider=handicapped, posteriors=handicapped))
 
@@ -77,14 +86,16 @@ class PendingDecisions(Function):
         return Filtered(oracle.counterexamples(c, code), stands, self._without_point)
 
     def _handicaps(self, c: int) -> Array:
-        """For each decision, the change to the log-probabilities that is worst for it within the slack."""
+        """For each decision, find the worst change to the log-probabilities within the slack."""
         handicaps = -self._slack * np.eye(self.schema.sizes[c])
-        if (threshold := self._network.threshold_of(c)) is not None:
+        threshold = self._network.threshold_of(c)
+        if threshold is not None:
             handicaps[:, threshold.code] = self._slack
             handicaps[threshold.code, threshold.code] = -self._slack
         return handicaps
 
     def _as_findings(self, points: Array) -> Array:
+        """Turn points of the network into partial points of the classifier."""
         findings = np.full((len(points), self._classifier.schema.width), UNOBSERVED)
         for at, (o, codes) in enumerate(zip(self._observations, self._codes, strict=True)):
             findings[:, o] = codes[points[:, at]]
@@ -96,4 +107,4 @@ class PendingDecisions(Function):
             own = self.space.bit(o, point[o])
             if box & field != own:
                 yield box & ~own
-                box = box & ~field | own
+                box = (box & ~field) | own

@@ -1,5 +1,10 @@
-"""Pros and cons: which observations and influences speak for the decision, and which against."""
+"""Pros and cons: which observations and influences speak for the decision, and which against.
 
+Python works out how each single change moves a probability, and gives that to pros_and_cons.lp as facts. The
+encoding says what then counts as support or attack.
+"""
+
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -7,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aspx._arrays import Array, Codes, changed
-from aspx._asp.facts import lines
+from aspx._asp.facts import Compound, lines
 from aspx._asp.solver import Source, all_answers
 from aspx._clock import untimed
 from aspx._errors import AspxError, check_choice
@@ -26,7 +31,7 @@ _ROOM = 1 << 29
 
 @dataclass(frozen=True, repr=False)
 class SignedInfluence(Result):
-    """`source` `supports` the value of `target`, or else attacks it.
+    """An influence, in which `source` either `supports` the value of `target` or attacks it.
 
     The `strength` is the most that another value of the source moves that value's probability.
     """
@@ -39,7 +44,9 @@ class SignedInfluence(Result):
 
 @dataclass(frozen=True, repr=False)
 class ProsAndCons(Explanation, Drawable):
-    """`supports` and `attacks` map observations to their values.
+    """What speaks for a decision, and what against it.
+
+    `supports` and `attacks` map observations to their values.
 
     `otherwise` has, for each observation and each other possible value, the probability of the same class.
     If it is `layered`, `edges` has the influences that lead to the target, strongest first, `evaluation`
@@ -70,21 +77,29 @@ class Effect(NamedTuple):
 
     @property
     def shifts(self) -> Array:
-        with np.errstate(invalid="ignore"):
-            return np.where(
-                np.abs(self.after - self.now) > TOLERANCE, np.sign(self.after - self.now), 0
-            ).astype(int)
+        """For each change, -1, 0 or 1, as the probability falls, stays or rises."""
+        with np.errstate(invalid="ignore"):  # both may be infinite
+            moves = self.after - self.now
+            return np.where(np.abs(moves) > TOLERANCE, np.sign(moves), 0).astype(int)
 
     @property
     def strength(self) -> float:
-        return round(float(np.abs(_probability(self.after) - _probability(np.array(self.now))).max()), 12)
+        """The most that any change moves the probability."""
+        moves = _probability(self.after) - _probability(np.array(self.now))
+        return round(float(np.abs(moves).max()), 12)
 
     def pulls(self, priors: Array) -> Array:
-        """From the logarithm of whichever of p and 1 - p is small, so that none underflows."""
-        logs = -np.logaddexp(0, np.append(self.after, self.now) * (1 if self.now > 0 else -1))
-        shares = np.exp(logs - max(logs.max(), -1e300))
-        sizes = np.abs(shares[:-1] - shares[-1]) * priors[self.codes]
-        return np.asarray(np.rint(sizes / (sizes.sum() or 1) * _ROOM).astype(int) * self.shifts)
+        """Weigh each change's move of the probability by its prior, as whole numbers on a scale of their own.
+
+        It works from the logarithm of whichever of p and 1 - p is small, so that none underflows.
+        """
+        sign = 1 if self.now > 0 else -1
+        logs = -np.logaddexp(0, sign * np.append(self.after, self.now))
+        scaled = np.exp(logs - max(logs.max(), -1e300))
+        after, now = scaled[:-1], scaled[-1]
+        sizes = np.abs(after - now) * priors[self.codes]
+        shares = sizes / (sizes.sum() or 1)
+        return np.asarray(np.rint(shares * _ROOM).astype(int) * self.shifts)
 
 
 # By the variable that changes and the classification. One that has no possible change is left out.
@@ -113,147 +128,202 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
         if self.layered not in (None, True, False):
             raise AspxError(f"layered must be True or False, not {self.layered!r}")
         if self.reading == "stochastic" or not self.explanandum.model.has_probabilities:
-            probable(self.explanandum.model)
+            probable(self.explanandum.model)  # it refuses a classifier that has no distribution
         self.view = self.explanandum.layered if self.layered else self.explanandum
         if self.layered and "layered" not in self.view.library.rules("pros_and_cons"):
             raise AspxError("your pros_and_cons.lp says nothing of layers; copy the shipped one anew")
 
     def answer(self, case: Case) -> ProsAndCons:
-        view, schema, terms = self.view, self.view.schema, self.view.facts.terms
+        schema = self.view.schema
         effects = self.effects(case)
-        text = self.facts(effects) + view.facts.variables + view.library.rules("pros_and_cons")
-        text += f"#const reading = {self.reading}. [override]\n#show supports/1. #show attacks/1.\n"
-        if self.layered:
-            text += view.facts.influences
-            text += "#const layered = true. [override]\n#show supports/2. #show attacks/2.\n"
-        with untimed():  # there is nothing to search
-            found = all_answers(
-                Source(text), lambda atom: (tuple(map(terms.variable, atom.arguments)), atom.name), 2
-            )
-        if len(found.answers) != 1:
-            raise AspxError("pros_and_cons.lp must have exactly one answer set; correct your copy")
-        atoms, findings = sorted(*found.answers), schema.labelled(case.point)
-        supports, attacks = (
-            Frozen(
-                (o := schema.names[at[0]], findings.get(o))
-                for at, name in atoms
-                if name == side and not at[1:]
-            )
-            for side in ("supports", "attacks")
+        atoms = self._solve(effects)
+
+        findings = schema.labelled(case.point)
+        sides: dict[str, dict[Label, Label]] = defaultdict(dict)
+        for variables, side in atoms:
+            if len(variables) == 1:
+                name = schema.names[variables[0]]
+                sides[side][name] = findings.get(name)
+        otherwise = {}
+        for (source, target), effect in effects.items():
+            if _is_direct(self.view, source, target):
+                otherwise[schema.names[source]] = _otherwise(schema.domains[source].labels, effect)
+        result = ProsAndCons(
+            *self.view.decision(case),
+            self.reading,
+            supports=Frozen(sides["supports"]),
+            attacks=Frozen(sides["attacks"]),
+            otherwise=Frozen(otherwise),
         )
-        otherwise = Frozen(
-            (schema.names[a], _otherwise(schema.domains[a].labels, effect))
-            for (a, b), effect in effects.items()
-            if a < schema.width and b == view.target
-        )
-        result = ProsAndCons(*view.decision(case), self.reading, supports, attacks, otherwise)
         if not self.layered:
             return result
-        gaps = {edge: effect.strength for edge, effect in effects.items()}
-        edges = [
-            SignedInfluence(
-                schema.names[edge[0]], schema.names[edge[1]], name == "supports", gaps.get(edge, 0.0)
-            )
-            for edge, name in atoms
-            if edge[1:]
-        ]
         return replace(
             result,
             layered=True,
-            edges=tuple(sorted(edges, key=lambda edge: -edge.strength)),
-            evaluation=Frozen(schema.labelled(view.evaluation(case))),
+            edges=self._signed_influences(atoms, effects),
+            evaluation=Frozen(schema.labelled(self.view.evaluation(case))),
             inferred=schema.names[schema.width :],
         )
 
+    def _solve(self, effects: Effects) -> list[tuple[Codes, str]]:
+        """Run the encoding, and list each atom's variables with its predicate, `supports` or `attacks`."""
+        facts = self.view.facts
+        text = self.facts(effects) + facts.variables + self.view.library.rules("pros_and_cons")
+        text += f"#const reading = {self.reading}. [override]\n#show supports/1. #show attacks/1.\n"
+        if self.layered:
+            text += facts.influences
+            text += "#const layered = true. [override]\n#show supports/2. #show attacks/2.\n"
+
+        def read(atom: Compound) -> tuple[Codes, str]:
+            return tuple(map(facts.terms.variable, atom.arguments)), atom.name
+
+        with untimed():  # there is nothing to search
+            found = all_answers(Source(text), read, 2)
+        if len(found.answers) != 1:
+            raise AspxError("pros_and_cons.lp must have exactly one answer set; correct your copy")
+        return sorted(found.answers[0])
+
+    def _signed_influences(
+        self, atoms: list[tuple[Codes, str]], effects: Effects
+    ) -> tuple[SignedInfluence, ...]:
+        """Turn the atoms that are about two variables into influences, the strongest first."""
+        names = self.view.schema.names
+        influences = []
+        for edge, side in atoms:
+            if len(edge) > 1:
+                strength = effects[edge].strength if edge in effects else 0.0
+                influences.append(
+                    SignedInfluence(names[edge[0]], names[edge[1]], side == "supports", strength)
+                )
+        return tuple(sorted(influences, key=lambda influence: -influence.strength))
+
     def effects(self, case: Case) -> Effects:
-        found = _on_the_target(self.view, case.point, case.value)
-        return _on_the_layers(self.view, self.view.evaluation(case)) | found if self.layered else found
+        """Find the effect of each observation on the target, and if `layered` of every other influence."""
+        direct = _on_the_target(self.view, case.point, case.value)
+        if not self.layered:
+            return direct
+        return _on_the_layers(self.view, self.view.evaluation(case)) | direct
 
     def facts(self, effects: Effects) -> str:
-        view, terms, facts = self.view, self.view.facts.terms, list[str]()
-        for (a, b), effect in effects.items():
-            flat = a < view.schema.width and b == view.target
-            ends = terms.names[a] if flat else f"{terms.names[a]},{terms.names[b]}"
+        """Write the effects as facts of _shift, and for the stochastic reading also of _pull."""
+        terms = self.view.facts.terms
+        facts = []
+        for (source, target), effect in effects.items():
+            ends = terms.names[source]
+            if not _is_direct(self.view, source, target):
+                ends += f",{terms.names[target]}"
             figures = {"_shift": effect.shifts}
             if self.reading == "stochastic":
-                whole = probable(view.whole.model)
-                whole = whole.weighed or whole
-                figures["_pull"] = effect.pulls(whole.priors[whole.schema.index[view.schema.names[a]]])
-            for name, column in figures.items():
-                pairs = zip(effect.codes.tolist(), column.tolist(), strict=True)
-                facts += (f"{name}({ends},{terms.values[a][code]},{figure})" for code, figure in pairs)
+                figures["_pull"] = effect.pulls(self._priors(source))
+            for predicate, column in figures.items():
+                for code, figure in zip(effect.codes.tolist(), column.tolist(), strict=True):
+                    facts.append(f"{predicate}({ends},{terms.values[source][code]},{figure})")
         return lines(facts)
+
+    def _priors(self, variable: int) -> Array:
+        """Look up the prior of each of a variable's values, in the whole model."""
+        whole = probable(self.view.whole.model)
+        whole = whole.weighed or whole
+        name = self.view.schema.names[variable]
+        return whole.priors[whole.schema.index[name]]
 
 
 def strengths(view: Explanandum, evaluation: Codes) -> dict[tuple[Label, Label], float]:
-    """Of each influence, if there are probabilities."""
+    """Find the strength of each influence, by the names of its ends. Without probabilities there are none."""
     if not view.model.has_probabilities:
         return {}
     with untimed():
         effects = _on_the_target(view, evaluation[: view.schema.width], evaluation[view.target])
-        effects |= {} if view.model.posteriors is None else _on_the_layers(view, evaluation)
-    return {(view.schema.names[a], view.schema.names[b]): each.strength for (a, b), each in effects.items()}
+        if view.model.posteriors is not None:
+            effects |= _on_the_layers(view, evaluation)
+    names = view.schema.names
+    return {(names[source], names[target]): effect.strength for (source, target), effect in effects.items()}
 
 
-def _on_the_target(view: Explanandum, point: Codes, value: int) -> Effects:
-    """Of each observation."""
-    model, now = view.flat.model, np.array(point, int)
-    variables, codes = view.schema.values[:, view.schema.values[1] != now[view.schema.values[0]]]
-    batches = [now[None], *changed(now, variables, codes)]
-    odds = _log_odds(np.concatenate([model.logs(points, len(point)) for points in batches]), value)
-    return _effects(odds, variables, codes, [(o, view.target) for o in view.schema.observations])
+def _is_direct(explanandum: Explanandum, source: int, target: int) -> bool:
+    """Say whether an influence runs from an observation to the classification that is explained."""
+    return source < explanandum.schema.width and target == explanandum.target
 
 
-def _on_the_layers(view: Explanandum, evaluation: Codes) -> Effects:
-    """Find the effect of each other influence. A change to a classification joins the findings."""
-    schema, found = view.schema, Effects()
-    edges = [(a, b) for a, b in view.model.edges if a >= schema.width or b != view.target]
+def _on_the_target(explanandum: Explanandum, point: Codes, value: int) -> Effects:
+    """Find the effect of each observation on this value of the target."""
+    schema = explanandum.schema
+    now = np.array(point, int)
+    observations, codes = schema.values
+    is_change = codes != now[observations]
+    observations, codes = observations[is_change], codes[is_change]
+    batches = [now[None], *changed(now, observations, codes)]
+    logs = np.concatenate([explanandum.flat.model.logs(points, len(point)) for points in batches])
+    edges = [(o, explanandum.target) for o in schema.observations]
+    return _effects(_log_odds(logs, value), observations, codes, edges)
+
+
+def _on_the_layers(explanandum: Explanandum, evaluation: Codes) -> Effects:
+    """Find the effect of every other influence. A change to a classification joins the findings."""
+    width = explanandum.schema.width
+    edges = [edge for edge in explanandum.model.edges if not _is_direct(explanandum, *edge)]
     if not edges:
-        return found
-    suppositions = view.kept(_suppositions)
-    now = np.array([*evaluation[: schema.width], *schema.sizes[schema.width :]], int)
+        return {}
+    suppositions = explanandum.kept(_suppositions)
+    # A classification's code beyond its own values says that nothing is supposed of it.
+    now = np.array([*evaluation[:width], *explanandum.schema.sizes[width:]], int)
+
     # Classifications that count the same rounded tables share their rows: first now, and then each change.
-    groups, blocks = [], []
+    groups = []
+    blocks = []
     for asked in suppositions.groups:
-        into = [(a, b) for a, b in edges if b - schema.width in asked]
-        sources = {a for a, _ in into}
-        changes = [(x, u) for x, u in view.facts.settings if x in sources and u != evaluation[x]]
+        incoming = [(source, target) for source, target in edges if target - width in asked]
+        sources = {source for source, _ in incoming}
+        changes = [
+            (x, code) for x, code in explanandum.facts.settings if x in sources and code != evaluation[x]
+        ]
         variables, codes = np.array(changes, int).reshape(-1, 2).T
-        groups.append((into, variables, codes))
+        groups.append((incoming, variables, codes))
         blocks.append(np.concatenate([now[None], *changed(now, variables, codes)]))
-    logs, start = suppositions.logs(blocks), 0
-    for (into, variables, codes), points in zip(groups, blocks, strict=True):
-        for a, b in into:
-            odds = _log_odds(logs[b - schema.width][start : start + len(points)], evaluation[b])
-            odds[view.model.exclusions.cover(points)] = np.nan
-            found |= _effects(odds, variables, codes, [(a, b)])
+    logs = suppositions.logs(blocks)
+
+    found: Effects = {}
+    start = 0
+    for (incoming, variables, codes), points in zip(groups, blocks, strict=True):
+        rows = slice(start, start + len(points))
+        for source, target in incoming:
+            odds = _log_odds(logs[target - width][rows], evaluation[target])
+            odds[explanandum.model.exclusions.cover(points)] = np.nan
+            found |= _effects(odds, variables, codes, [(source, target)])
         start += len(points)
     return {edge: found[edge] for edge in edges if edge in found}
 
 
-def _suppositions(view: Explanandum) -> Suppositions:
-    posteriors = probable(view.model).posteriors
+def _suppositions(explanandum: Explanandum) -> Suppositions:
+    posteriors = probable(explanandum.model).posteriors
     return Suppositions(posteriors.inference, posteriors.numbers)
 
 
 def _effects(odds: Array, variables: Array, codes: Array, edges: list[tuple[int, int]]) -> Effects:
-    """From the odds now, followed by those after each of these changes."""
-    possible = ~np.isnan(odds[1:])
-    places = {edge: np.flatnonzero(possible & (variables == edge[0])) for edge in edges}
-    return {edge: Effect(odds[0], codes[at], odds[1:][at]) for edge, at in places.items() if len(at)}
+    """Gather each edge's effect from the log-odds now, followed by those after each of these changes."""
+    now, after = odds[0], odds[1:]
+    possible = ~np.isnan(after)
+    effects: Effects = {}
+    for source, target in edges:
+        changes = np.flatnonzero(possible & (variables == source))
+        if len(changes):
+            effects[source, target] = Effect(now, codes[changes], after[changes])
+    return effects
 
 
 def _log_odds(logs: Array, value: int) -> Array:
-    """NaN is for impossible points."""
+    """Find the log-odds of one value against the rest, at each point. An impossible point has NaN."""
     others = np.logaddexp.reduce(np.delete(logs, value, axis=1), axis=1, initial=-np.inf)
     with np.errstate(invalid="ignore"):
         return np.asarray(logs[:, value] - others)
 
 
 def _probability(odds: Array) -> Array:
+    """Turn log-odds into probabilities."""
     return np.asarray(np.exp(-np.logaddexp(0, -odds)))
 
 
 def _otherwise(labels: tuple[Label, ...], effect: Effect) -> Frozen:
+    """Map each other possible value of an observation to the probability that the decided class then has."""
     pairs = zip(effect.codes.tolist(), _probability(effect.after).round(12).tolist(), strict=True)
     return Frozen((labels[code], probability) for code, probability in pairs)

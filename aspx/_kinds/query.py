@@ -1,4 +1,8 @@
-"""Runs a user's definition, with whatever it mentions."""
+"""Runs a user's definition, with the facts that it mentions and no others.
+
+A program may read the classifier, the instance, probabilities and the built-in explanations. Each is worked
+out only if the program needs it.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,21 +27,25 @@ from aspx._kinds.nearby import check_within, nearby_facts
 from aspx._kinds.pending import Pending
 from aspx._kinds.prime_implicants import ImplicantQuestion
 from aspx._kinds.probable_reasons import population_note, population_of, with_likely
-from aspx._kinds.question import LIMIT, EnumeratingQuestion
+from aspx._kinds.question import LIMIT, EncodedQuestion, EnumeratingQuestion
 from aspx._model.labels import Label
-from aspx._model.population import SCALE
+from aspx._model.population import SCALE, Population
 from aspx._model.probable import probable
 from aspx._results.base import Enumeration, Frozen, FrozenList
 from aspx._wording import COMPLETE_INPUTS, counted
 
 _POSTERIOR = (("posterior", 3), ("posterior_if", 4), ("unobserved", 1))
 _COUNTERFACTUAL = (("critical", 2), ("potential", 2), ("relevant", 1))
-_ABOUT_AN_INSTANCE = (("current", 2), ("keep", 1), ("change", 2), *_COUNTERFACTUAL, *_POSTERIOR)
+_KEEP = ("keep", 1)
+_CHANGE = ("change", 2)
+_ABOUT_AN_INSTANCE = (("current", 2), _KEEP, _CHANGE, *_COUNTERFACTUAL, *_POSTERIOR)
 
 
 @dataclass(frozen=True, repr=False)
 class Answers(Enumeration):
-    """Each answer maps the shown predicates to their argument tuples.
+    """The answer sets of a user's definition.
+
+    Each answer maps the shown predicates to their argument tuples.
 
     `cost` has what a #minimize comes to in each of them, highest level first. It is empty if there is none.
     """
@@ -68,72 +76,112 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
         if self.within is not None:
             self.explanandum = self.explanandum.layered
             check_within(self.explanandum.schema, self.within)
-        facts, texts = self.explanandum.facts, self.explanandum.library.included(texts_of(self.definition))
-        self._program = program = Program(texts, facts, self.constants)
-        self._selection = selection = _selection(self.definition, program)
-        named = [] if follows_heuristic(self.definition) else list(selection.extreme)
-        self._shown = named + ([] if program.has("#show") else sorted(program.defined))
-        program.refuse_choosing_by(
-            ("change", 2),
-            [facts.terms.names[o] for o in facts.schema.observations if facts.schema.sizes[o] > 2],
-            [*self._shown, *selection.extreme] if selection.consequences else selection.extreme,
-            bool(selection.consequences),
-            "has just one choice of new values for each set, so to choose answers by those values would miss "
-            "some; use recourse for the cheapest change, or contrastive with where= (--where)",
-        )
-        limit = self.limit and max(self.limit, LIMIT)
-        self._picked = {
-            signature: kind(self.explanandum, limit=limit)
-            for signature, kind in ((("keep", 1), ImplicantQuestion), (("change", 2), ContrastiveQuestion))
-            if program.needs(signature)
-        }
-        self._population = None
-        if program.needs(("likely", 4)):
-            for name, arity in sorted({("box", 1), ("allowed", 3), ("level", 1)} - program.defined):
-                program.refuse([("likely", 4)], f"is about boxes and a level; define {name}/{arity}")
-            if self._pending is not None:
-                raise AspxError("likely/4 is about recorded observations; leave pending= out")
-            self._population = population_of(self.explanandum, self.among)
+
+        texts = self.explanandum.library.included(texts_of(self.definition))
+        self._program = Program(texts, self.explanandum.facts, self.constants)
+        self._selection = _selection(self.definition, self._program)
+        self._shown = self._implicitly_shown()
+        self._refuse_choosing_by_new_values()
+        self._built_in = self._built_in_questions()
+        self._population = self._population_if_needed()
         self._implicants: Mapping[Case, Enumeration] = {}
         # Each atom that any answer has shown. An answer is a list of their numbers.
         self._atoms: dict[Compound, int] = {}
 
+    def _implicitly_shown(self) -> list[Signature]:
+        """List the predicates that are shown unasked.
+
+        Those are the one in minimal= or maximal=, and all that the program defines if it has no #show.
+        """
+        shown: list[Signature] = []
+        if not follows_heuristic(self.definition):
+            shown += self._selection.extreme
+        if not self._program.has("#show"):
+            shown += sorted(self._program.defined)
+        return shown
+
+    def _refuse_choosing_by_new_values(self) -> None:
+        """Refuse a program that selects answers by the values in change/2, if those could be others."""
+        facts = self.explanandum.facts
+        selection = self._selection
+        many_valued = [facts.terms.names[o] for o in facts.schema.observations if facts.schema.sizes[o] > 2]
+        compared = [*self._shown, *selection.extreme] if selection.consequences else selection.extreme
+        self._program.refuse_choosing_by(
+            _CHANGE,
+            many_valued,
+            compared,
+            bool(selection.consequences),
+            "has just one choice of new values for each set, so to choose answers by those values would miss "
+            "some; use recourse for the cheapest change, or contrastive with where= (--where)",
+        )
+
+    def _built_in_questions(self) -> dict[Signature, EncodedQuestion[Any]]:
+        """Set up the questions whose answers the program reads as keep/1 and change/2."""
+        limit = None if self.limit is None else max(self.limit, LIMIT)
+        questions: dict[Signature, EncodedQuestion[Any]] = {}
+        if self._program.needs(_KEEP):
+            questions[_KEEP] = ImplicantQuestion(self.explanandum, limit=limit)
+        if self._program.needs(_CHANGE):
+            questions[_CHANGE] = ContrastiveQuestion(self.explanandum, limit=limit)
+        return questions
+
+    def _population_if_needed(self) -> Population | None:
+        """Give the population for likely/4, if the program reads that and defines what it is about."""
+        program = self._program
+        if not program.needs(("likely", 4)):
+            return None
+        for name, arity in sorted({("box", 1), ("allowed", 3), ("level", 1)} - program.defined):
+            program.refuse([("likely", 4)], f"is about boxes and a level; define {name}/{arity}")
+        if self._pending is not None:
+            raise AspxError("likely/4 is about recorded observations; leave pending= out")
+        return population_of(self.explanandum, self.among)
+
     def answer_together(self, cases: Sequence[Case]) -> Mapping[Case, Any]:
-        if ("keep", 1) in self._picked and self._pending is None:
-            self._implicants = self._picked["keep", 1].answer_together(cases)
+        """Answer none of the cases, but find their prime implicants together if the program reads keep/1."""
+        if _KEEP in self._built_in and self._pending is None:
+            self._implicants = self._built_in[_KEEP].answer_together(cases)
         return {}
 
     def search(self, case: Case | None) -> Found[int]:
-        """With no case, it asks about the whole classifier."""
-        program, complete, self._atoms = self._program, True, {}
+        """Solve the program for a case, or with no case for the whole classifier."""
+        program = self._program
+        self._atoms = {}
         if case is None:
-            program.refuse(
-                [s for s in _ABOUT_AN_INSTANCE if program.needs(s)], "is about an instance; give one"
-            )
-            if self.within is not None or self.pending is not None:
-                raise AspxError("within= and pending= are about an instance; give one")
+            self._refuse_what_needs_an_instance()
         elif self._pending is not None:
             case = self._pending.start(self.explanandum, case)
-        extreme = [(program.solver_name(s), s[1]) for s in self._selection.extreme]
-        shows = "#show.\n" + lines(f"#show {program.solver_name(s)}/{s[1]}" for s in self._shown)
+        extreme = [(program.solver_name((name, arity)), arity) for name, arity in self._selection.extreme]
+        selection = self._selection._replace(extreme=extreme)
         with program.running():
-            source = self._classifier(case).plus(
-                probability_facts(self.explanandum, case, program.needs) + shows
-            )
-            if self._population is not None:
-                source = with_likely(
-                    source, self.explanandum, self._population, program.solver_name(("level", 1))
-                )
-            if case is not None:
-                facts, complete = self._instance(case)
-                source = self._with_current(source.plus(facts), case).near(case.point)
-            selection = self._selection._replace(extreme=extreme)
-            found = selection.answers(source := program.joined(source), self._read, self.most)
+            source, facts_complete = self._source(case)
+            found = selection.answers(source, self._read, self.most)
             if (selection.extreme or selection.optimal) and not selection.consequences:
                 found = with_so_far(found, [source], self._read)
-        return found._replace(complete=found.complete and complete)
+        return found._replace(complete=found.complete and facts_complete)
+
+    def _refuse_what_needs_an_instance(self) -> None:
+        needed = list(filter(self._program.needs, _ABOUT_AN_INSTANCE))
+        self._program.refuse(needed, "is about an instance; give one")
+        if self.within is not None or self.pending is not None:
+            raise AspxError("within= and pending= are about an instance; give one")
+
+    def _source(self, case: Case | None) -> tuple[Source, bool]:
+        """Join the program to all that it reads, and say whether the built-in explanations are complete."""
+        program = self._program
+        shows = lines(f"#show {program.solver_name((name, arity))}/{arity}" for name, arity in self._shown)
+        source = self._classifier(case)
+        source = source.plus(probability_facts(self.explanandum, case, program.needs) + "#show.\n" + shows)
+        if self._population is not None:
+            level = program.solver_name(("level", 1))
+            source = with_likely(source, self.explanandum, self._population, level)
+        complete = True
+        if case is not None:
+            explanations, complete = self._built_in_explanations(case)
+            source = self._with_current(source.plus(explanations), case).near(case.point)
+        return program.joined(source), complete
 
     def _with_current(self, source: Source, case: Case) -> Source:
+        """Add the instance as current/2, if the program reads that."""
         if not self._program.needs(("current", 2)):
             return source
         current, decided = self.explanandum.facts.instance(self.explanandum.evaluation(case))
@@ -142,92 +190,130 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
     @cached_property
     def _same_for_all(self) -> bool:
         """Whether the program can be ground once for all instances, which is an accelerator."""
-        program, others = self._program, set(_ABOUT_AN_INSTANCE) - {("current", 2)}
+        program = self._program
+        others = set(_ABOUT_AN_INSTANCE) - {("current", 2)}
         if self.within is not None or program.needs(*others):
             return False
         return self.explanandum.library.unedited(*FORCES) and grounds_for_any_instance(program.statements)
 
     def _read(self, atom: Compound) -> int:
+        """Give a shown atom its number, under the name that the user wrote."""
         named = Compound(self._program.user_name(atom.name), atom.arguments)
         return self._atoms.setdefault(named, len(self._atoms))
 
     def result(self, case: Case | None, found: Found[int]) -> Answers:
-        """Answers that look the same are given once. They come shortest first, and their atoms in order."""
-        atoms, label = sorted(self._atoms, key=_rank), self.explanandum.facts.terms.label
-        places = {atom: at for at, atom in enumerate(atoms)}
-        place = [places[atom] for atom in self._atoms].__getitem__
+        answers = self._labelled(found.answers)
+        notes = self._notes(case)
+        if self._population is not None:
+            notes += (population_note(self._population),)
+        cost = found.cost if answers else ()
+        return Answers(answers, found.complete, cost, notes=notes)
+
+    def _labelled(self, numbered: list[list[int]]) -> tuple[Frozen, ...]:
+        """Turn each list of atoms' numbers into a mapping from predicates to their argument tuples.
+
+        Answers that look the same are given once. They come shortest first, and their atoms in order.
+        """
+        # Each atom is sorted and labelled once, however many answers show it.
+        atoms = sorted(self._atoms, key=_sort_key)
+        label = self.explanandum.facts.terms.label
         labelled = [(atom.name, tuple(map(label, atom.arguments))) for atom in atoms]
-        names = dict.fromkeys([*self._program.shown, *(name for name, _ in self._shown)])
-        distinct, answers = {tuple(sorted(set(map(place, answer)))) for answer in found.answers}, []
+        rank_of_atom = {atom: rank for rank, atom in enumerate(atoms)}
+        rank_of_number = [rank_of_atom[atom] for atom in self._atoms]
+
+        distinct = set()
+        for numbers in numbered:
+            ranks = set(map(rank_of_number.__getitem__, numbers))
+            distinct.add(tuple(sorted(ranks)))
+
+        predicates = dict.fromkeys([*self._program.shown, *(name for name, _ in self._shown)])
+        answers = []
         for answer in sorted(sorted(distinct), key=len):
-            tuples: dict[str, list[tuple[Label, ...]]] = {name: [] for name in names}
-            for name, arguments in map(labelled.__getitem__, answer):
+            tuples: dict[str, list[tuple[Label, ...]]] = {name: [] for name in predicates}
+            for rank in answer:
+                name, arguments = labelled[rank]
                 tuples.setdefault(name, []).append(arguments)
             answers.append(Frozen(zip(tuples, map(FrozenList, tuples.values()), strict=True)))
-        shares = () if self._population is None else [population_note(self._population)]
-        return Answers(
-            tuple(answers), found.complete, found.cost if answers else (), notes=(*self._notes(case), *shares)
-        )
+        return tuple(answers)
 
     def _notes(self, case: Case | None) -> tuple[str, ...]:
+        """Say which inputs the answers are about, where that is not all of them."""
         if self.within is not None:
             return (
                 f"Influences and holds/3 are of the evaluations within {counted(self.within, 'change')}.",
             )
         about_inputs = self._program.needs(("forces", 3), ("possible", 1), ("holds", 3))
-        return (COMPLETE_INPUTS,) if case is None and about_inputs and self.explanandum.model.partial else ()
+        if case is None and about_inputs and self.explanandum.model.partial:
+            return (COMPLETE_INPUTS,)
+        return ()
 
     def _classifier(self, case: Case | None) -> Source:
-        program, facts, about_boxes = self._program, self.explanandum.facts, [("forces", 3), ("possible", 1)]
+        """Describe the classifier: its variables, and holds/3 and forces/3 if the program reads them."""
+        program = self._program
+        facts = self.explanandum.facts
         text = f"#defined excerpt/0.\n{facts.variables}"
         if program.needs(("holds", 3)):
-            text += (
-                facts.table()
-                if case is None or self.within is None
-                else nearby_facts(self.explanandum, case.point, self.within)
-            )
+            if case is None or self.within is None:
+                text += facts.table()
+            else:
+                text += nearby_facts(self.explanandum, case.point, self.within)
+        about_boxes = [("forces", 3), ("possible", 1)]
         if not program.needs(*about_boxes):
             return Source(text)
         for name, arity in sorted({("box", 1), ("allowed", 3)} - program.defined):
             program.refuse(about_boxes, f"is about boxes; define {name}/{arity}")
         return self.explanandum.backend.forces().plus(text)
 
-    def _instance(self, case: Case) -> tuple[str, bool]:
-        """Facts, and rules that pick one answer of a shipped kind for each of keep/1 and change/2.
-
-        Also, whether those answers are complete.
-        """
-        program, facts, complete = self._program, self.explanandum.facts, True
+    def _built_in_explanations(self, case: Case) -> tuple[str, bool]:
+        """Write out the built-in explanations that the program reads, and say whether they are complete."""
         text = ""
-        if program.needs(*_COUNTERFACTUAL):
-            seconds = SECONDS if self.timeout is None else 0.9 * self.timeout
-            found = CounterfactualQuestion(self.explanandum, within=self.within, timeout=seconds).ask(case)
-            names = dict(zip(facts.schema.names, facts.terms.names, strict=True))
-            for kind, edges in (("critical", found.critical), ("potential", found.potential)):
-                text += lines(f"{kind}({names[edge.source]},{names[edge.target]})" for edge in edges)
-            text += lines(f"relevant({names[name]})" for name in found.relevant)
-            complete = not found.undecided or not program.needs(("potential", 2), ("relevant", 1))
-        for (name, arity), question in self._picked.items():
-            shared = name == "keep" and case in self._implicants
-            answers = self._implicants[case] if shared else question.ask(case)
+        complete = True
+        if self._program.needs(*_COUNTERFACTUAL):
+            text, complete = self._counterfactual_facts(case)
+        for signature, question in self._built_in.items():
+            if signature == _KEEP and case in self._implicants:
+                answers = self._implicants[case]
+            else:
+                answers = question.ask(case)
+            text += self._pick_one(signature, answers)
             complete &= answers.complete
-            text += f"{{ _pick({name},1..{len(answers)}) }} = 1.\n"
-            for number, answer in enumerate(answers, start=1):
-                for observation, value in answer.items():
-                    o = facts.schema.index[observation]
-                    atom = (
-                        facts.terms.names[o]
-                        if arity == 1
-                        else facts.terms.pair(o, facts.schema.code(o, value))
-                    )
-                    text += f"{name}({atom}) :- _pick({name},{number}).\n"
         return text, complete
+
+    def _counterfactual_facts(self, case: Case) -> tuple[str, bool]:
+        """Write critical/2, potential/2 and relevant/1, and say whether those that are read are complete."""
+        facts = self.explanandum.facts
+        seconds = SECONDS if self.timeout is None else 0.9 * self.timeout
+        found = CounterfactualQuestion(self.explanandum, within=self.within, timeout=seconds).ask(case)
+        names = dict(zip(facts.schema.names, facts.terms.names, strict=True))
+        text = lines(f"critical({names[edge.source]},{names[edge.target]})" for edge in found.critical)
+        text += lines(f"potential({names[edge.source]},{names[edge.target]})" for edge in found.potential)
+        text += lines(f"relevant({names[name]})" for name in found.relevant)
+        complete = not found.undecided or not self._program.needs(("potential", 2), ("relevant", 1))
+        return text, complete
+
+    def _pick_one(self, signature: Signature, answers: Enumeration) -> str:
+        """Write rules by which each answer set holds just one of these answers, as keep/1 or change/2."""
+        facts = self.explanandum.facts
+        name, _ = signature
+        text = f"{{ _pick({name},1..{len(answers)}) }} = 1.\n"
+        for number, answer in enumerate(answers, start=1):
+            for observation, value in answer.items():
+                o = facts.schema.index[observation]
+                if signature == _KEEP:
+                    arguments = facts.terms.names[o]
+                else:
+                    arguments = facts.terms.pair(o, facts.schema.code(o, value))
+                text += f"{name}({arguments}) :- _pick({name},{number}).\n"
+        return text
 
 
 def _selection(definition: Definition, program: Program) -> Selection:
-    option = "minimal" if definition.maximal is None else "maximal"
-    extreme, maximal = list[Signature](), option == "maximal"
-    if (given := getattr(definition, option)) is not None:
+    """Work out which answer sets a definition asks for, from its options and its program's directives."""
+    maximal = definition.maximal is not None
+    option = "maximal" if maximal else "minimal"
+    given = definition.maximal if maximal else definition.minimal
+    extreme: list[Signature] = []
+    if given is not None:
         signatures = program.signatures()
         extreme = [(name, arity) for name, arity in signatures if given in (name, f"{name}/{arity}")]
         if not extreme:
@@ -240,47 +326,82 @@ def _selection(definition: Definition, program: Program) -> Selection:
     return Selection(extreme, maximal, optimal=program.has("#minimize"), consequences=definition.consequences)
 
 
-def _rank(term: Term) -> tuple[Any, ...]:
+def _sort_key(term: Term) -> tuple[Any, ...]:
+    """Order terms with numbers first, then strings, and then compounds by name and arguments."""
     if isinstance(term, Compound):
-        return 2, term.name, [_rank(argument) for argument in term.arguments]
-    return isinstance(term, str), term
+        return 2, term.name, [_sort_key(argument) for argument in term.arguments]
+    if isinstance(term, str):
+        return 1, term
+    return 0, term
 
 
 def probability_facts(explanandum: Explanandum, case: Case | None, needs: Callable[[Signature], bool]) -> str:
-    offered = [("arc", 2), ("marginal", 3), *(() if case is None else _POSTERIOR)]
-    return "".join(
-        f"#defined {name}/{arity}.\n"
-        + lines(f"{name}({atom})" for atom in _probabilities(name, explanandum, case))
-        for name, arity in filter(needs, offered)
-    )
+    """Write the facts about the network and its probabilities that a program `needs`."""
+    text = ""
+    if needs(("arc", 2)):
+        text += _facts("arc", 2, _arcs(explanandum.whole))
+    if needs(("marginal", 3)):
+        text += _facts("marginal", 3, _marginals(explanandum.whole))
+    if case is None:
+        return text
+    if needs(("posterior", 3)):
+        text += _facts("posterior", 3, _posteriors(explanandum, case))
+    if needs(("posterior_if", 4)):
+        text += _facts("posterior_if", 4, _posteriors_if(explanandum, case))
+    if needs(("unobserved", 1)):
+        names = explanandum.whole.facts.terms.names
+        text += _facts("unobserved", 1, (names[o] for o in explanandum.unobserved))
+    return text
 
 
-def _probabilities(name: str, explanandum: Explanandum, case: Case | None) -> Iterator[str]:
-    """The arguments of each fact of this predicate."""
-    whole, terms, schema = explanandum.whole, explanandum.whole.facts.terms, explanandum.whole.schema
+def _facts(name: str, arity: int, arguments: Iterable[str]) -> str:
+    """Declare a predicate, and write a fact of it for each string of arguments."""
+    return f"#defined {name}/{arity}.\n" + lines(f"{name}({each})" for each in arguments)
 
-    def scaled(start: str, x: int, probabilities: Array) -> Iterator[str]:
-        pairs = zip(terms.values[x], probabilities.tolist(), strict=True)
-        return (f"{start},{value},{round(SCALE * p)}" for value, p in pairs)
 
-    if name == "unobserved":
-        yield from (terms.names[o] for o in explanandum.unobserved)
-    elif name == "arc":
-        if whole.model.network is None:
-            raise AspxError("arc/2 needs a network, and this classifier has none; use influence/2")
-        arcs = (arc for arc in whole.model.network.arcs() if schema.index.keys() >= set(arc))
-        yield from (",".join(terms.names[schema.index[x]] for x in arc) for arc in arcs)
-    elif name == "marginal" or case is None:
-        for x, probabilities in enumerate(probable(whole.model).priors):
-            yield from scaled(terms.names[x], x, probabilities)
-    elif name == "posterior":
-        point = explanandum.partial_point(case)
-        for c in schema.classifications:
-            yield from scaled(terms.names[c], c, whole.model.probabilities(point[None], c)[0])
-    else:
-        point = explanandum.partial_point(case)
-        changes = schema.values[:, schema.values[1] != point[schema.values[0]]]
-        after = np.concatenate([whole.model.probabilities(p, whole.target) for p in changed(point, *changes)])
-        possible = ~np.isnan(after[:, 0])
-        for (o, u), probabilities in zip(changes.T[possible].tolist(), after[possible], strict=True):
-            yield from scaled(terms.pair(o, u), whole.target, probabilities)
+def _arcs(whole: Explanandum) -> Iterator[str]:
+    """Yield the arguments of arc/2: the network's arcs between variables of the classifier."""
+    if whole.model.network is None:
+        raise AspxError("arc/2 needs a network, and this classifier has none; use influence/2")
+    names = whole.facts.terms.names
+    index = whole.schema.index
+    for parent, child in whole.model.network.arcs():
+        if parent in index and child in index:
+            yield f"{names[index[parent]]},{names[index[child]]}"
+
+
+def _marginals(whole: Explanandum) -> Iterator[str]:
+    """Yield the arguments of marginal/3: each variable's distribution before any finding."""
+    terms = whole.facts.terms
+    for variable, probabilities in enumerate(probable(whole.model).priors):
+        yield from _distribution(terms.names[variable], terms.values[variable], probabilities)
+
+
+def _posteriors(explanandum: Explanandum, case: Case) -> Iterator[str]:
+    """Yield the arguments of posterior/3: each classification's distribution, given the findings."""
+    whole = explanandum.whole
+    terms = whole.facts.terms
+    point = explanandum.partial_point(case)
+    for c in whole.schema.classifications:
+        probabilities = whole.model.probabilities(point[None], c)[0]
+        yield from _distribution(terms.names[c], terms.values[c], probabilities)
+
+
+def _posteriors_if(explanandum: Explanandum, case: Case) -> Iterator[str]:
+    """Yield the arguments of posterior_if/4: the target's distribution after each possible single change."""
+    whole = explanandum.whole
+    terms = whole.facts.terms
+    point = explanandum.partial_point(case)
+    observations, codes = whole.schema.values
+    changes = whole.schema.values[:, codes != point[observations]]
+    batches = changed(point, *changes)
+    after = np.concatenate([whole.model.probabilities(points, whole.target) for points in batches])
+    possible = ~np.isnan(after[:, 0])
+    for (o, code), probabilities in zip(changes.T[possible].tolist(), after[possible], strict=True):
+        yield from _distribution(terms.pair(o, code), terms.values[whole.target], probabilities)
+
+
+def _distribution(prefix: str, values: Iterable[str], probabilities: Array) -> Iterator[str]:
+    """Yield the prefix with each value and its probability, scaled to a whole number."""
+    for value, probability in zip(values, probabilities.tolist(), strict=True):
+        yield f"{prefix},{value},{round(SCALE * probability)}"

@@ -1,4 +1,9 @@
-"""What a kind of explanation is: a question with options, most often answered by an encoding."""
+"""What a kind of explanation is: a question with options, most often answered by an encoding.
+
+Each base class does more of the work than the last. A `Question` has a timeout, and a kind writes its
+`answer`. An `EnumeratingQuestion` adds a limit, and splits that into a timed `search` and an untimed
+`result`. An `EncodedQuestion` does the search too, from a kind's `source`.
+"""
 
 import dataclasses
 import functools
@@ -23,6 +28,7 @@ from aspx._clock import OutOfTime, untimed, within
 from aspx._errors import AspxError, check_count, check_number, warn
 from aspx._infer.plans import TooDense
 from aspx._kinds.explanandum import Case, Explanandum
+from aspx._model.labels import Label
 from aspx._results.base import Enumeration, Explanation, Frozen, Qualified
 
 R = TypeVar("R")
@@ -32,6 +38,7 @@ LIMIT = 10_000
 
 
 def checked_limit(limit: int | None, timeout: float | None) -> float:
+    """Check a limit and a timeout, and return the most answers to give, which may be infinite."""
     if limit is not None:
         check_count("limit", limit)
     if timeout is not None:
@@ -62,49 +69,57 @@ class Question(ABC, Generic[R]):
 
     @classmethod
     def options(cls) -> list[str]:
+        """List the names of this kind's options."""
         return [field.name for field in dataclasses.fields(cls) if field.kw_only]
 
     @classmethod
     def reads_numbers(cls, options: Mapping[str, Any]) -> bool:
-        """Whether two instances in the same bins may have different results."""
+        """Say whether two instances in the same bins may have different results under these options."""
         return False
 
     def ask(self, case: Case, spent: float = 0.0) -> Any:
-        """`spent` seconds of the timeout have gone already."""
+        """Answer for one case within the timeout, of which `spent` seconds have gone already."""
         if case is not None and case.value == IMPOSSIBLE and not self.impossible:
             raise AspxError(self.explanandum.whole.model.impossibility(self.explanandum.partial_point(case)))
+        seconds = None if self.timeout is None else max(self.timeout - spent, 0)
         try:
-            with within(None if self.timeout is None else max(self.timeout - spent, 0)):
+            with within(seconds):
                 return self.finished(self.answer(case), case)
         except OutOfTime:
             raise AspxError("could not finish in time; allow longer with timeout= (--timeout)") from None
 
     def finished(self, result: Any, case: Case) -> Any:
-        """With the classifier's notes, and any probabilities."""
-        if isinstance(result, Qualified) and (notes := self.explanandum.whole.model.caveats):
-            result = dataclasses.replace(result, notes=(*result.notes, *notes))
+        """Add the classifier's notes to a result, and the decision's probabilities if there are any."""
+        if isinstance(result, Qualified):
+            caveats = self.explanandum.whole.model.caveats
+            if caveats:
+                result = dataclasses.replace(result, notes=(*result.notes, *caveats))
         if not isinstance(result, Explanation) or not case.probabilities:
             return result
-        rule, label = self.explanandum.model.threshold_of(self.explanandum.target), self.explanandum.label
+
+        label = self.explanandum.label
+        threshold = self.explanandum.model.threshold_of(self.explanandum.target)
         others = dict(enumerate(case.probabilities))
-        probability, second = others.pop(case.value), max(others, key=others.__getitem__, default=None)
+        probability = others.pop(case.value)
+        runner_up = max(others, key=others.__getitem__, default=None)
         return dataclasses.replace(
             result,
             probability=probability,
-            threshold=None if rule is None else (label(rule.code), rule.level),
-            runner_up=None if second is None else (label(second), others[second]),
+            threshold=None if threshold is None else (label(threshold.code), threshold.level),
+            runner_up=None if runner_up is None else (label(runner_up), others[runner_up]),
         )
 
     @classmethod
     def public(cls, result: Any) -> R:
-        """What the Explainer gives of a result. The command line prints all of it."""
+        """Turn a result into what the Explainer returns. The command line prints all of the result."""
         return cast(R, result)
 
     @abstractmethod
-    def answer(self, case: Case) -> Any: ...
+    def answer(self, case: Case) -> Any:
+        """Work out the result for one case. `ask` has set the time limit."""
 
     def answer_together(self, cases: Sequence[Case]) -> Mapping[Case, Any]:
-        """The results of any of these cases, all of one decision, that are quicker to find at once."""
+        """Answer those of these cases, all of one decision, that are quicker to answer at once."""
         return {}
 
 
@@ -118,6 +133,7 @@ class EnumeratingQuestion(Question[R]):
         self.most = checked_limit(self.limit, self.timeout)
 
     def answer(self, case: Case) -> R:
+        """Search for as long as time allows, and make a result of whatever was found."""
         try:
             found = self.search(case)
         except OutOfTime:
@@ -130,10 +146,12 @@ class EnumeratingQuestion(Question[R]):
         return cast(R, result)
 
     @abstractmethod
-    def search(self, case: Case) -> Found[Any]: ...
+    def search(self, case: Case) -> Found[Any]:
+        """Find up to `most` answers, as codes."""
 
     @abstractmethod
-    def result(self, case: Case, found: Found[Any]) -> R: ...
+    def result(self, case: Case, found: Found[Any]) -> R:
+        """Turn what was found into the kind's result, with labels in place of codes."""
 
 
 class EncodedQuestion(EnumeratingQuestion[R]):
@@ -145,29 +163,31 @@ class EncodedQuestion(EnumeratingQuestion[R]):
 
     @abstractmethod
     def source(self, case: Case) -> Source:
-        """The encoding, with the classifier, the instance and the options."""
+        """Assemble the program: the encoding, with the classifier, the instance and the options."""
 
     def selection(self) -> Selection:
+        """Say which answer sets count, such as the minimal or the optimal ones."""
         return self.explanandum.library.selection(self.encoding)
 
     def cost_problem(self, case: Case) -> CostProblem | None:
-        """An accelerator: what the encoding minimises, restated for a backend that can bound it."""
+        """Restate what the encoding minimises, for a backend that can bound it. This is an accelerator."""
         return None
 
     def search(self, case: Case) -> Found[Setting]:
-        source, selection = self.source(case), self.selection()
-        bounded = selection.optimal and self.unedited("support/cost_bound")
+        """Find the answers in order. If the search is cut short before any, try for an answer so far."""
+        source = self.source(case)
+        bounded = self.selection().optimal and self.unedited("support/cost_bound")
         try:
-            if bounded and (problem := self.cost_problem(case)) is not None:
-                found = self.explanandum.flat.backend.cheapest(source, problem, self.read, self.most)
-            else:
+            problem = self.cost_problem(case) if bounded else None
+            if problem is None:
                 found = self.solve(case, source)
+            else:
+                found = self.explanandum.flat.backend.cheapest(source, problem, self.read, self.most)
         except OutOfTime:
             found = Found([], False)
         except TooDense as error:
-            if (
-                found := with_so_far(Found([], False), self._attempts(case, source), self.read)
-            ).so_far is None:
+            found = with_so_far(Found([], False), self._attempts(case, source), self.read)
+            if found.so_far is None:
                 raise
             warn(f"the search was stopped, since for one of its proofs {error}")
             return found
@@ -180,43 +200,54 @@ class EncodedQuestion(EnumeratingQuestion[R]):
         return self.selection().answers(dataclasses.replace(source, shared=shared), self.read, self.most)
 
     def _attempts(self, case: Case, source: Source) -> Iterator[Source]:
-        """For an answer so far. A candidate counts only if the encoding accepts it."""
-        if source.on_demand is not None and self.unedited() and not self.impossible:
-            demand = source.on_demand
-            for box in self.candidates(case, demand.searches((len(demand.space.sizes), case.value))[0]):
+        """Yield quick programs for an answer so far: one for each candidate, and then a greedy one.
+
+        A candidate counts only if the encoding accepts it.
+        """
+        demand = source.on_demand
+        if demand is not None and self.unedited() and not self.impossible:
+            counterexamples = demand.searches((len(demand.space.sizes), case.value))[0]
+            for box in self.candidates(case, counterexamples):
                 yield source.plus(demand.pinned([box]))
         yield self.greedy(case, source)
 
     def candidates(self, case: Case, counterexamples: SearchCache) -> Iterable[Box]:
-        """Boxes of likely answers, the best first, from what the search has found."""
+        """Propose boxes of likely answers, the best first, from what the search has found."""
         return ()
 
     def greedy(self, case: Case, source: Source) -> Source:
-        """The source, with what makes its first answer set a small one, and quick to find."""
+        """Add a heuristic to the source that makes its first answer set a small one, and quick to find."""
         return source.plus("#defined _member/2. #heuristic _member(O,V). [1,false]\n")
 
     def unedited(self, *others: str) -> bool:
-        """Whether an accelerator may assume this encoding, forces/3, and these others."""
+        """Say whether an accelerator may assume this encoding, forces/3, and these others."""
         return self.explanandum.library.unedited(self.encoding, *FORCES, *others)
 
     def read(self, atom: Compound) -> Setting:
+        """Decode a shown atom into a variable and the code of its value."""
         return self.explanandum.facts.terms.setting(*atom.arguments)
 
     def labelled(self, answers: Iterable[Iterable[Setting]]) -> tuple[Frozen, ...]:
+        """Turn each answer's codes into a mapping from names to labels."""
         domains = self.explanandum.schema.domains
-        pair = functools.cache(lambda x, code: (domains[x].name, domains[x].labels[code]))
-        return tuple(Frozen(itertools.starmap(pair, answer)) for answer in answers)
+
+        @functools.cache
+        def name_and_label(variable: int, code: int) -> tuple[Label, Label]:
+            return domains[variable].name, domains[variable].labels[code]
+
+        return tuple(Frozen(itertools.starmap(name_and_label, answer)) for answer in answers)
 
     def rivals(self, value: int) -> list[int]:
+        """List the codes of the target's other values."""
         classes = self.explanandum.schema.sizes[self.explanandum.target]
         return [code for code in range(classes) if code != value]
 
     def marks(self, codes: Iterable[int], excepting: Iterable[int] = ()) -> Array:
-        """For each value of each observation, whether it is that observation's code here."""
+        """Flag each observation's code among `schema.values`, and none for the observations `excepting`."""
         observations, values = self.explanandum.schema.values
-        return np.asarray(
-            (values == np.array(codes, int)[observations]) & ~np.isin(observations, list(excepting))
-        )
+        chosen = values == np.array(codes, int)[observations]
+        excepted = np.isin(observations, list(excepting))
+        return np.asarray(chosen & ~excepted)
 
 
 # With `Selection(optimal=True)`, it keeps the answers of the least size.
@@ -224,12 +255,12 @@ FEWEST = "#minimize{ 1,O : _member(O,_) }.\n"
 
 
 def in_order(answers: Iterable[Iterable[Setting]]) -> list[list[Setting]]:
-    """Shortest first, and then in the order of the variables and their values."""
+    """Sort answers shortest first, and then in the order of the variables and their values."""
     return sorted(map(sorted, answers), key=lambda answer: (len(answer), answer))
 
 
 def with_changes(point: Iterable[int], changes: Sequence[Iterable[Setting]]) -> Array:
-    """A copy of the point for each of them."""
+    """Make a copy of the point for each set of changes, with those changes made."""
     points = np.tile(np.fromiter(point, int), (len(changes), 1))
     for copy, change in zip(points, changes, strict=True):
         for o, code in change:
@@ -238,4 +269,5 @@ def with_changes(point: Iterable[int], changes: Sequence[Iterable[Setting]]) -> 
 
 
 def unit_prices(offered: Array) -> Array:
+    """Price each value that is offered at 1, and every other at infinity."""
     return np.where(offered, 1, np.inf)

@@ -1,4 +1,9 @@
-"""Recourse: every cheapest change that flips the decision, at the user's costs."""
+"""Recourse: every cheapest change that flips the decision, at the user's costs.
+
+A `PriceList` reads the options, and prices any one change as an exact fraction. For an instance, `_Prices`
+scales those to the whole numbers that clingo needs. `RecourseQuestion` finds the cheapest answers, and orders
+their ties.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +25,7 @@ from aspx._backends.base import CostProblem
 from aspx._clock import OutOfTime, untimed, within
 from aspx._errors import AspxError, check_count, listing
 from aspx._infer.plans import TooDense
-from aspx._kinds.contrastive import MOST_MOVED, ChangingQuestion
+from aspx._kinds.contrastive import MOST_MOVED, ChangingQuestion, changed_set
 from aspx._kinds.explanandum import Case
 from aspx._kinds.question import in_order
 from aspx._model.bins import UNLIMITED, BoundedLabel
@@ -54,7 +59,9 @@ _NEAREST_OF_A_SET = """
 
 @dataclass(frozen=True, repr=False)
 class Recourse(Enumeration, Explanation):
-    """Each answer maps the changed observations to new values, at the same `cost`. With none, that is None.
+    """The cheapest changes that flip an instance's decision.
+
+    Each answer maps the changed observations to new values, at the same `cost`. With none, that is None.
 
     They start with the nearest answer for each different set of observations, and the other ties follow.
     If the costs were too fine to be kept exactly, another change may be cheaper by up to `rounding`.
@@ -95,24 +102,32 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
         if self.max_changes is not None:
             check_count("max_changes", self.max_changes, least=0)
             self.max_changes = min(int(self.max_changes), self.explanandum.schema.width)
-        self._list = PriceList(self.explanandum.whole.schema, self.costs, self.directions, self.between)
-        self._priced: tuple[Case, _Prices] | None = None
+        self._price_list = PriceList(self.explanandum.whole.schema, self.costs, self.directions, self.between)
+        self._last_priced: tuple[Case, _Prices] | None = None
 
     @classmethod
     def reads_numbers(cls, options: Mapping[str, Any]) -> bool:
-        return isinstance(costs := options.get("costs"), Mapping) and any(map(callable, costs.values()))
+        costs = options.get("costs")
+        return isinstance(costs, Mapping) and any(map(callable, costs.values()))
 
     def _prices(self, case: Case) -> _Prices:
+        """Give the prices for this case. Those of the latest case are cached."""
+        if self._last_priced is None or self._last_priced[0] != case:
+            self._last_priced = case, _Prices(self._exact_prices(case))
+        return self._last_priced[1]
+
+    def _exact_prices(self, case: Case) -> dict[Setting, Fraction]:
         """Price each change that is permitted."""
-        if self._priced is None or self._priced[0] != case:
-            schema, pattern, numbers = self.explanandum.schema, self.explanandum.pattern, dict(case.numbers)
-            given = [numbers.get(repr(name)) for name in schema.names]
-            prices = {}
-            for o, u in schema.values.T[self.offered(case)].tolist():
-                if (price := self._list.price(pattern[o], case.point[o], u, given[o])) is not None:
-                    prices[o, u] = price
-            self._priced = case, _Prices(prices)
-        return self._priced[1]
+        schema = self.explanandum.schema
+        in_whole = self.explanandum.pattern
+        by_name = dict(case.numbers)
+        own_numbers = [by_name.get(repr(name)) for name in schema.names]
+        prices = {}
+        for o, code in schema.values.T[self.offered(case)].tolist():
+            price = self._price_list.price(in_whole[o], case.point[o], code, own_numbers[o])
+            if price is not None:
+                prices[o, code] = price
+        return prices
 
     def search(self, case: Case) -> Found[Setting]:
         """Find the ties, and put the nearest for each set of observations first.
@@ -123,7 +138,7 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
         answers = found.answers
         if answers and not found.complete:
             with within(_CHOOSING_SECONDS):
-                if len(set(map(_observations, answers))) < self.most:
+                if len(set(map(changed_set, answers))) < self.most:
                     answers = answers + self._one_for_each_set(case)
                 firsts, _ = self._split_by_set(case, answers)
                 answers = answers + self._nearest(case, firsts[:MOST_MOVED])
@@ -132,7 +147,8 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
 
     def _one_for_each_set(self, case: Case) -> list[list[Setting]]:
         """Find a cheapest answer for each different set of observations, as far as time allows."""
-        source, selection = self.source(case).plus(_BY_SET), self.selection()
+        source = self.source(case).plus(_BY_SET)
+        selection = self.selection()
         with contextlib.suppress(OutOfTime, TooDense):
             if selection.optimal and self.unedited("support/cost_bound"):
                 problem = self.cost_problem(case)._replace(by_set=True)
@@ -150,7 +166,7 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
         if not self.selection().heuristic:  # an edited encoding's minimal sets have no cost to tie at
             with contextlib.suppress(OutOfTime, TooDense):
                 for answer in distant:
-                    found += self._solved_nearest(case, _observations(answer))
+                    found += self._solved_nearest(case, changed_set(answer))
         return found
 
     def _solved_nearest(self, case: Case, observations: frozenset[int]) -> list[list[Setting]]:
@@ -166,7 +182,8 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
         """Count how many ranges away the new values are. One that is no range counts as one."""
         distance = 0
         for o, code in answer:
-            bins, old = self.explanandum.schema.domains[o].bins, case.point[o]
+            bins = self.explanandum.schema.domains[o].bins
+            old = case.point[o]
             between_ranges = bins is not None and max(code, old) < len(bins.labels)
             distance += abs(code - old) if between_ranges else 1
         return distance
@@ -179,10 +196,10 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
         firsts: dict[frozenset[int], list[Setting]] = {}
         others = []
         for answer in sorted(distinct, key=lambda answer: self._distance(case, answer)):
-            if _observations(answer) in firsts:
+            if changed_set(answer) in firsts:
                 others.append(answer)
             else:
-                firsts[_observations(answer)] = answer
+                firsts[changed_set(answer)] = answer
         return list(firsts.values()), others
 
     def _exactly_cheapest(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
@@ -195,10 +212,12 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
         return [answer for answer, total in zip(answers, totals, strict=True) if total == least]
 
     def source(self, case: Case) -> Source:
-        facts, units = self.explanandum.facts, self._prices(case).units
+        facts = self.explanandum.facts
+        units = self._prices(case).units
         text = lines(f"cost({facts.terms.pair(*change)},{cost})" for change, cost in units.items())
         text += facts.binary("forbidden", (change for change in self._changes() if change not in units))
-        text += "" if self.max_changes is None else f"max_changes({self.max_changes}).\n"
+        if self.max_changes is not None:
+            text += f"max_changes({self.max_changes}).\n"
         return super().source(case).plus(f"{text}_member(O,V) :- change(O,V).\n")
 
     def cost_problem(self, case: Case) -> CostProblem:
@@ -207,21 +226,25 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
         return self.priced(case, prices, self.max_changes)
 
     def _changes(self) -> list[Setting]:
+        """List every value of every observation, including the instance's own."""
         return list(map(tuple, self.explanandum.schema.values.T.tolist()))
 
     def _with_bounds(self, answer: Frozen) -> Frozen:
         """Let each new range carry the bounds that `between` gives it, so that `apply` keeps to them."""
-        if not self._list.bounds:
+        bounds = self._price_list.bounds
+        if not bounds:
             return answer
-        schema, bounded = self.explanandum.whole.schema, dict(answer)
+        schema = self.explanandum.whole.schema
+        bounded = dict(answer)
         for name, label in answer.items():
             o = schema.index[name]
-            if o in self._list.bounds and schema.domains[o].bins is not None:
-                bounded[name] = BoundedLabel.of(label, self._list.bounds[o])
+            if o in bounds and schema.domains[o].bins is not None:
+                bounded[name] = BoundedLabel.of(label, bounds[o])
         return Frozen(bounded)
 
     def result(self, case: Case, found: Found[Setting]) -> Recourse:
-        answers, prices = found.answers, self._prices(case)
+        answers = found.answers
+        prices = self._prices(case)
         some_forbidden = len(prices.units) < self.offered(case).sum()
         restricted = self.restricted or self.max_changes is not None or some_forbidden
         return Recourse(
@@ -236,22 +259,24 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
         )
 
 
-def _observations(answer: list[Setting]) -> frozenset[int]:
-    return frozenset(o for o, _ in answer)
-
-
 class _Prices:
     """The prices of changes, as whole numbers of `units`, and the most that `rounding` can move a total."""
 
     def __init__(self, prices: dict[Setting, Fraction]) -> None:
+        # Over a common denominator, every price is a whole number.
         self._denominator = math.lcm(*{price.denominator for price in prices.values()})
-        self._exact = {x: p.numerator * (self._denominator // p.denominator) for x, p in prices.items()}
-        total, unit = sum(self._exact.values()), math.gcd(*set(self._exact.values())) or 1
+        self._exact = {
+            change: price.numerator * (self._denominator // price.denominator)
+            for change, price in prices.items()
+        }
+        total = sum(self._exact.values())
+        unit = math.gcd(*set(self._exact.values())) or 1
         if total <= _ROOM * unit:
             self.units = {change: price // unit for change, price in self._exact.items()}
             self.rounding = 0.0
         else:
-            self.units = {change: -(-price * _ROOM // total) for change, price in self._exact.items()}
+            # Each price is rounded up by less than a unit, and an answer pays at most one per observation.
+            self.units = {change: _divide_up(price * _ROOM, total) for change, price in self._exact.items()}
             observations = len({o for o, _ in prices})
             self.rounding = float(Fraction(observations * total, _ROOM * self._denominator))
 
@@ -266,7 +291,13 @@ class _Prices:
     def least(self, answers: list[list[Setting]]) -> float | None:
         """Find the least that any of these answers costs."""
         least = min(self.totals(answers), default=None)
-        return least if least is None or least == math.inf else least / self._denominator
+        if least is None or least == math.inf:
+            return least
+        return least / self._denominator
+
+
+def _divide_up(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
 
 
 class PriceList:
@@ -280,16 +311,8 @@ class PriceList:
         self._ranges = {o: _meeting(schema.domains[o], bounds) for o, bounds in self.bounds.items()}
 
     def price(self, o: int, old: int, new: int, given: float | None) -> Fraction | None:
-        """None if the change is forbidden. `given` is the instance's own number, if it has one."""
-        if o in self._ranks:
-            if old not in (ranks := self._ranks[o]):
-                raise AspxError(
-                    f"{self._schema.names[o]!r} is {self._schema.label(o, old)!r}, which has no place in its "
-                    "order; list the values in directions= (--directions), with that one among them"
-                )
-            if not ranks.get(new, -math.inf) > ranks[old]:
-                return None
-        elif self._schema.label(o, new) is None:
+        """Price a change, or return None if it is forbidden. `given` is the instance's own number, if any."""
+        if not self._in_direction(o, old, new):
             return None
         if o in self._ranges and new not in self._ranges[o]:
             return None
@@ -302,14 +325,31 @@ class PriceList:
                 return _cost(plain(cost(before, after)))
             except AspxError as error:
                 raise AspxError(f"costs of {domain.name!r}: {error}") from None
-        return cast(Fraction | None, cost.get((old, new), _DEFAULT_COST) if isinstance(cost, dict) else cost)
+        if isinstance(cost, dict):
+            cost = cost.get((old, new), _DEFAULT_COST)
+        return cast(Fraction | None, cost)
+
+    def _in_direction(self, o: int, old: int, new: int) -> bool:
+        """Say whether `directions` permits a change. By default, only the missing value is barred."""
+        if o not in self._ranks:
+            return self._schema.label(o, new) is not None
+        ranks = self._ranks[o]
+        if old not in ranks:
+            raise AspxError(
+                f"{self._schema.names[o]!r} is {self._schema.label(o, old)!r}, which has no place in its "
+                "order; list the values in directions= (--directions), with that one among them"
+            )
+        return new in ranks and ranks[new] > ranks[old]
 
 
 def _by_observation(schema: Schema, what: str, given: Any, read: Callable[[Domain, Any], T]) -> dict[int, T]:
-    if given is not None and not hasattr(given, "items"):
+    """Read each entry of the option named `what`, by its observation's number. An error names the entry."""
+    if given is None:
+        return {}
+    if not hasattr(given, "items"):
         raise AspxError(f"{what} must be a mapping from observations, not {given!r}")
     found = {}
-    for name, entry in () if given is None else given.items():
+    for name, entry in given.items():
         o = schema.find(name, "observation")
         try:
             found[o] = read(schema.domains[o], entry)
@@ -319,23 +359,24 @@ def _by_observation(schema: Schema, what: str, given: Any, read: Callable[[Domai
 
 
 def _costs(domain: Domain, given: Any) -> Any:
+    """Read one observation's costs: a function, one price, or a price for each transition of codes."""
     if not isinstance(given, Mapping):
         return given if callable(given) else _cost(given)
     costs: dict[tuple[int, int], Fraction | None] = {}
     for pair, cost in given.items():
         if not isinstance(pair, tuple) or len(pair) != 2:
             raise AspxError(f"a transition is a pair (old, new), not {pair!r}")
-        if costs.setdefault((domain.code(pair[0]), domain.code(pair[1])), _cost(cost)) != _cost(cost):
+        transition = domain.code(pair[0]), domain.code(pair[1])
+        price = _cost(cost)
+        if costs.setdefault(transition, price) != price:
             raise AspxError(f"{pair!r} is the same transition as another, at another cost; keep one")
     return costs
 
 
 def _cost(given: Any) -> Fraction | None:
-    if (
-        isinstance(given, bool)
-        or not isinstance(given, numbers.Real | Decimal)
-        or not (number(given) or 0) >= 0
-    ):
+    """Read a cost as an exact fraction, or as None if it is infinite."""
+    is_number = isinstance(given, numbers.Real | Decimal) and not isinstance(given, bool)
+    if not is_number or not (number(given) or 0) >= 0:
         raise AspxError(f"a cost is a number of at least 0, or inf to forbid the change, not {given!r}")
     if number(given) == math.inf:
         return None
@@ -345,7 +386,10 @@ def _cost(given: Any) -> Fraction | None:
 
 
 def _ranks(domain: Domain, given: Any) -> dict[int, float]:
-    """A change must raise the rank. A value that has none cannot be reached."""
+    """Read one observation's direction as a rank for each code.
+
+    A change must raise the rank. A value that has none cannot be reached.
+    """
     if isinstance(given, Iterable) and not isinstance(given, str | set | frozenset | Mapping):
         codes = list(map(domain.code, given))
         if twice := repeated(codes):
@@ -355,22 +399,29 @@ def _ranks(domain: Domain, given: Any) -> dict[int, float]:
         raise AspxError(
             f"give 'up', 'down', or a list of values in the order they may be reached, not {given!r}"
         )
-    spans = domain.spans
-    if spans is None and not domain.ranked and not all(isinstance(x, bool | None) for x in domain.labels):
+    boolean = all(isinstance(label, bool | None) for label in domain.labels)
+    if domain.spans is None and not domain.ranked and not boolean:
         raise AspxError(
             f"{given!r} has no meaning, since {listing(domain.labels, 8)} have no order; "
             "list them in the order in which they may be reached"
         )
-    places = {
-        code: float(label if isinstance(label, bool) else code)
-        for code, label in enumerate(domain.labels)
-        if label is not None
-    }
-    places = places if spans is None or domain.ranked else {code: low for code, (low, _) in spans.items()}
-    return {code: place if given == "up" else -place for code, place in places.items()}
+    ranks = _ascending_ranks(domain)
+    return ranks if given == "up" else {code: -rank for code, rank in ranks.items()}
+
+
+def _ascending_ranks(domain: Domain) -> dict[int, float]:
+    """Rank the codes of an ordered domain from low to high. The missing value has no rank."""
+    if domain.spans is not None and not domain.ranked:
+        return {code: low for code, (low, _) in domain.spans.items()}
+    ranks = {}
+    for code, label in enumerate(domain.labels):
+        if label is not None:
+            ranks[code] = float(label if isinstance(label, bool) else code)
+    return ranks
 
 
 def _bounds(domain: Domain, given: Any) -> tuple[float, float]:
+    """Read one observation's range in `between`, with infinity for an open end."""
     ends = list(given) if isinstance(given, tuple | list) and len(given) == 2 else [math.nan] * 2
     low = -math.inf if ends[0] is None else number(ends[0])
     high = math.inf if ends[1] is None else number(ends[1])
@@ -384,7 +435,7 @@ def _bounds(domain: Domain, given: Any) -> tuple[float, float]:
 
 
 def _meeting(domain: Domain, bounds: tuple[float, float]) -> set[int]:
-    """The codes that stand for some number within the bounds."""
+    """Find the codes that stand for some number within the bounds."""
     codes = set()
     for code, (least, greatest) in (domain.spans or {}).items():
         if domain.bins is None:
