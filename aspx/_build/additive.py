@@ -19,14 +19,14 @@ def is_naive_bayes(model: Any) -> bool:
 
 
 def is_additive(model: Any, calibration: Calibration | None) -> bool:
-    """Whether the log-odds are a sum. Calibration keeps those of logistic regression so, unless isotonic."""
+    """Say whether the log-odds are a sum. Calibration keeps logistic regression's so, unless isotonic."""
     if is_sklearn(model, "LogisticRegression", "LogisticRegressionCV"):
         return calibration is None or calibration.method != "isotonic"
     return is_naive_bayes(model) and calibration is None
 
 
 def column_needs(model: Any) -> Needs:
-    """What matters of each column to a model that has no trees."""
+    """Find what matters of each column to a model that has no trees."""
     needs = any_number()
     for at in range(getattr(model, "n_features_in_", 0)):
         values: Sequence[int] | None = None
@@ -41,15 +41,20 @@ def column_needs(model: Any) -> Needs:
 def read_additive(
     model: Any, calibration: Calibration | None, schema: Schema, columns: Mapping[int, tuple[int, Array]]
 ) -> Posteriors:
-    """Sum the terms by observation. `columns` has each one's observation, and its number at each code."""
+    """Sum the model's terms by observation, to give a table of scores by code and class for each.
+
+    `columns` has each column's observation, and the column's number at each of that observation's codes.
+    """
     tables = [np.zeros((size, schema.sizes[-1])) for size in schema.sizes[:-1]]
     if is_naive_bayes(model):
-        for column, (o, numbers) in columns.items():
-            tables[o] += _naive_terms(model, column, numbers)
-        return Posteriors.naive(schema, np.array(model.class_log_prior_, float), [x.T for x in tables])
+        for column, (observation, numbers) in columns.items():
+            tables[observation] += _naive_terms(model, column, numbers)
+        prior = np.array(model.class_log_prior_, float)
+        return Posteriors.naive(schema, prior, [table.T for table in tables])
     slope, shift = _linear_calibration(calibration)
-    for column, (o, numbers) in columns.items():
-        tables[o] += np.outer(numbers, _by_class(slope * model.coef_[:, column]))
+    for column, (observation, numbers) in columns.items():
+        weights = _by_class(slope * model.coef_[:, column])
+        tables[observation] += np.outer(numbers, weights)
     prior = np.array(_by_class(slope * model.intercept_ + shift), float)
     # Only the differences matter, and logarithms of probabilities are at most 0.
     tables = [table - table.max(axis=1, keepdims=True) for table in tables]
@@ -57,7 +62,7 @@ def read_additive(
 
 
 def _linear_calibration(calibration: Calibration | None) -> tuple[float, float]:
-    """What the decision function is multiplied by, and what is then added, to give the log-odds."""
+    """Find the slope and the shift that turn the decision function into the log-odds."""
     if calibration is None:
         return 1.0, 0.0
     if calibration.method == "temperature":
@@ -66,22 +71,24 @@ def _linear_calibration(calibration: Calibration | None) -> tuple[float, float]:
 
 
 def _by_class(numbers: Array) -> Array:
-    """One number stands for the second of two classes."""
+    """Give each class a number. A lone number stands for the second of two classes, and the first gets 0."""
     return np.append(0, numbers) if len(numbers) == 1 else numbers
 
 
 def _naive_terms(model: Any, column: int, numbers: Array) -> Array:
-    """The column's logarithms at these numbers, by class."""
+    """Look up the log-probability of each of these numbers in the column, by class."""
     if is_sklearn(model, "CategoricalNB"):
         logs = model.feature_log_prob_[column].T
     else:
-        if not (np.isfinite(present := model.feature_log_prob_[:, column]) & (present < 0)).all():
+        present = model.feature_log_prob_[:, column]
+        if not (np.isfinite(present) & (present < 0)).all():
             raise AspxError(
                 "BernoulliNB predicts wrongly from probabilities of 0 or 1; fit it with alpha above 0"
             )
         logs = np.stack([log(1 - np.exp(present)), present])
         binary = numbers if model.binarize is None else numbers > model.binarize
-        numbers = np.where(np.isin(binary, (0, 1)) & ~np.isnan(numbers), binary, -1)
+        valid = np.isin(binary, (0, 1)) & ~np.isnan(numbers)
+        numbers = np.where(valid, binary, -1)
     if not ((numbers >= 0) & (numbers < len(logs))).all():
         raise AspxError(
             "the estimator rejects the values in domains (one is outside its categories); "

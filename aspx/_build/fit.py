@@ -69,23 +69,15 @@ def fit(
         only = domains[target].labels[columns[target][0]]
         raise AspxError(f"the target {target!r} has only one value, {only!r}; give rows of at least two")
     parents = choose_parents(codes, domains, target, structure, forbidden, max_parents)
-    shapes = {name: [len(domains[x]) for x in (*parents[name], name)] for name in domains}
-    for name, shape in shapes.items():
-        if math.prod(shape) > MAX_TABLE_CELLS:
-            raise AspxError(
-                f"the conditional table of {name!r} would have {spell_count(math.prod(shape))} cells, "
-                f"over the limit of {MAX_TABLE_CELLS:,}; give it fewer parents, or lower max_parents"
-            )
-    counts = {name: _count([columns[x] for x in (*parents[name], name)], shapes[name]) for name in domains}
-    tables = {name: _estimate(counts[name], alpha if parents[name] else 0) for name in domains}
+    network = _estimate_network(columns, domains, parents, alpha)
     observations = [name for name in domains if name != target]
-    network = Network(domains, parents, tables, counts)
     return from_network(
         network, target=target, observations=observations, threshold=threshold, missing=missing
     )
 
 
 def _labelled_rows(data: pd.DataFrame, target: Label, partial: bool) -> pd.DataFrame:
+    """Check the data, and keep the rows that have a value for the target."""
     check_columns(data)
     if partial:
         data = pd.DataFrame({name: _without_blanks(data[name]) for name in data.columns})
@@ -95,39 +87,85 @@ def _labelled_rows(data: pd.DataFrame, target: Label, partial: bool) -> pd.DataF
     unlabelled = data[target].isna().to_numpy()
     if unlabelled.all():
         raise AspxError(f"no row has a value for the target {target!r}; choose another target")
-    if count := int(unlabelled.sum()):
+    count = int(unlabelled.sum())
+    if count:
         warn(f"left out {count:,} of {len(data):,} rows, which have no value for the target {target!r}")
     return data.loc[~unlabelled]
 
 
 def _without_blanks(column: Column) -> Column:
+    """Turn the column's blank cells into missing ones."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.remove_categories([label for label in column.cat.categories if is_blank(label)])
-    return column.mask(column.map(is_blank).astype(bool)) if column.dtype.kind == "O" else column
+        blanks = [label for label in column.cat.categories if is_blank(label)]
+        return column.cat.remove_categories(blanks)
+    if column.dtype.kind == "O":
+        return column.mask(column.map(is_blank).astype(bool))
+    return column
+
+
+def _estimate_network(
+    columns: Mapping[Label, Array],
+    domains: dict[Label, Domain],
+    parents: dict[Label, tuple[Label, ...]],
+    alpha: float,
+) -> Network:
+    """Estimate each variable's conditional table from the columns of codes. Roots are not smoothed."""
+    families = {name: (*parents[name], name) for name in domains}
+    shapes = {}
+    for name, family in families.items():
+        shapes[name] = [len(domains[variable]) for variable in family]
+        cells = math.prod(shapes[name])
+        if cells > MAX_TABLE_CELLS:
+            raise AspxError(
+                f"the conditional table of {name!r} would have {spell_count(cells)} cells, "
+                f"over the limit of {MAX_TABLE_CELLS:,}; give it fewer parents, or lower max_parents"
+            )
+    counts = {}
+    tables = {}
+    for name, family in families.items():
+        counts[name] = _count([columns[variable] for variable in family], shapes[name])
+        tables[name] = _estimate(counts[name], alpha if parents[name] else 0)
+    return Network(domains, parents, tables, counts)
 
 
 def _count(columns: list[Array], shape: list[int]) -> Array:
-    cells = np.array(columns)
-    cells = cells[:, (cells != UNOBSERVED).all(axis=0)]
-    return np.bincount(np.ravel_multi_index(tuple(cells), shape), minlength=math.prod(shape)).reshape(shape)
+    """Count each combination of these columns' codes, over the rows in which all are observed."""
+    codes = np.array(columns)
+    complete = (codes != UNOBSERVED).all(axis=0)
+    cells = np.ravel_multi_index(tuple(codes[:, complete]), shape)
+    return np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
 
 
 def _estimate(counts: Array, alpha: float) -> Array:
-    """Smoothed frequencies. Parent states that were never seen get the uniform distribution."""
-    smoothed = np.where(counts.any(axis=-1, keepdims=True), counts + float(alpha), 1.0)
+    """Turn counts into smoothed frequencies. Parent states that were never seen get uniform ones."""
+    seen = counts.any(axis=-1, keepdims=True)
+    smoothed = np.where(seen, counts + float(alpha), 1.0)
     return np.asarray(smoothed / smoothed.sum(axis=-1, keepdims=True))
 
 
 def column_domains(data: pd.DataFrame, target: Label, bins: Any) -> dict[Label, Domain]:
-    asked = bins is not None and (not isinstance(bins, Mapping) or bool(bins))
-    if not isinstance(bins, Mapping):
-        bins = {} if bins is None else needs_bins(data, target, bins)
+    """Give each column a finite domain: its bins, or else its own values. Refuse one that has too many."""
+    if bins is None:
+        asked = False
+        bins = {}
+    elif isinstance(bins, Mapping):
+        asked = bool(bins)
+    else:
+        asked = True
+        bins = needs_bins(data, target, bins)
     for name in bins:
         check_choice("column in bins", name, list(data.columns))
     columns = {name: _Column(data, name) for name in data.columns}
-    domains = {x: column.binned(bins[x]) if x in bins else column.domain for x, column in columns.items()}
-    unbinned = [column for x, column in columns.items() if x not in bins]
-    if faults := list(_faults(unbinned, target, asked=asked)):
+    domains = {}
+    unbinned = []
+    for name, column in columns.items():
+        if name in bins:
+            domains[name] = column.binned(bins[name])
+        else:
+            domains[name] = column.domain
+            unbinned.append(column)
+    faults = list(_faults(unbinned, target, asked=asked))
+    if faults:
         raise AspxError("; ".join(faults))
     for column in unbinned:
         warn_of_lookalikes(column.name, column.domain.labels)
@@ -135,13 +173,16 @@ def column_domains(data: pd.DataFrame, target: Label, bins: Any) -> dict[Label, 
 
 
 def needs_bins(data: pd.DataFrame, target: Label, count: Any) -> dict[Label, int]:
-    """This count of bins for each numeric column, but the target, that has too many values."""
+    """Give this count of bins to each numeric column, but the target, that has too many values."""
     check_count("a count of bins", count)
     return {name: count for name in data.columns if name != target and _Column(data, name).outnumbers(count)}
 
 
 def _faults(columns: list[_Column], target: Label, *, asked: bool) -> Iterator[str]:
-    """The clauses of one refusal for all the columns that have too many values."""
+    """Yield the clauses of one refusal for all the columns that have too many values.
+
+    The remedy depends on whether any bins were `asked` for.
+    """
     continuous = [column for column in columns if column.is_continuous]
     identifiers = [column for column in columns if column.is_identifier and not column.is_continuous]
     if continuous:
@@ -155,20 +196,27 @@ def _faults(columns: list[_Column], target: Label, *, asked: bool) -> Iterator[s
     elif continuous:
         yield f"name each measurement among the bins too, {_OTHERWISE}"
     elif identifiers:
-        yield "drop what is no feature (--ignore)" if all(x.categorical for x in identifiers) else _OTHERWISE
+        all_categorical = all(column.categorical for column in identifiers)
+        yield "drop what is no feature (--ignore)" if all_categorical else _OTHERWISE
 
 
 def _looks_like(columns: list[_Column], like: str) -> str:
-    first, others = columns[0], [column.name for column in columns[1:]]
-    rest = f", and so {'do' if others[1:] else 'does'} {listing(others, len(others))}" if others else ""
-    return f"column {first.name!r} looks {like}, with {first.count:,} distinct values{rest}"
+    """Write the clause that says what these columns look like."""
+    first = columns[0]
+    clause = f"column {first.name!r} looks {like}, with {first.count:,} distinct values"
+    others = [column.name for column in columns[1:]]
+    if others:
+        verb = "do" if len(others) > 1 else "does"
+        clause += f", and so {verb} {listing(others, len(others))}"
+    return clause
 
 
 class _Column:
-    """Tells categories from measurements and identifiers, and bins a measurement."""
+    """A column of the data, which may hold categories, measurements to be binned, or identifiers."""
 
     def __init__(self, data: pd.DataFrame, name: Label) -> None:
-        self._data, self.name = data, name
+        self._data = data
+        self.name = name
         self.domain = Domain.of_column(name, data[name])
         self.categorical = isinstance(data[name].dtype, pd.CategoricalDtype)
         present = [label for label in self.domain.labels if label is not None]
@@ -176,37 +224,37 @@ class _Column:
         self._numbers = [value for value in map(number, present) if value is not None]
         self._non_numbers = [label for label in present if number(label) is None]
         # Whole numbers kept as text, such as '007', are codes.
-        codes = all(isinstance(label, str) and label.strip().isdigit() for label in present)
-        self._numeric = not (self.categorical or codes or len(self._non_numbers) > len(self._numbers))
+        holds_codes = all(isinstance(label, str) and label.strip().isdigit() for label in present)
+        mostly_text = len(self._non_numbers) > len(self._numbers)
+        self._numeric = not (self.categorical or holds_codes or mostly_text)
         fractional = any(not value.is_integer() for value in self._numbers)
         self._many_numbers = len(self._numbers) > (_MOST_FRACTIONS if fractional else _MOST_NUMBERS)
         self.is_continuous = self._numeric and self._many_numbers
 
     @property
     def is_identifier(self) -> bool:
+        """Whether it has too many distinct values, for its number of rows, to hold categories."""
         rows = len(self._data)
         if self.categorical:
             return len(set(self._data[self.name])) > max(_MOST_TEXT_LABELS, 0.9 * rows)
         most = min(_MOST_TEXT_LABELS, max(_MOST_NUMBERS, rows / 2))
-        return self._many_numbers or self.count > most or self.count == rows > _MOST_FRACTIONS
+        all_distinct = self.count == rows and rows > _MOST_FRACTIONS
+        return self._many_numbers or self.count > most or all_distinct
 
     def outnumbers(self, count: int) -> bool:
-        """Whether this is a numeric column with more than `count` values, or too many to be categories."""
-        if self.is_continuous or not self._numeric or len(set(self._numbers)) <= count:
-            return self.is_continuous
+        """Say whether this is a numeric column with over `count` values, or too many to be categories."""
+        if self.is_continuous:
+            return True
+        if not self._numeric or len(set(self._numbers)) <= count:
+            return False
         if self._non_numbers:
             warn(f"column {self.name!r} is not binned, because {self._non_numbers[0]!r} is not a number")
-        return not self._non_numbers
+            return False
+        return True
 
     def binned(self, wanted: Any) -> Domain:
-        if self._non_numbers:
-            row, cell = next(
-                (r, c) for r, c in enumerate(self._data[self.name]) if plain(c) in self._non_numbers
-            )
-            raise AspxError(
-                f"{row_name(self._data, row)}, column {self.name!r}: {cell!r} is not a number, so the column "
-                "cannot be binned; correct the cell, or leave it empty if it is missing"
-            )
+        """Make the domain of this column's bins, from a count of them or from their edges."""
+        self._check_all_numbers()
         finite = np.array([value for value in self._numbers if math.isfinite(value)])
         try:
             if not len(finite):
@@ -220,4 +268,18 @@ class _Column:
                 f"column {self.name!r} gets the bins {listing(bins.labels)}, since the first and last edges "
                 "are only the ends of the range; to cut there too, add the edges -inf and inf"
             )
-        return Domain(self.name, [*bins.labels, *([None] if None in self.domain.labels else [])], bins)
+        labels: list[Label] = list(bins.labels)
+        if None in self.domain.labels:
+            labels.append(None)
+        return Domain(self.name, labels, bins)
+
+    def _check_all_numbers(self) -> None:
+        """Refuse to bin a column that holds anything but numbers, and name the first such cell."""
+        if not self._non_numbers:
+            return
+        cells = enumerate(self._data[self.name])
+        row, cell = next((row, cell) for row, cell in cells if plain(cell) in self._non_numbers)
+        raise AspxError(
+            f"{row_name(self._data, row)}, column {self.name!r}: {cell!r} is not a number, so the column "
+            "cannot be binned; correct the cell, or leave it empty if it is missing"
+        )

@@ -39,7 +39,7 @@ def from_function(
     classifications: Iterable[Label] = (),
     influences: Pairs | None = None,
 ) -> Classifier:
-    """A classifier from a function that gives a label for each row of a frame.
+    """Make a classifier from a function that gives a label for each row of a frame.
 
     It is called on every assignment to `domains`, in batches. The target's values are those that it
     returns, sorted, unless `domains` lists them too.
@@ -54,16 +54,18 @@ def from_function(
     """
     observations = observation_domains(domains, target)
     _check_predict(predict)
-    if others := [name for name in several(classifications) if name != target]:
-        model = _asking(predict, domains, [*others, target], None, influences)
-        return Classifier(replace(model, decider=model.table) if model.can_tabulate(_BATCH) else model)
+    others = [name for name in several(classifications) if name != target]
+    if others:
+        model = _on_demand_model(predict, domains, [*others, target], None, influences)
+        if model.can_tabulate(_BATCH):
+            model = replace(model, decider=model.table)
+        return Classifier(model)
     points = checked_grid([len(domain) for domain in observations])
-    batches = (labelled_frame(observations, points[part]) for part in slices(len(points), _BATCH))
-    labels = pd.concat([_labels(predict(batch), len(batch)) for batch in batches], ignore_index=True)
-    if labels.isna().any():
-        row = labelled_frame(observations, points[labels.isna().to_numpy()][:1]).to_dict("records")[0]
-        raise AspxError(f"predict gave no label for {row}; make it return one for every row")
-    output = Domain(target, domains[target]) if target in domains else Domain.of_column(target, labels)
+    labels = _predict_all(predict, observations, points)
+    if target in domains:
+        output = Domain(target, domains[target])
+    else:
+        output = Domain.of_column(target, labels)
     schema = Schema(observations, [output])
     codes = output.codes(labels)
     if (codes == IMPOSSIBLE).any():
@@ -72,10 +74,23 @@ def from_function(
     return Classifier(table_model(table, number_influences(schema, influences)))
 
 
+def _predict_all(predict: Predict, observations: list[Domain], points: Array) -> pd.Series:
+    """Call `predict` on these points in batches, and check that each gets a label."""
+    batches = (labelled_frame(observations, points[part]) for part in slices(len(points), _BATCH))
+    labels: pd.Series = pd.concat(
+        [_labels(predict(batch), len(batch)) for batch in batches], ignore_index=True
+    )
+    unlabelled = labels.isna().to_numpy()
+    if unlabelled.any():
+        row = labelled_frame(observations, points[unlabelled][:1]).to_dict("records")[0]
+        raise AspxError(f"predict gave no label for {row}; make it return one for every row")
+    return labels
+
+
 def from_oracle(
     predict: Predict, domains: Mapping[Label, Iterable[Label]], target: Label, counterexample: Counterexample
 ) -> Classifier:
-    """A classifier of any width, from a function and a search for its counterexamples.
+    """Make a classifier of any width, from a function and a search for its counterexamples.
 
     `predict` is as in `from_function`, and `domains` has the target's values too. In `counterexample(box,
     value)`, the box maps each observation to a list of values. It returns an input in the box whose decision
@@ -96,33 +111,38 @@ def from_oracle(
         raise AspxError(
             f"counterexample must be a function of a box and a value, not {a_type(counterexample)}"
         )
-    return Classifier(_asking(predict, domains, [target], counterexample, None))
+    return Classifier(_on_demand_model(predict, domains, [target], counterexample, None))
 
 
-def _asking(
+def _on_demand_model(
     predict: Predict,
     domains: Mapping[Label, Iterable[Label]],
     outputs: list[Label],
     counterexample: Counterexample | None,
     influences: Pairs | None,
 ) -> Model:
-    """The target is the last of the `outputs`."""
-    for name in (name for name in outputs if name not in domains):
-        role = "target" if name == outputs[-1] else "classification"
-        raise AspxError(f"domains must list the values of the {role} {name!r} too; add them")
+    """Make a model that calls `predict` only when it needs to. The target is the last of the `outputs`."""
+    for name in outputs:
+        if name not in domains:
+            role = "target" if name == outputs[-1] else "classification"
+            raise AspxError(f"domains must list the values of the {role} {name!r} too; add them")
     observations = [Domain(name, labels) for name, labels in domains.items() if name not in outputs]
-    schema = Schema(observations, [Domain(name, domains[name]) for name in dict.fromkeys(outputs)]).checked()
+    classifications = [Domain(name, domains[name]) for name in dict.fromkeys(outputs)]
+    schema = Schema(observations, classifications).checked()
     function = _UserFunction(schema, predict, counterexample)
-    return Model(schema, function, number_influences(schema, influences), len(schema.names) - 1)
+    target = len(schema.names) - 1
+    return Model(schema, function, number_influences(schema, influences), target)
 
 
 class _UserFunction(Function):
-    """Translates between codes and the user's labels, and checks all that the user's functions return."""
+    """The user's functions, with their labels translated to codes and all that they return checked."""
 
     def __init__(self, schema: Schema, predict: Predict, counterexample: Counterexample | None) -> None:
         super().__init__(schema)
-        self._predict, self._counterexample = predict, counterexample
-        self._observations, self._outputs = schema.domains[: schema.width], schema.domains[schema.width :]
+        self._predict = predict
+        self._counterexample = counterexample
+        self._observations = schema.domains[: schema.width]
+        self._outputs = schema.domains[schema.width :]
 
     def only(self, schema: Schema, c: int) -> _UserFunction:
         return _UserFunction(schema, self._predict, self._counterexample)
@@ -130,37 +150,34 @@ class _UserFunction(Function):
     def decide(self, points: Array) -> Array:
         if not len(points):  # scikit-learn's models, for one, refuse an empty frame
             return np.empty((0, len(self._outputs)), int)
-        returned, columns = self._predict(self._frame(points)), []
+        returned = self._predict(self._frame(points))
+        in_columns = self._counterexample is None  # the `predict` of an oracle gives bare labels
+        columns = []
         for output in self._outputs:
-            in_columns = self._counterexample is None
             if in_columns and not (isinstance(returned, pd.DataFrame) and output.name in returned):
                 raise AspxError(f"predict must return a DataFrame with a column for {output.name!r}")
             labels = _labels(returned[output.name] if in_columns else returned, len(points))
-            columns.append(codes := output.codes(labels))
-            if codes[at := codes.argmin()] == IMPOSSIBLE:
+            codes = output.codes(labels)
+            at = codes.argmin()
+            if codes[at] == IMPOSSIBLE:
                 raise AspxError(
                     f"predict gave {plain(labels.iloc[at])!r}, which is no value of {output.name!r}; "
                     f"expected one of {listing(output.labels)}. "
                     f"The input was {self.schema.labelled(points[at])}"
                 )
+            columns.append(codes)
         return np.column_stack(columns)
 
     def counterexample(self, box: Box, c: int, code: int) -> Codes | None:
+        """Find a point in the box with another decision. One from the user's search is checked."""
         if self._counterexample is None:
             return self._scan(box, c, code)
-        allowed, value = iter(self.space.flags(box).tolist()), self.schema.label(c, code)
-        lists = {d.name: [label for label in d.labels if next(allowed)] for d in self._observations}
-        if (found := self._counterexample(lists, value)) is None:
+        value = self.schema.label(c, code)
+        found = self._counterexample(self._labelled_box(box), value)
+        if found is None:
             return None
         point = self._point(found)
-        if outside := self.space.places(self.space.box_of(point) & ~box).tolist():
-            o = self.space.owners[outside[0]]
-            name, labels = self.schema.names[o], self.schema.domains[o].labels
-            raise AspxError(
-                f"the counterexample is outside its box: {name!r} is {labels[point[o]]!r}, and the "
-                f"box allows only {listing([labels[u] for u in self.space.allowed(box, o)])}; "
-                "choose each value from the box"
-            )
+        self._check_inside(point, box)
         if self._decision(point) == code:
             raise AspxError(
                 f"the counterexample does not flip the decision: predict gives it {value!r} too; return an "
@@ -168,17 +185,40 @@ class _UserFunction(Function):
             )
         return point
 
+    def _labelled_box(self, box: Box) -> dict[Label, list[Label]]:
+        """Map each observation's name to the labels that the box allows."""
+        flags = iter(self.space.flags(box).tolist())  # one for each label of each observation, in order
+        return {
+            domain.name: [label for label in domain.labels if next(flags)] for domain in self._observations
+        }
+
+    def _check_inside(self, point: Codes, box: Box) -> None:
+        """Refuse a counterexample that is outside the box, and name the first observation at fault."""
+        outside = self.space.places(self.space.box_of(point) & ~box).tolist()
+        if not outside:
+            return
+        observation = self.space.owners[outside[0]]
+        name = self.schema.names[observation]
+        labels = self.schema.domains[observation].labels
+        allowed = [labels[code] for code in self.space.allowed(box, observation)]
+        raise AspxError(
+            f"the counterexample is outside its box: {name!r} is {labels[point[observation]]!r}, and the "
+            f"box allows only {listing(allowed)}; choose each value from the box"
+        )
+
     def _scan(self, box: Box, c: int, code: int) -> Codes | None:
-        """With no search of the user's, each point is tried, and the first that serves ends the scan."""
-        allowed = [self.space.allowed(box, o) for o in self.schema.observations]
-        points, tried = itertools.product(*allowed), 0
+        """Find a counterexample by trying each point of the box, in batches that double in size."""
+        observations = self.schema.observations
+        allowed = [self.space.allowed(box, observation) for observation in observations]
+        points = itertools.product(*allowed)
+        tried = 0
         while batch := list(itertools.islice(points, min(tried + 1, _BATCH))):
             tick()
-            if (flips := self.margins(np.array(batch), c, code) >= 0).any():
+            flips = self.margins(np.array(batch), c, code) >= 0
+            if flips.any():
                 return tuple(map(int, batch[flips.argmax()]))
-            if (tried := tried + len(batch)) > _BATCH and self.space.volume(
-                box, self.schema.observations
-            ) > MAX_EVALUATIONS:
+            tried += len(batch)
+            if tried > _BATCH and self.space.volume(box, observations) > MAX_EVALUATIONS:
                 raise AspxError(
                     f"this needs a proof about over {MAX_EVALUATIONS:,} inputs of a function; ask for "
                     "counterfactual(x, within=k), or give from_oracle a search for counterexamples"
@@ -186,36 +226,54 @@ class _UserFunction(Function):
         return None
 
     def _point(self, found: Any) -> Codes:
+        """Turn what the user's search returned into codes, if it is an input."""
         if not isinstance(found, Mapping | pd.Series):
             raise AspxError(
                 "counterexample must return a mapping from observations to values, or None, "
                 f"not {a_type(found)}"
             )
         try:
-            if strays := [name for name in dict(found) if name not in self.schema.index]:
-                raise unknown("observation", strays[0], self.schema.names[:-1])
+            for name in dict(found):
+                if name not in self.schema.index:
+                    raise unknown("observation", name, self.schema.names[:-1])
             return InstanceReader(self.schema, False, ()).point(found)
         except AspxError as error:
             raise AspxError(f"the counterexample is not an input: {error}") from None
 
     @cached_property
     def _frame(self) -> Callable[[Array], pd.DataFrame]:
-        """What `labelled_frame` gives, which takes far longer than most predictions do."""
+        """A function from points to a frame of their labels.
+
+        It gives what `labelled_frame` does, which takes far longer than most predictions.
+        """
         columns = [domain.column(np.arange(len(domain))) for domain in self._observations]
-        names, starts = self.schema.names[: self.schema.width], np.array(self.space.starts)
-        if len({column.dtype for column in columns}) == 1 and columns[0].dtype.kind in "biuf":
-            labels, index = np.concatenate(columns), pd.Index(names)
+        names = self.schema.names[: self.schema.width]
+        one_type = len({column.dtype for column in columns}) == 1
+        if one_type and columns[0].dtype.kind in "biuf":  # then one look-up serves all the columns
+            labels = np.concatenate(columns)
+            starts = np.array(self.space.starts)
+            index = pd.Index(names)
             return lambda points: pd.DataFrame(labels[starts + points], columns=index, copy=False)
 
         def take(column: pd.Series, codes: Array) -> Any:
             cells = column.array.take(codes)  # pandas would infer another type for bare objects
             return pd.Series(cells, dtype=object) if column.dtype == object else cells
 
-        return lambda points: pd.DataFrame(dict(zip(names, map(take, columns, points.T), strict=True)))
+        def frame(points: Array) -> pd.DataFrame:
+            cells = map(take, columns, points.T)
+            return pd.DataFrame(dict(zip(names, cells, strict=True)))
+
+        return frame
 
     @cached_property
     def _decision(self) -> Callable[[Codes], int]:
-        return lru_cache(_REMEMBERED)(lambda point: int(self.decide(np.array([point]))[0, 0]))
+        """A function from one point to the code of its decision, which caches its latest results."""
+
+        @lru_cache(_REMEMBERED)
+        def decision(point: Codes) -> int:
+            return int(self.decide(np.array([point]))[0, 0])
+
+        return decision
 
 
 def _check_predict(predict: Any) -> None:
@@ -224,6 +282,7 @@ def _check_predict(predict: Any) -> None:
 
 
 def observation_domains(domains: Mapping[Label, Iterable[Label]], target: Label) -> list[Domain]:
+    """Check the user's `domains`, and make a domain of each entry but the target's."""
     if not isinstance(target, Hashable):
         raise AspxError(f"the target must be one name, not {a_type(target)}")
     if not isinstance(domains, Mapping) or not domains.keys() - {target}:
@@ -232,6 +291,7 @@ def observation_domains(domains: Mapping[Label, Iterable[Label]], target: Label)
 
 
 def _labels(returned: Any, rows: int) -> pd.Series:
+    """Turn what `predict` returned into a Series with one label for each row, in the rows' order."""
     if isinstance(returned, pd.DataFrame | np.ndarray) and returned.shape == (rows, 1):
         returned = pd.DataFrame(returned).iloc[:, 0]
     one_each = isinstance(returned, Iterable) and getattr(returned, "ndim", 1) == 1
@@ -239,4 +299,6 @@ def _labels(returned: Any, rows: int) -> pd.Series:
     if labels is None or len(labels) != rows:
         raise AspxError(f"predict must return one label for each of the {rows:,} rows that it is given")
     # A Series that comes back sorted or grouped still says which row each label is for.
-    return labels.sort_index() if labels.index.sort_values().equals(pd.RangeIndex(rows)) else labels
+    if labels.index.sort_values().equals(pd.RangeIndex(rows)):
+        return labels.sort_index()
+    return labels

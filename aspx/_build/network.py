@@ -7,6 +7,7 @@ from aspx._errors import AspxError, check_choice
 from aspx._model.classifier import Classifier
 from aspx._model.decision import make_threshold
 from aspx._model.labels import Label, several
+from aspx._model.network import Network
 from aspx._model.probable import network_model
 from aspx._model.schema import MISSING, Pairs, Schema, number_influences
 from aspx._read.network import as_network
@@ -21,7 +22,7 @@ def from_network(
     threshold: tuple[Label, float] | None = None,
     missing: str = "value",
 ) -> Classifier:
-    """A classifier from a pgmpy network, or from the path of a network file.
+    """Make a classifier from a pgmpy network, or from the path of a network file.
 
     The observations default to the leaves other than the target, and "all" is every variable but the target.
     All else is a classification, whose influencers default to its children and the observed members of its
@@ -35,13 +36,7 @@ def from_network(
     network = as_network(network)
     if target is not None:
         check_choice("target", target, network.domains)
-    if observations is None:
-        observations = [name for name in network.leaves() if name != target]
-    elif isinstance(observations, str) and observations == "all" and "all" not in network.domains:
-        if target is None:
-            raise AspxError("to observe all variables but the target, name it with target=")
-        observations = [name for name in network.domains if name != target]
-    observed = several(observations)
+    observed = several(_chosen_observations(network, target, observations))
     check_choice("value for missing", missing, MISSING)
     for name in observed:
         check_choice("observation", name, network.domains)
@@ -49,7 +44,23 @@ def from_network(
         raise AspxError(f"the target {target!r} cannot be an observation too; leave it out of them")
     hidden = [domain for name, domain in network.domains.items() if name not in observed]
     schema = Schema([network.domains[name] for name in dict.fromkeys(observed)], hidden).checked()
-    c = schema.default_target(target)
-    edges = number_influences(schema, network.influences(observed) if influences is None else influences)
-    rule = make_threshold(schema, c, threshold)
-    return Classifier(network_model(network, schema, edges, c, rule, missing == "unobserved"))
+    target_index = schema.default_target(target)
+    if influences is None:
+        influences = network.influences(observed)
+    edges = number_influences(schema, influences)
+    rule = make_threshold(schema, target_index, threshold)
+    partial = missing == "unobserved"
+    return Classifier(network_model(network, schema, edges, target_index, rule, partial))
+
+
+def _chosen_observations(
+    network: Network, target: Label | None, observations: Iterable[Label] | str | None
+) -> Iterable[Label] | str:
+    """Spell out the default observations, and "all" unless a variable has that name."""
+    if observations is None:
+        return [name for name in network.leaves() if name != target]
+    if isinstance(observations, str) and observations == "all" and "all" not in network.domains:
+        if target is None:
+            raise AspxError("to observe all variables but the target, name it with target=")
+        return [name for name in network.domains if name != target]
+    return observations

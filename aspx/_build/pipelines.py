@@ -1,6 +1,10 @@
-"""Traces what a model needs to know of its columns back through a pipeline, to the user's own features."""
+"""Traces what a model needs to know of its columns back through a pipeline, to the user's own features.
 
-import itertools
+A tree that tests a scaled column against 0.5 needs to know only on which side of 0.5 it lies. Before the
+scaler, that is the side of another cut. Each step that is understood turns the needs of its output into those
+of its input in this way, from the last step to the first.
+"""
+
 import math
 import warnings
 from collections import defaultdict
@@ -22,7 +26,7 @@ ROUNDING_32 = 4 * float(np.finfo(np.float32).eps)
 
 
 class Unsupported(Exception):
-    """Names a part of a model that cannot be read exactly."""
+    """An error that names a part of a model that cannot be read exactly."""
 
 
 class Need(NamedTuple):
@@ -56,14 +60,18 @@ Needs: TypeAlias = defaultdict[int, Need]
 
 
 def merged(needs: Iterable[Need]) -> Need:
-    """What matters of a column that has all these uses."""
+    """Find what matters of a column that has all these uses.
+
+    The first use that lists values gives the values, and all else that is not merged here.
+    """
     needs = [Need(), *needs]
     cuts = [need.cuts for need in needs if need.cuts is not None]
+    every_number_matters = len(cuts) < len(needs)
     takes_blanks = all(need.takes_blanks for need in needs)
-    listing = next((need for need in needs if need.values is not None), Need())
-    return listing._replace(
+    with_values = next((need for need in needs if need.values is not None), Need())
+    return with_values._replace(
         columns=frozenset().union(*(need.columns for need in needs)),
-        cuts=np.unique(np.concatenate(cuts)) if len(cuts) == len(needs) else None,
+        cuts=None if every_number_matters else np.unique(np.concatenate(cuts)),
         takes_blanks=takes_blanks,
         expects_blanks=takes_blanks and any(need.expects_blanks for need in needs),
         blank=None if any(need.blank is None for need in needs) else math.nan,
@@ -73,33 +81,43 @@ def merged(needs: Iterable[Need]) -> Need:
 
 
 def any_number() -> Needs:
+    """Make the needs of columns in which every number may matter, and none may be blank."""
     return defaultdict(lambda: Need(cuts=None, takes_blanks=False))
 
 
 def is_sklearn(step: Any, *names: str) -> bool:
-    """Whether it is exactly one of these scikit-learn classes. A subclass may predict otherwise."""
+    """Say whether it is exactly one of these scikit-learn classes. A subclass may predict otherwise."""
     return type(step).__name__ in names and type(step).__module__.startswith("sklearn.")
 
 
 def steps_of(estimator: Any) -> list[Any]:
     """List an estimator's steps, without the pipelines and the searches around them."""
     if is_sklearn(estimator, "Pipeline"):
-        steps = (step for _, step in estimator.steps if step not in (None, "passthrough"))
-        return [inner for step in steps for inner in steps_of(step)]
+        steps = []
+        for _, step in estimator.steps:
+            if step not in (None, "passthrough"):
+                steps += steps_of(step)
+        return steps
     if is_sklearn(estimator, "FrozenEstimator"):
         return steps_of(estimator.estimator)
-    searched = type(estimator).__module__.startswith("sklearn.") and hasattr(estimator, "best_estimator_")
-    return steps_of(estimator.best_estimator_) if searched else [estimator]
+    is_search = type(estimator).__module__.startswith("sklearn.") and hasattr(estimator, "best_estimator_")
+    if is_search:
+        return steps_of(estimator.best_estimator_)
+    return [estimator]
 
 
 def transformed(steps: Sequence[Any], inputs: Any) -> Any:
+    """Pass the inputs through these steps. A word for a step, such as "passthrough", changes nothing."""
     for step in steps:
-        inputs = inputs if isinstance(step, str) else step.transform(inputs)
+        if not isinstance(step, str):
+            inputs = step.transform(inputs)
     return inputs
 
 
 def traced(steps: Sequence[Any], needs: Needs, unread: list[str], sample: Any = None) -> Needs:
-    """From the needs of these steps' output, find those of their input. One that mixes columns is `unread`.
+    """Find the needs of these steps' input from those of their output.
+
+    A step that is not understood is named in `unread`, and every number of its input may then matter.
 
     A `sample` of the input shows in which type each step works. Without one, each works in 64 bits.
     """
@@ -119,15 +137,19 @@ def traced(steps: Sequence[Any], needs: Needs, unread: list[str], sample: Any = 
             needs = _imputed(step, needs)
         elif type(step).__module__.startswith("sklearn.feature_selection"):
             kept = step.get_support(indices=True).tolist()
-            needs = defaultdict(Need, {column: needs[place] for place, column in enumerate(kept)})
-        elif not (isinstance(step, str) or (is_sklearn(step, "FunctionTransformer") and step.func is None)):
+            needs = defaultdict(Need, {column: needs[output] for output, column in enumerate(kept)})
+        elif not _changes_nothing(step):
             unread.append(f"the step {type(step).__name__}")
             needs = any_number()
     return needs
 
 
+def _changes_nothing(step: Any) -> bool:
+    return isinstance(step, str) or (is_sklearn(step, "FunctionTransformer") and step.func is None)
+
+
 def gives_sparse(steps: Sequence[Any]) -> bool:
-    """Whether these steps turn dense input into a sparse matrix."""
+    """Say whether these steps turn dense input into a sparse matrix."""
     for step in reversed(steps):
         if is_sklearn(step, "ColumnTransformer", "OneHotEncoder", "KBinsDiscretizer"):
             flags = (getattr(step, name, False) for name in ("sparse_output_", "sparse_output"))
@@ -145,21 +167,30 @@ def _by_part(step: Any, needs: Needs, unread: list[str], sample: Any) -> Needs:
         output = step.output_indices_[name]
         if output.start == output.stop:
             continue
-        chosen: Any = columns if isinstance(columns, slice) else np.atleast_1d(columns)
-        keys = (columns.start, columns.stop) if isinstance(columns, slice) else chosen
-        by_name = any(isinstance(key, str) for key in keys)
-        places = (positions.loc if by_name else positions.iloc)[chosen].tolist()
+        selected = _selected_positions(positions, columns)
         outputs = defaultdict(Need, enumerate(needs[at] for at in range(output.start, output.stop)))
         part_sample = None if sample is None else _safe_indexing(sample, columns, axis=1)
         inputs = traced(steps_of(part), outputs, unread, part_sample)
-        for at, column in enumerate(places):
+        for at, column in enumerate(selected):
             uses[column].append(inputs[at])
     return defaultdict(Need, {column: merged(each) for column, each in uses.items()})
 
 
+def _selected_positions(positions: Any, columns: Any) -> list[int]:
+    """List the input columns that a part selects. `positions` is a Series of them all, by their names."""
+    if isinstance(columns, slice):
+        by_name = isinstance(columns.start, str) or isinstance(columns.stop, str)
+    else:
+        columns = np.atleast_1d(columns)
+        by_name = any(isinstance(key, str) for key in columns)
+    selected = positions.loc[columns] if by_name else positions.iloc[columns]
+    return list(selected)
+
+
 def _discrete(step: Any, needs: Needs) -> Needs:
     """Trace an encoder or bins. Nothing that follows can tell apart what this step does not."""
-    found, outputs = defaultdict[int, Need](Need), itertools.count()
+    found = defaultdict[int, Need](Need)
+    first_output = 0
     for at in range(step.n_features_in_):
         if is_sklearn(step, *_ENCODERS):
             values = list(step.categories_[at])
@@ -171,7 +202,9 @@ def _discrete(step: Any, needs: Needs) -> Needs:
             cuts = np.nextafter(step.bin_edges_[at][1:-1].astype(float), -np.inf)
             need = Need(cuts=float32_cuts(cuts) if step.dtype == np.float32 else cuts, takes_blanks=False)
             width = 1 if step.encode == "ordinal" else step.n_bins_[at]
-        found[at] = need._replace(columns=merged(needs[next(outputs)] for _ in range(width)).columns)
+        outputs = [needs[output] for output in range(first_output, first_output + width)]
+        found[at] = need._replace(columns=merged(outputs).columns)
+        first_output += width
     return found
 
 
@@ -187,27 +220,36 @@ def _binarized(step: Any, needs: Needs, output: Any) -> Needs:
 
 
 def _encoded_width(step: Any, at: int) -> int:
+    """Count the columns that an encoder makes of this one."""
     if not is_sklearn(step, "OneHotEncoder"):
         return len(step.classes_) if getattr(step, "target_type_", None) == "multiclass" else 1
-    pooled = getattr(step, "infrequent_categories_", None)
-    spared = 0 if pooled is None or pooled[at] is None else len(pooled[at]) - 1
-    return (
-        len(step.categories_[at]) - spared - (step.drop_idx_ is not None and step.drop_idx_[at] is not None)
-    )
+    width = len(step.categories_[at])
+    infrequent = getattr(step, "infrequent_categories_", None)
+    if infrequent is not None and infrequent[at] is not None:
+        width -= len(infrequent[at]) - 1  # they share one column
+    if step.drop_idx_ is not None and step.drop_idx_[at] is not None:
+        width -= 1
+    return width
 
 
 def _imputed(step: Any, needs: Needs) -> Needs:
     """Trace a SimpleImputer, which drops the columns that were empty and may add one to mark each blank."""
+    # An empty column's fill is NaN, which is unequal to itself.
     kept = [at for at, fill in enumerate(step.statistics_) if step.keep_empty_features or fill == fill]
     found = defaultdict(Need, {column: needs[at] for at, column in enumerate(kept)})
-    for at, column in enumerate(step.indicator_.features_ if step.add_indicator else (), start=len(kept)):
-        found[column] = merged([found[column], Need(needs[at].columns)])
+    if step.add_indicator:
+        for at, column in enumerate(step.indicator_.features_, start=len(kept)):
+            found[column] = merged([found[column], Need(needs[at].columns)])
     for column, need in found.items():
         found[column] = _with_imputed_blank(step, need, plain(step.statistics_[column]))
     return found
 
 
 def _with_imputed_blank(step: Any, need: Need, fill: Label) -> Need:
+    """Add to a column's need what the imputer takes for a blank, and replaces by `fill`.
+
+    If it marks blanks by a value such as -1, that value must be told apart from all others.
+    """
     marker = plain(step.missing_values)
     if need.values is not None and step.strategy == "constant" and isinstance(fill, str):
         if fill not in need.values and not need.open_ended:  # the encoder after it would refuse the word
@@ -230,27 +272,33 @@ def _with_imputed_blank(step: Any, need: Need, fill: Label) -> Need:
 
 
 def _rounding_matters(need: Need, fill: Label) -> bool:
-    """Whether an imputed value may lie on another side of a cut in 32 bits than in 64."""
+    """Say whether an imputed value may lie on another side of a cut in 32 bits than in 64."""
     if need.cuts is None or number(fill) is None:
         return False
     low, high = sorted([float(fill), float(np.float32(fill))])
-    return bool(np.searchsorted(need.cuts, low - need.slack) != np.searchsorted(need.cuts, high + need.slack))
+    lowest_bin = np.searchsorted(need.cuts, low - need.slack)
+    highest_bin = np.searchsorted(need.cuts, high + need.slack)
+    return bool(lowest_bin != highest_bin)
 
 
 def _unscaled(step: Any, needs: Needs, output: Any) -> Needs:
     """Trace a scaler. It is asked itself where each cut lies, so that its rounding is the real one."""
     outputs = [needs[at] for at in range(step.n_features_in_)]
     cuts = [np.empty(0) if need.cuts is None else need.cuts for need in outputs]
+    # Each column's cuts, padded with zeros to one length, so that all are inverted at once.
     goals = np.zeros((max(map(len, cuts)) or 1, len(cuts)))
     for column, listed in zip(goals.T, cuts, strict=True):
         column[: len(listed)] = listed
     found = _inverse(step, goals, output)
-    origins, ones = np.asarray(step.inverse_transform(np.array([[0.0], [1.0]]).repeat(len(cuts), axis=1)))
+    # The inputs that become 0 and 1 show each column's shift and scale.
+    zero_and_one = np.array([[0.0], [1.0]]).repeat(len(cuts), axis=1)
+    origins, ones = np.asarray(step.inverse_transform(zero_and_one))
     for at, need in enumerate(outputs):
         inputs = np.unique(found[: len(cuts[at]), at])
         inputs = inputs[abs(inputs) < LARGEST]
         largest = np.abs(inputs).max(initial=0) + abs(origins[at])
-        slack = need.slack * abs(ones[at] - origins[at]) + ROUNDING_32 * largest
+        scale = abs(ones[at] - origins[at])
+        slack = need.slack * scale + ROUNDING_32 * largest
         continuous = need.cuts is None or need.values is not None
         outputs[at] = need._replace(
             cuts=None if continuous else inputs,
@@ -262,7 +310,7 @@ def _unscaled(step: Any, needs: Needs, output: Any) -> Needs:
 
 
 def _inverse(step: Any, goals: Array, output: Any) -> Array:
-    """For each goal, the greatest number that a rising step turns into no more than that.
+    """Find, for each goal, the greatest number that a rising step turns into no more than that.
 
     The step works in the type of its sample `output`, and on a sparse matrix if that is one.
     """
@@ -285,25 +333,31 @@ def _inverse(step: Any, goals: Array, output: Any) -> Array:
 
 
 def _greatest(holds: Callable[[Array], Array], shape: tuple[int, ...]) -> Array:
-    """For each cell, the greatest number of which it holds, by bisection on the floats in their order."""
+    """Find, for each cell, the greatest number of which `holds` is true, by bisection on all the floats.
 
-    def numbers(places: Array) -> Array:
-        return np.asarray(np.copysign(np.abs(places).view(float), places))
+    The bits of a positive float, read as an integer, are its rank among them. A negative one has minus that.
+    """
+
+    def numbers(ranks: Array) -> Array:
+        return np.asarray(np.copysign(np.abs(ranks).view(float), ranks))
 
     high = np.full(shape, np.array(LARGEST).view(np.int64) + 1)
     low = -high
     while (high > low + 1).any():
-        middle = (low >> 1) + (high >> 1) + (low & high & 1)
+        middle = (low >> 1) + (high >> 1) + (low & high & 1)  # their mean, which cannot overflow
         passed = holds(numbers(middle))
-        low, high = np.where(passed, middle, low), np.where(passed, high, middle)
+        low = np.where(passed, middle, low)
+        high = np.where(passed, high, middle)
     return numbers(low)
 
 
 def float32_cuts(cuts: Array) -> Array:
-    """For each cut, the greatest number that is at most that once it is rounded to 32 bits."""
+    """Find, for each cut, the greatest number that is at most that once it is rounded to 32 bits."""
     with np.errstate(over="ignore", invalid="ignore"):
         below = cuts.astype(np.float32)
         below = np.where(below > cuts, np.nextafter(below, np.float32(-np.inf)), below)
-        middle = (below.astype(float) + np.nextafter(below, np.float32(np.inf))) / 2
+        above = np.nextafter(below, np.float32(np.inf))
+        # Numbers under the middle round down. The middle itself rounds to whichever float is even.
+        middle = (below.astype(float) + above) / 2
         found = np.where(middle.astype(np.float32) == below, middle, np.nextafter(middle, -np.inf))
     return np.where(np.isinf(cuts), cuts, found)

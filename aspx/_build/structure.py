@@ -1,4 +1,7 @@
-"""Chooses the arcs of a network from data."""
+"""Chooses the arcs of a network from data.
+
+A column is known by its position, and an arc is a pair of positions: the parent's, and the child's.
+"""
 
 import bisect
 import functools
@@ -30,29 +33,33 @@ def choose_parents(
     forbidden: Any,
     max_parents: int,
 ) -> dict[Label, tuple[Label, ...]]:
-    """Each column's parents, in the order of the columns."""
+    """Find each column's parents, in the order of the columns.
+
+    "naive" makes the target the parent of every feature, and "tan" adds a tree among the features.
+    "brl" chooses the target's parents by their K2 score, and "search" is hill climbing over all arcs.
+    """
     check_count("max_parents", max_parents)
     names = list(domains)
-    c = names.index(target)
-    features = [x for x in range(len(names)) if x != c]
+    target_column = names.index(target)
+    features = [column for column in range(len(names)) if column != target_column]
     banned = _numbered(forbidden, "forbidden", names)
     # The searches compare scores over all the rows, so to them a missing cell is a value of its own.
     filled = np.where(codes == UNOBSERVED, [len(domain) for domain in domains.values()], codes)
     if not isinstance(structure, str):
         arcs = _numbered(structure, "structure", names)
     elif structure == "brl":
-        score = k2_score(filled, c, len(domains[target]))
-        arcs = {
-            (x, c) for x in best_parents([x for x in features if (x, c) not in banned], score, max_parents)
-        }
+        score = k2_score(filled, target_column, len(domains[target]))
+        candidates = [feature for feature in features if (feature, target_column) not in banned]
+        arcs = {(parent, target_column) for parent in best_parents(candidates, score, max_parents)}
     elif structure == "search":
         arcs = set(hill_climb(filled, sorted(banned), max_parents))
     else:
         check_choice("structure", structure, STRUCTURES)
-        arcs = {(c, x) for x in features}
+        arcs = {(target_column, feature) for feature in features}
         if structure == "tan":
-            arcs |= _chow_liu(codes, c, features, banned)
-    for parent, child in sorted(arcs & banned):
+            arcs |= _chow_liu(codes, target_column, features, banned)
+    if arcs & banned:
+        parent, child = min(arcs & banned)
         raise AspxError(
             f"the structure needs the forbidden arc {names[parent]!r} -> {names[child]!r}; "
             "allow it, or use structure='search'"
@@ -65,6 +72,7 @@ def choose_parents(
 
 
 def _numbered(arcs: Any, what: str, names: list[Label]) -> set[tuple[int, int]]:
+    """Check the user's arcs between named columns, and turn them into pairs of positions."""
     pairs = checked_pairs(() if arcs is None else arcs, what, "(parent, child)")
     for name in itertools.chain.from_iterable(pairs):
         check_choice(f"column in {what}", name, names)
@@ -72,9 +80,9 @@ def _numbered(arcs: Any, what: str, names: list[Label]) -> set[tuple[int, int]]:
 
 
 def _chow_liu(
-    codes: Array, c: int, features: list[int], banned: set[tuple[int, int]]
+    codes: Array, target: int, features: list[int], banned: set[tuple[int, int]]
 ) -> set[tuple[int, int]]:
-    """The Chow-Liu tree under mutual information given the class (Friedman et al. 1997).
+    """Find the arcs of the Chow-Liu tree under mutual information given the class (Friedman et al. 1997).
 
     It is rooted at the first feature. Two features are not joined if either arc between them is forbidden.
     """
@@ -84,28 +92,39 @@ def _chow_liu(
 
     @functools.cache
     def entropy(columns: tuple[int, ...], incomplete: tuple[int, ...]) -> float:
-        """With the class, over the rows that have the `incomplete` columns."""
+        """Find the joint entropy of the class and `columns`, over the rows that have all of `incomplete`."""
         rows = ~np.any([unobserved[x] for x in incomplete], axis=0) if incomplete else slice(None)
-        cells = [codes[rows, x] for x in (c, *columns)]
-        counts = np.bincount(group_ids(cells, len(cells[0])))
-        shares = counts[counts > 0] / len(cells[0])
+        cells = [codes[rows, x] for x in (target, *columns)]
+        row_count = len(cells[0])
+        counts = np.bincount(group_ids(cells, row_count))
+        shares = counts[counts > 0] / row_count
         return float(-(shares * np.log(shares)).sum())
+
+    def mutual_information(x: int, y: int) -> float:
+        """Find I(x; y | class), over the rows that have both features."""
+        incomplete = tuple(feature for feature in (x, y) if feature in unobserved)
+        first = entropy((x,), incomplete)
+        second = entropy((y,), incomplete)
+        both = entropy((x, y), incomplete)
+        neither = entropy((), incomplete)
+        return first + second - both - neither
 
     graph = nx.empty_graph(features)
     for x, y in itertools.combinations(features, 2):
         if (x, y) not in banned and (y, x) not in banned:
-            incomplete = tuple(z for z in (x, y) if z in unobserved)
-            first, second, both, neither = (entropy(part, incomplete) for part in ((x,), (y,), (x, y), ()))
-            graph.add_edge(x, y, weight=round(first + second - both - neither, 12))
+            graph.add_edge(x, y, weight=round(mutual_information(x, y), 12))
     forest = nx.maximum_spanning_tree(graph)
-    return {arc for tree in nx.connected_components(forest) for arc in nx.bfs_edges(forest, min(tree))}
+    arcs: set[tuple[int, int]] = set()
+    for tree in nx.connected_components(forest):
+        arcs.update(nx.bfs_edges(forest, min(tree)))
+    return arcs
 
 
 def k2_score(codes: Array, target: int, values: int) -> Score:
-    """The log K2 score of a set of columns as the parents of `target`, which has this many values.
+    """Make the function that gives the log K2 score of a set of columns as the parents of `target`.
 
-    Each joint parent state contributes (r-1)! / (N+r-1)! times the factorial of each value's count.
-    One that is never seen contributes 1.
+    The target has r `values`. A joint parent state with N rows contributes (r-1)! / (N+r-1)! times the
+    factorial of each value's count. One that is never seen contributes 1.
     """
     rows = len(codes)
     log_factorial = np.concatenate([[0.0], np.log(np.arange(1, rows + values)).cumsum()])
@@ -113,7 +132,8 @@ def k2_score(codes: Array, target: int, values: int) -> Score:
 
     def score(parents: Codes) -> float:
         states = group_ids([columns[parent] for parent in parents], rows)
-        totals, counts = np.bincount(states), np.bincount(states * values + columns[target])
+        counts = np.bincount(states * values + columns[target])
+        totals = np.bincount(states)
         totals = totals[totals > 0]
         per_state = log_factorial[values - 1] - log_factorial[totals + values - 1]
         return float(per_state.sum() + log_factorial[counts[counts > 1]].sum())
@@ -122,13 +142,14 @@ def k2_score(codes: Array, target: int, values: int) -> Score:
 
 
 def best_parents(candidates: Sequence[int], score: Score, max_parents: int) -> Codes:
-    """Beam search: grow the best parent set while that improves it.
+    """Find a good set of parents by beam search, which grows the best set while that improves its score.
 
     A set that cannot be improved is final, and its members are not offered to other sets.
     Of equal scores, the set with the earlier columns wins.
     """
 
     def ranked(parents: Codes) -> tuple[float, Codes]:
+        """Pair a set with its cost, so that the best sorts first."""
         return -round(score(parents), 6), parents  # rounded, so that the order of a sum cannot break a tie
 
     beam = [ranked(())]
@@ -138,18 +159,21 @@ def best_parents(candidates: Sequence[int], score: Score, max_parents: int) -> C
     used: set[int] = set()
     while beam and not (finals and used.issuperset(candidates)):
         cost, parents = beam.pop(0)
-        additions = [
-            x for x in candidates if x not in used and x not in parents and len(parents) < max_parents
-        ]
-        grown = [tuple(sorted((*parents, x))) for x in additions]
-        known |= {larger: ranked(larger) for larger in grown if larger not in known}
-        better = [larger for larger in grown if known[larger][0] < cost]
-        for larger in better:
-            if larger not in queued:
-                queued.add(larger)
-                bisect.insort(beam, known[larger])
+        additions = []
+        if len(parents) < max_parents:
+            additions = [column for column in candidates if column not in used and column not in parents]
+        improved = False
+        for column in additions:
+            larger = tuple(sorted((*parents, column)))
+            if larger not in known:
+                known[larger] = ranked(larger)
+            if known[larger][0] < cost:
+                improved = True
+                if larger not in queued:
+                    queued.add(larger)
+                    bisect.insort(beam, known[larger])
         del beam[BEAM_WIDTH:]
-        if not better:
+        if not improved:
             finals.append((cost, parents))
             used.update(parents)
     return min(finals)[1]

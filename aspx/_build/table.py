@@ -26,7 +26,7 @@ def from_table(
     influences: Pairs | None = None,
     partial: bool = False,
 ) -> Classifier:
-    """A classifier from its evaluations, a row each. All other columns are observations.
+    """Make a classifier from its evaluations, a row each. All other columns are observations.
 
     Every assignment to the observations needs a row, unless `partial` declares the absent ones impossible.
 
@@ -37,37 +37,58 @@ def from_table(
     """
     check_columns(frame)
     check_size(len(frame))
+    schema = _schema_of(frame, classifications)
+    edges = number_influences(schema, influences)
+    rows, positions = _distinct_rows(frame, schema)
+    points = rows[:, : schema.width]
+    _check_consistent(frame, schema, points, positions)
+    if not partial:
+        _check_complete(schema, points)
+    table = Table(schema, points, rows[:, schema.width :])
+    return Classifier(table_model(table, edges))
+
+
+def _schema_of(frame: pd.DataFrame, classifications: Label | Iterable[Label]) -> Schema:
+    """Make a variable of each column, with the values that it holds."""
     outputs = list(dict.fromkeys(several(classifications)))
     for name in outputs:
         check_choice("classification", name, list(frame.columns))
     domains = {name: Domain.of_column(name, frame[name]) for name in frame.columns}
     for name, domain in domains.items():
         warn_of_lookalikes(name, domain.labels)
-    schema = Schema(
-        [d for name, d in domains.items() if name not in outputs], [domains[x] for x in outputs]
-    ).checked()
-    edges = number_influences(schema, influences)
-    columns = [d.codes(frame[d.name]).astype(code_type(schema.sizes)) for d in schema.domains]
+    observations = [domain for name, domain in domains.items() if name not in outputs]
+    return Schema(observations, [domains[name] for name in outputs]).checked()
+
+
+def _distinct_rows(frame: pd.DataFrame, schema: Schema) -> tuple[Array, Array]:
+    """Find the distinct rows as codes, sorted, and the position in the frame at which each first stands."""
+    dtype = code_type(schema.sizes)
+    columns = [domain.codes(frame[domain.name]).astype(dtype) for domain in schema.domains]
     distinct = firsts(group_ids(columns, len(frame)))
-    order = distinct[np.lexsort([column[distinct] for column in reversed(columns)])]
-    rows = np.stack([column[order] for column in columns], axis=1)
-    points = rows[:, : schema.width]
-    for at in np.flatnonzero((points[1:] == points[:-1]).all(axis=1)):
-        first, second = sorted(order[at : at + 2])
+    positions = distinct[np.lexsort([column[distinct] for column in reversed(columns)])]
+    rows = np.stack([column[positions] for column in columns], axis=1)
+    return rows, positions
+
+
+def _check_consistent(frame: pd.DataFrame, schema: Schema, points: Array, positions: Array) -> None:
+    """Refuse two distinct rows with the same observations. The points are sorted, so those are neighbours."""
+    repeats = np.flatnonzero((points[1:] == points[:-1]).all(axis=1))
+    if len(repeats):
+        at = repeats[0]
+        first, second = sorted(positions[at : at + 2])
         raise AspxError(
             f"{row_name(frame, first)} and {row_name(frame, second)} contradict each other: both have "
             f"{schema.labelled(points[at])}, but their classifications differ; keep one, or learn from "
             "the data with aspx.fit"
         )
-    if not partial:
-        _check_complete(schema, points)
-    return Classifier(table_model(Table(schema, points, rows[:, schema.width :]), edges))
 
 
 def _check_complete(schema: Schema, points: Array) -> None:
+    """Refuse sorted points that leave out an assignment to the observations, and name the first such."""
     sizes = schema.sizes[: schema.width]
     if len(points) < math.prod(sizes):
-        pairs = itertools.zip_longest(itertools.product(*map(range, sizes)), map(tuple, points))
+        every_point = itertools.product(*map(range, sizes))
+        pairs = itertools.zip_longest(every_point, map(tuple, points))
         absent = next(expected for expected, found in pairs if expected != found)
         raise AspxError(
             f"the table is incomplete: it has {len(points):,} of {spell_count(math.prod(sizes))} "

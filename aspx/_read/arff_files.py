@@ -25,7 +25,8 @@ def split_arff(text: str, names: Sequence[Label] | None) -> list[TextColumn]:
         relation = arff.loads(_ATTRIBUTE.sub(_plain_attribute, text))
     except (arff.ArffException, ValueError, IndexError) as error:
         # The library's own str() fails when the line at fault holds a percent sign.
-        cause = getattr(error, "message", "").replace("%d", str(getattr(error, "line", ""))) or error
+        line = str(getattr(error, "line", ""))
+        cause = getattr(error, "message", "").replace("%d", line) or error
         raise AspxError(f"this is not valid ARFF ({cause}); correct it, or save it as CSV") from None
     if not relation["data"]:
         raise AspxError("the file has no rows of data; add some under @data")
@@ -64,6 +65,7 @@ def _plain_attribute(line: re.Match[str]) -> str:
 
 
 def _nominal_column(name: Label, cells: Sequence[Any], states: list[str]) -> TextColumn:
+    """Make a column whose categories are the declared states, in their order."""
     labels = {state: unescaped(state.strip()) for state in states if state}
     categories = list(dict.fromkeys(labels.values()))
     return TextColumn(name, [labels.get(cell, "") for cell in cells], categories)

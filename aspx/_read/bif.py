@@ -1,10 +1,11 @@
-"""The Bayesian Interchange Format, as bnlearn, pgmpy, aGrUM and JavaBayes write it."""
+"""Reads the Bayesian Interchange Format, as bnlearn, pgmpy, aGrUM and JavaBayes write it."""
 
 import re
 from typing import Any
 
 import numpy as np
 
+from aspx._arrays import Array
 from aspx._errors import AspxError, listing
 from aspx._model.network import Network
 from aspx._read import declarations
@@ -55,7 +56,8 @@ _STATES = (_ITEM, rf'(?:{QUOTED}|{BRACKETED}|[^,"])++', rf'{QUOTED}|(?:{BRACKETE
 
 
 def read_bif(text: str) -> Network:
-    found, tree = Declarations(), declarations.parse(_GRAMMAR, text, _PHRASES)
+    tree = declarations.parse(_GRAMMAR, text, _PHRASES)
+    found = Declarations()
     for head, kind, count, listed in declarations.blocks(tree, "variable"):
         with at_line(head):
             name = unquoted(without_comments(head))
@@ -68,12 +70,15 @@ def read_bif(text: str) -> Network:
 
 
 def _split(pattern: str, text: str) -> list[str]:
+    """List the pattern's matches that are not blank, without their quotes."""
     return [unquoted(item) for item in re.findall(pattern, text) if item.strip()]
 
 
 def _states(name: str, text: str, count: int) -> list[str]:
+    """Split a list of states in the first way that gives the declared count."""
     for pattern in _STATES:
-        if len(states := _split(pattern, text)) == count:
+        states = _split(pattern, text)
+        if len(states) == count:
             return states
     raise AspxError(
         f"{name!r} declares {count} states but lists {len(_split(_ITEM, text))}; "
@@ -82,17 +87,23 @@ def _states(name: str, text: str, count: int) -> list[str]:
 
 
 def _names(found: Declarations, text: str) -> list[str]:
+    """Split a list of variables at its commas, or else by what has been declared."""
     names = _split(_ITEM, text)
-    return names if all(name in found.domains for name in names) else found.names(text)
+    if all(name in found.domains for name in names):
+        return names
+    return found.names(text)
 
 
 def _read_table(found: Declarations, head: Any, entries: list[Any]) -> None:
+    """Read a `probability` block. Each entry is one row, the whole table, or a default for the other rows."""
     with at_line(head):
-        family = [x for half in declarations.halves(without_comments(head)) for x in _names(found, half)]
+        before_bar, after_bar = declarations.halves(without_comments(head))
+        family = _names(found, before_bar) + _names(found, after_bar)
         name, *parents = family or [""]
         table = found.new_table(name, parents)
-    given, default = np.zeros(table.shape[:-1], bool), None
-    codes = [{state: code for code, state in enumerate(found.domains[x].labels)} for x in parents]
+    given = np.zeros(table.shape[:-1], bool)
+    default = None
+    codes = [_state_codes(found, parent) for parent in parents]
     for entry in entries:
         first, last = entry.children[0], entry.children[-1]
         with at_line(first):
@@ -102,24 +113,42 @@ def _read_table(found: Declarations, head: Any, entries: list[Any]) -> None:
                 )
             numbers = without_comments(last).replace(",", " ").split()
             row = _row(name, without_comments(first), codes) if entry.data == "row" else ()
-            taken = default is not None if entry.data == "default" else given[row].any()
-            if taken:
+            already_given = default is not None if entry.data == "default" else given[row].any()
+            if already_given:
                 raise AspxError(f"the table of {name!r} has two rows for the same parent states; keep one")
             if entry.data == "default":
-                fill(default := np.empty(table.shape[-1]), numbers, name)
-            else:  # in a whole table, the variable itself varies slowest
-                fill(table[row] if row else np.moveaxis(table, -1, 0), numbers, name)
+                default = np.empty(table.shape[-1])
+                fill(default, numbers, name)
+            else:
+                # In a whole table, the variable itself varies slowest.
+                cells = table[row] if row else np.moveaxis(table, -1, 0)
+                fill(cells, numbers, name)
                 given[row] = True
     if default is not None:
         np.copyto(table, default, where=~given[..., None])
     elif not given.all():
-        gap = zip(parents, np.unravel_index(given.argmin(), given.shape), strict=True)
-        case = ", ".join(f"{x}={found.domains[x].labels[code]}" for x, code in gap)
-        condition = f" given {case}" if case else ""
+        condition = _first_missing_row(found, parents, given)
         raise AspxError(f"line {head.line}: no probabilities of {name!r}{condition}; add them")
 
 
+def _state_codes(found: Declarations, name: str) -> dict[str, int]:
+    return {state: code for code, state in enumerate(found.domains[name].labels)}
+
+
+def _first_missing_row(found: Declarations, parents: list[str], given: Array) -> str:
+    """Describe the first row that was not given, as " given a=yes, b=no". With no parents, say nothing."""
+    row = np.unravel_index(given.argmin(), given.shape)
+    states = [
+        f"{parent}={found.domains[parent].labels[code]}" for parent, code in zip(parents, row, strict=True)
+    ]
+    return f" given {', '.join(states)}" if states else ""
+
+
 def _row(name: str, label: str, codes: list[dict[str, int]]) -> tuple[int, ...]:
+    """Turn a row's label, such as `(yes, no)`, into the code of each parent's state.
+
+    If its commas do not part one state of each, there must be just one other way to read it.
+    """
     states = [state.strip() for state in label[1:-1].split(",")]
     if len(states) != len(codes) or not all(map(dict.__contains__, codes, states)):
         ways = [way for way in declarations.readings(label[1:-1], codes) if len(way) == len(codes)]

@@ -34,17 +34,16 @@ _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 
 
 def parse(grammar: str, text: str, phrases: Mapping[str, str]) -> list[Any]:
-    """The outermost parts. `phrases` says what each terminal is that is not literal text."""
+    """Parse the text, and return its outermost parts.
+
+    For errors, `phrases` says what each terminal is that is not literal text.
+    """
     parser = _parser(grammar)
     try:
         return parser.parse(text).children
     except (lark.UnexpectedToken, lark.UnexpectedCharacters) as error:
-        names = error.expected if isinstance(error, lark.UnexpectedToken) else error.allowed
-        options = {
-            phrases.get(name) or repr(parser.get_terminal(name).pattern.value)
-            for name in names - {"$END", "<END-OF-FILE>", "COMMENT", "REMARK", "SPACE"}
-        }
-        expected = " or ".join(sorted(options)) or "the end of the file"
+        terminals = error.expected if isinstance(error, lark.UnexpectedToken) else error.allowed
+        expected = _describe_terminals(parser, terminals, phrases)
         if isinstance(error, lark.UnexpectedToken) and error.token.type == "$END":
             line = text.rstrip().count("\n") + 1
             raise AspxError(
@@ -54,31 +53,41 @@ def parse(grammar: str, text: str, phrases: Mapping[str, str]) -> list[Any]:
         raise AspxError(f"line {error.line}: expected {expected}, but found {found!r}; correct it") from None
 
 
+def _describe_terminals(parser: lark.Lark, terminals: set[str], phrases: Mapping[str, str]) -> str:
+    """Put into words what the parser would have accepted."""
+    options = set()
+    for name in terminals - {"$END", "<END-OF-FILE>", "COMMENT", "REMARK", "SPACE"}:
+        options.add(phrases.get(name) or repr(parser.get_terminal(name).pattern.value))
+    return " or ".join(sorted(options)) or "the end of the file"
+
+
 @functools.cache
 def _parser(grammar: str) -> lark.Lark:
     return lark.Lark(grammar, parser="lalr")
 
 
 def ignoring(comment: str) -> str:
-    """The end of a grammar: it skips these comments, and spaces."""
+    """Write the last lines of a grammar, which make it skip these comments, and spaces."""
     return f"COMMENT: /{comment}/\nSPACE: /\\s+/\n%ignore COMMENT\n%ignore SPACE\n"
 
 
 def blocks(parts: Iterable[Any], rule: str) -> Iterator[list[Any]]:
-    """The parts of each block of this kind, in the file's order."""
+    """Yield the parts of each block that this rule of the grammar matched, in the file's order."""
     return (block.children for block in parts if getattr(block, "data", None) == rule)
 
 
 def attributes(parts: Iterable[Any], comment: str = C_COMMENT) -> dict[str, str]:
-    """A block's `key = value` parts, each without its outer brackets."""
-    return {
-        key.rstrip("=").strip(): without_comments(value, comment).removeprefix("(").removesuffix(")")
-        for key, value in blocks(parts, "attribute")
-    }
+    """Collect a block's `key = value` parts, each value without its outer brackets."""
+    values = {}
+    for key, value in blocks(parts, "attribute"):
+        name = key.rstrip("=").strip()
+        values[name] = without_comments(value, comment).removeprefix("(").removesuffix(")")
+    return values
 
 
 @contextmanager
 def at_line(token: lark.Token) -> Iterator[None]:
+    """Put this token's line number before the message of any AspxError that is raised inside."""
     try:
         yield
     except AspxError as error:
@@ -86,17 +95,22 @@ def at_line(token: lark.Token) -> Iterator[None]:
 
 
 def without_comments(text: str, comment: str = C_COMMENT) -> str:
+    """Replace each comment outside quotes by a space, and strip the ends."""
     return re.sub(f"({QUOTED})|{comment}", lambda found: found[1] or " ", text).strip()
 
 
 def unquoted(text: str) -> str:
+    """Take the quotes off a name. In one that has none, make each run of white space a single space."""
     text = text.strip()
-    return text[1:-1].replace('\\"', '"') if re.fullmatch(QUOTED, text) else " ".join(text.split())
+    if re.fullmatch(QUOTED, text):
+        return text[1:-1].replace('\\"', '"')
+    return " ".join(text.split())
 
 
 def halves(head: str) -> tuple[str, str]:
-    """What stands before and after the bar in `(variable | parents)`."""
-    if not (found := re.fullmatch(rf"\(((?:{QUOTED}|[^|](?!\Z))*+)\|?(.*)\)", head, re.DOTALL)):
+    """Split `(variable | parents)` into what stands before the bar and what stands after it."""
+    found = re.fullmatch(rf"\(((?:{QUOTED}|[^|](?!\Z))*+)\|?(.*)\)", head, re.DOTALL)
+    if not found:
         raise AspxError(
             f"expected a variable and its parents in brackets, but found {head[:40]!r}; correct it"
         )
@@ -104,22 +118,27 @@ def halves(head: str) -> tuple[str, str]:
 
 
 def readings(text: str, options: Iterable[Container[str]]) -> list[list[str]]:
-    """Ways to read the text as a name from each of the options in turn: at most two of each length.
+    """Find ways to read the whole text as a name from each of the options in turn.
 
     Writers leave names with spaces and commas unquoted, so only what was declared can tell where one ends.
+    A reading may stop before the last option. At most two of each length are kept, which shows ambiguity.
     """
     spans = [word.span() for word in _WORD.finditer(text)]
-    heads: dict[int, list[list[str]]] = {0: [[]]}  # by the number of words that they take up
-    whole = heads.get(len(spans), [])
+    # The readings of the text's beginning, by the number of words that they take up.
+    prefixes: dict[int, list[list[str]]] = {0: [[]]}
+    complete = prefixes.get(len(spans), [])
     for known in options:
         longer: dict[int, list[list[str]]] = {}
-        for start, ways in heads.items():
-            for end, span in enumerate(spans[start : start + _MOST_WORDS_IN_A_NAME], start + 1):
-                if (name := unescaped(unquoted(text[spans[start][0] : span[1]]))) in known:
-                    longer[end] = [*longer.get(end, ()), *([*head, name] for head in ways)][:2]
-        heads = longer
-        whole = whole + heads.get(len(spans), [])
-    return whole
+        for start, ways in prefixes.items():
+            next_words = spans[start : start + _MOST_WORDS_IN_A_NAME]
+            for end, last_word in enumerate(next_words, start + 1):
+                name = unescaped(unquoted(text[spans[start][0] : last_word[1]]))
+                if name in known:
+                    extended = [[*way, name] for way in ways]
+                    longer[end] = (longer.get(end, []) + extended)[:2]
+        prefixes = longer
+        complete = complete + prefixes.get(len(spans), [])
+    return complete
 
 
 class Declarations:
@@ -133,6 +152,7 @@ class Declarations:
         self._falling: set[str] = set()  # the variables whose bins the file lists from the highest down
 
     def declare(self, name: str, states: Sequence[str], bins: Bins | None = None) -> None:
+        """Add a variable with these states."""
         if not name:
             raise AspxError("a variable has no name; give it one")
         if name in self.domains:
@@ -140,77 +160,109 @@ class Declarations:
         self.domains[name] = Domain(name, [unescaped(state) for state in states], bins)
 
     def declare_intervals(self, name: str, states: Sequence[str], edges: Sequence[str]) -> None:
-        """Bins always rise. A state with no name is named by its edges."""
+        """Add a variable whose states are the intervals between these edges.
+
+        Bins always rise, so falling edges are reversed. A state with no name is named by its edges.
+        """
         if len(edges) < 2 or len(states) not in (0, len(edges) - 1):
             raise AspxError(
                 f"{name!r} has {len(states)} states and {len(edges)} edges of intervals; "
                 "give it one edge more than states"
             )
-        ends = [float(edge) if _INFINITY.fullmatch(edge) else number(edge) for edge in edges]
-        if None in ends:
-            raise AspxError(f"{name!r} has the edge {edges[ends.index(None)][:40]!r}; correct it to a number")
-        numbers = [end for end in ends if end is not None]
+        numbers = [_read_edge(name, edge) for edge in edges]
         if numbers[0] > numbers[-1]:
             self._falling.add(name)
             states, edges, numbers = states[::-1], edges[::-1], numbers[::-1]
-        spans = map(" - ".join, itertools.pairwise(edges))
+        spans = [f"{low} - {high}" for low, high in itertools.pairwise(edges)]
         labels = tuple(
             unescaped(state) or span for state, span in itertools.zip_longest(states, spans, fillvalue="")
         )
         bins = Bins(_cuts(name, numbers), labels, (numbers[0], numbers[-1]))
         # Where a number names a state, a finding could mean either, and the name wins.
-        self.declare(name, labels, bins if all(number(label) is None for label in labels) else None)
+        named_by_numbers = any(number(label) is not None for label in labels)
+        self.declare(name, labels, None if named_by_numbers else bins)
 
     def names(self, text: str) -> list[str]:
-        """The variables in a list that may have nothing but spaces between them."""
+        """Split a list of variables that may have nothing but spaces between them."""
         found = readings(text, [self.domains] * (MAX_PARENTS + 1))
         if len(found) > 1:
             raise AspxError(
                 f"a list of variables could be {listing(found[0])}, or else {listing(found[1])}; "
                 "rename those whose names hold a space"
             )
-        return found[0] if found else [unquoted(word) for word in _WORD.findall(text)]
+        if found:
+            return found[0]
+        return [unquoted(word) for word in _WORD.findall(text)]
 
     def new_table(self, name: str, parents: Sequence[str]) -> Array:
-        """To fill in, with states in the file's order: an axis for each parent, and one for the variable."""
-        for x in (name, *parents):
-            if x not in self.domains:
-                raise AspxError(f"a table is about {x!r}, which is not declared{suggestion(x, self.domains)}")
-        if name in self._tables:
-            raise AspxError(f"{name!r} has more than one probability table; keep one")
-        if len(parents) > MAX_PARENTS:
-            raise AspxError(f"{name!r} has {len(parents):,} parents, over the limit of {MAX_PARENTS}")
-        if twice := repeated([name, *parents]):
-            raise AspxError(f"the table of {name!r} names {listing(twice)} twice; name each variable once")
-        shape = [len(self.domains[x]) for x in (*parents, name)]
+        """Make a variable's table, and return a view of it for the reader to fill in.
+
+        The view has an axis for each parent and then one for the variable, with states in the file's order.
+        """
+        self._check_family(name, parents)
+        family = (*parents, name)
+        shape = [len(self.domains[variable]) for variable in family]
         self._cells += math.prod(shape)
         if self._cells > MAX_CELLS:
             raise AspxError(
                 f"with that of {name!r}, the tables would have {spell_count(self._cells)} cells, "
                 f"over the limit of {MAX_CELLS:,}; give it fewer parents"
             )
-        self._parents[name], self._tables[name] = tuple(parents), np.empty(shape)
-        falling = tuple(axis for axis, x in enumerate((*parents, name)) if x in self._falling)
-        return np.flip(self._tables[name], falling)
+        self._parents[name] = tuple(parents)
+        self._tables[name] = np.empty(shape)
+        falling_axes = tuple(axis for axis, variable in enumerate(family) if variable in self._falling)
+        return np.flip(self._tables[name], falling_axes)
+
+    def _check_family(self, name: str, parents: Sequence[str]) -> None:
+        """Refuse a second table, too many parents, and a variable that is undeclared or repeated."""
+        for variable in (name, *parents):
+            if variable not in self.domains:
+                hint = suggestion(variable, self.domains)
+                raise AspxError(f"a table is about {variable!r}, which is not declared{hint}")
+        if name in self._tables:
+            raise AspxError(f"{name!r} has more than one probability table; keep one")
+        if len(parents) > MAX_PARENTS:
+            raise AspxError(f"{name!r} has {len(parents):,} parents, over the limit of {MAX_PARENTS}")
+        if twice := repeated([name, *parents]):
+            raise AspxError(f"the table of {name!r} names {listing(twice)} twice; name each variable once")
 
     def determine(self, name: str, table: Array, results: Sequence[str]) -> None:
         """Make one state certain in each row. It is given by name, or as `#0`, `#1` and so on."""
-        states = self.domains[name].labels[:: -1 if name in self._falling else 1]
-        codes = {word: str(code) for code, state in enumerate(states) for word in (f"#{code}", state)}
-        if strays := [result for result in results if result not in codes]:
-            raise unknown(f"resulting state of {name!r},", strays[0][:40], states)
+        states = self.domains[name].labels
+        if name in self._falling:
+            states = states[::-1]
+        codes = {}
+        for code, state in enumerate(states):
+            codes[f"#{code}"] = codes[state] = str(code)
+        for result in results:
+            if result not in codes:
+                raise unknown(f"resulting state of {name!r},", result[:40], states)
+        # The first column holds each row's code for a moment, so that `fill` checks their number.
         fill(table[..., 0], [codes[result] for result in results], name)
         table[...] = table[..., :1] == np.arange(len(states))
 
     def network(self) -> Network:
-        if bare := [name for name in self.domains if name not in self._tables]:
-            raise AspxError(f"no probability table for {listing(bare)}; the file may be cut short")
+        """Make the network, in which every variable must have its table."""
+        without_table = [name for name in self.domains if name not in self._tables]
+        if without_table:
+            raise AspxError(f"no probability table for {listing(without_table)}; the file may be cut short")
         parents = {name: self._parents[name] for name in self.domains}
-        return Network(self.domains, parents, {name: self._tables[name] for name in self.domains})
+        tables = {name: self._tables[name] for name in self.domains}
+        return Network(self.domains, parents, tables)
+
+
+def _read_edge(name: str, edge: str) -> float:
+    """Read the edge of an interval, which may be infinite."""
+    value = float(edge) if _INFINITY.fullmatch(edge) else number(edge)
+    if value is None:
+        raise AspxError(f"{name!r} has the edge {edge[:40]!r}; correct it to a number")
+    return value
 
 
 def _cuts(name: str, edges: Sequence[float]) -> tuple[float, ...]:
-    """An interval holds its lower edge and not its upper one. An edge that stands twice is a state.
+    """Turn the rising edges of a file's intervals into the cuts between bins.
+
+    An interval holds its lower edge and not its upper one. An edge that stands twice is a state.
 
     A bin is closed on the right, so it ends at the last float below an edge.
     """
@@ -233,9 +285,13 @@ def fill(table: Array, numbers: Sequence[str], name: str) -> None:
 
 
 def check_agrum_order(table: Array, name: str, sign: str) -> None:
-    """aGrUM varies the first parent fastest, in formats where other programs vary the last."""
+    """Refuse a table whose meaning depends on the order of its rows. `sign` says what points to aGrUM.
+
+    aGrUM varies the first parent fastest, in formats where other programs vary the last.
+    """
     *parents, child = range(table.ndim)
-    if not np.array_equal(table.transpose([*parents[::-1], child]).ravel(), table.ravel(), equal_nan=True):
+    reordered = table.transpose([*parents[::-1], child])
+    if not np.array_equal(reordered.ravel(), table.ravel(), equal_nan=True):
         raise AspxError(
             f"{sign}, and aGrUM orders the rows of {name!r} opposite to other programs, so they could be "
             "read either way; save the network as BIF"

@@ -1,4 +1,4 @@
-"""Netica's DNET-1 format, as Netica and GeNIe write it."""
+"""Reads Netica's DNET-1 format, as Netica and GeNIe write it."""
 
 import re
 
@@ -44,9 +44,12 @@ _PHRASES = {
 
 def read_dne(text: str) -> Network:
     _check_depth(text)
-    found, variables = Declarations(), []
-    for head, *parts in declarations.blocks(declarations.parse(_GRAMMAR, text, _PHRASES), "node"):
-        name, values = without_comments(head), declarations.attributes(parts)
+    tree = declarations.parse(_GRAMMAR, text, _PHRASES)
+    found = Declarations()
+    variables = []
+    for head, *parts in declarations.blocks(tree, "node"):
+        name = without_comments(head)
+        values = declarations.attributes(parts)
         if values.get("kind") not in ("CONSTANT", "ASSUME"):  # a title is a constant too
             variables.append((head, name, values))
             with at_line(head):
@@ -63,6 +66,7 @@ def read_dne(text: str) -> Network:
 
 
 def _check_depth(text: str) -> None:
+    """Refuse blocks that are nested too deep. Braces in quotes and comments do not count."""
     depth = 0
     for mark in re.finditer(rf"{QUOTED}|{C_COMMENT}|[{{}}]|\"(?s:.*)", text):
         depth += {"{": 1, "}": -1}.get(mark[0], 0)
@@ -71,7 +75,9 @@ def _check_depth(text: str) -> None:
 
 
 def _check_kind(name: str, values: dict[str, str]) -> None:
-    if (kind := values.get("kind", "NATURE")) != "NATURE":
+    """Refuse a node that is not a plain chance variable, or that has an equation in place of a table."""
+    kind = values.get("kind", "NATURE")
+    if kind != "NATURE":
         raise AspxError(f"{name!r} is a {kind[:40].lower()} node, and only nature nodes are read; remove it")
     if "(" in name:
         raise AspxError(f"{name!r} inherits its attributes, which is not read; write them out in the node")
@@ -88,33 +94,46 @@ def _has_table(values: dict[str, str]) -> bool:
 
 
 def _items(text: str) -> list[str]:
-    """An empty item keeps its place. Netica breaks a long string with a backslash."""
-    items = re.findall(rf'((?:{QUOTED}|[^,"])*+),', re.sub(r"\\\n\s*", "", text) + ",")
-    return list(map(unquoted, items)) if text.strip() else []
+    """Split a list at the commas outside quotes. An empty item keeps its place."""
+    if not text.strip():
+        return []
+    unbroken = re.sub(r"\\\n\s*", "", text)  # Netica breaks a long string with a backslash
+    items = re.findall(rf'((?:{QUOTED}|[^,"])*+),', unbroken + ",")
+    return [unquoted(item) for item in items]
 
 
 def _declare(found: Declarations, name: str, values: dict[str, str]) -> None:
-    """A state with no name is named by its title, its interval, its level, or else its position."""
-    states, titles, levels = (_items(values.get(key, "")) for key in ("states", "statetitles", "levels"))
+    """Declare a node's variable from its attributes.
+
+    A state with no name is named by its title, its interval, its level, or else its position.
+    """
+    states = _items(values.get("states", ""))
+    titles = _items(values.get("statetitles", ""))
+    levels = _items(values.get("levels", ""))
     if values.get("discrete") == "FALSE":
         if not levels:
             raise AspxError(f"{name!r} is a continuous node with no intervals; discretise it in Netica")
         found.declare_intervals(name, states or titles, levels)
         return
-    count = len(states or titles or levels) or _count(name, values)
-    choices = [names for names in (states, titles, levels) if len(names) == count]
-    found.declare(
-        name, [next(filter(None, names)) for names in zip(*choices, map(str, range(count)), strict=True)]
-    )
+    count = len(states or titles or levels) or _stated_count(name, values)
+    full_lists = [names for names in (states, titles, levels) if len(names) == count]
+    labels = []
+    for position in range(count):
+        given = [names[position] for names in full_lists if names[position]]
+        labels.append(given[0] if given else str(position))
+    found.declare(name, labels)
 
 
-def _count(name: str, values: dict[str, str]) -> int:
-    if not re.fullmatch("[0-9]{1,5}", count := values.get("numstates", "")):
+def _stated_count(name: str, values: dict[str, str]) -> int:
+    """Read the number of states of a node that does not list them."""
+    count = values.get("numstates", "")
+    if not re.fullmatch("[0-9]{1,5}", count):
         raise AspxError(f"{name!r} lists no states; add them")
     return int(count)
 
 
 def _read_table(found: Declarations, name: str, values: dict[str, str]) -> None:
+    """Fill a node's table from its probabilities, or from each row's resulting state, or else uniformly."""
     table = found.new_table(name, _items(values.get("parents", "")))
     words = re.sub("[(),]", " ", values.get("probs", values.get("functable", ""))).split()
     if "probs" in values:
@@ -126,5 +145,7 @@ def _read_table(found: Declarations, name: str, values: dict[str, str]) -> None:
 
 
 def _result(domain: Domain, word: str) -> str:
-    """A continuous node's result may be a number in one of its intervals."""
-    return word if domain.bins is None or number(word) is None else str(domain.labels[domain.code(word)])
+    """Name the state that an entry of a `functable` means. A continuous node's may be given by a number."""
+    if domain.bins is None or number(word) is None:
+        return word
+    return str(domain.labels[domain.code(word)])

@@ -1,6 +1,7 @@
-"""Hugin's NET language, as Hugin, SamIam, GeNIe, bnlearn, pgmpy and aGrUM write it."""
+"""Reads Hugin's NET language, as Hugin, SamIam, GeNIe, bnlearn, pgmpy and aGrUM write it."""
 
 import re
+from typing import Any
 
 from aspx._errors import AspxError
 from aspx._model.network import Network
@@ -39,34 +40,51 @@ _PHRASES = {"KIND": "'node'", "KEY": "an attribute and '='", "NAMES": "a name", 
 
 
 def read_net(text: str) -> Network:
-    found, tree = Declarations(), declarations.parse(_GRAMMAR, text, _PHRASES)
+    tree = declarations.parse(_GRAMMAR, text, _PHRASES)
+    found = Declarations()
     for kind, head, *parts in declarations.blocks(tree, "node"):
         with at_line(kind):
             name = unquoted(without_comments(head, COMMENT))
-            if others := [word for word in kind.split() if word not in ("discrete", "node")]:
-                raise AspxError(f"{name!r} is a {others[0]} node; only discrete chance nodes are read")
+            for word in kind.split():
+                if word not in ("discrete", "node"):
+                    raise AspxError(f"{name!r} is a {word} node; only discrete chance nodes are read")
             _declare(found, name, declarations.attributes(parts, COMMENT))
     for head, *parts in declarations.blocks(tree, "potential"):
         with at_line(head):
-            name, parents = declarations.halves(without_comments(head, COMMENT))
-            table = found.new_table(name := unquoted(name), found.names(parents))
-            if (data := declarations.attributes(parts, COMMENT).get("data")) is None:
-                raise AspxError(f"the potential of {name!r} has no data; {FULL_TABLES}")
-            fill(table, re.sub("[(),]", " ", data).split(), name)
+            _read_table(found, head, parts)
     return found.network()
 
 
+def _read_table(found: Declarations, head: str, parts: list[Any]) -> None:
+    """Read a `potential` block."""
+    child, parents = declarations.halves(without_comments(head, COMMENT))
+    name = unquoted(child)
+    table = found.new_table(name, found.names(parents))
+    data = declarations.attributes(parts, COMMENT).get("data")
+    if data is None:
+        raise AspxError(f"the potential of {name!r} has no data; {FULL_TABLES}")
+    fill(table, re.sub("[(),]", " ", data).split(), name)
+
+
 def _declare(found: Declarations, name: str, values: dict[str, str]) -> None:
-    """A state with an empty label is named by its interval, its number, or else its position."""
+    """Declare a node's variable from its attributes.
+
+    A state with an empty label is named by its interval, its truth value, its number, or else its position.
+    """
     if "states" not in values:
         raise AspxError(f"{name!r} lists no states; add them")
-    labels, numbers = (
-        [unquoted(word) for word in re.findall(rf'{QUOTED}|(?:{BRACKETED}|[^\s,"])++', values.get(key, ""))]
-        for key in ("states", "state_values")
-    )
-    if values.get("subtype") == "interval" and numbers:
+    labels = _items(values["states"])
+    numbers = _items(values.get("state_values", ""))
+    subtype = values.get("subtype")
+    if subtype == "interval" and numbers:
         found.declare_intervals(name, labels, numbers)
-    else:
-        others = ["false", "true"] if values.get("subtype") == "boolean" else numbers
-        others = others if len(others) == len(labels) else list(map(str, range(len(labels))))
-        found.declare(name, [label or other for label, other in zip(labels, others, strict=True)])
+        return
+    fallbacks = ["false", "true"] if subtype == "boolean" else numbers
+    if len(fallbacks) != len(labels):
+        fallbacks = [str(position) for position in range(len(labels))]
+    found.declare(name, [label or fallback for label, fallback in zip(labels, fallbacks, strict=True)])
+
+
+def _items(text: str) -> list[str]:
+    """Split a list at the spaces and commas that are outside quotes and brackets."""
+    return [unquoted(word) for word in re.findall(rf'{QUOTED}|(?:{BRACKETED}|[^\s,"])++', text)]

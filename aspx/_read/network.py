@@ -16,8 +16,10 @@ from aspx._read.net import COMMENT, read_net
 from aspx._read.uai import read_uai
 from aspx._read.xml_networks import read_xml
 
-MAX_BYTES, MAX_SAVED_BYTES = 100_000_000, 500_000_000
+MAX_BYTES = 100_000_000
+MAX_SAVED_BYTES = 500_000_000
 
+# Any white space and comments.
 _GAP = rf"(?:\s++|#[^\n]*+|{COMMENT})*+"
 _IN_GENIE = "open it in GeNIe, and save it as XDSL or Hugin NET"
 _IN_PGMPY = "copy its tables into a pgmpy network, and give that to aspx.from_network"
@@ -39,6 +41,7 @@ _FOREIGN_BEGINNINGS = {
 }
 _XML_SUFFIXES = (".xml", ".xmlbif", ".bifxml", ".xbif", ".xdsl", ".xbn")
 NETWORK_SUFFIXES = (".bif", ".net", ".oobn", ".dne", ".dnet", ".uai", *_XML_SUFFIXES, *_FOREIGN)
+# The first pattern that is found chooses the reader.
 # The last three find a file that begins wrongly, so that its grammar can say what was expected.
 _SIGNS = {
     rf"\A{_GAP}(?:BAYES|MARKOV)\b": read_uai,
@@ -52,7 +55,7 @@ _SIGNS = {
 
 
 def load(path: FilePath) -> Classifier:
-    """The classifier that `clf.save` or `aspx fit` wrote. Loading runs no code from the file.
+    """Load the classifier that `clf.save` or `aspx fit` wrote. Loading runs no code from the file.
 
     >>> import aspx
     >>> aspx.examples.admissions().save("admissions.json")
@@ -85,7 +88,7 @@ def read_network(path: FilePath, *, encoding: str = "utf-8-sig") -> Any:
 
 
 def as_network(source: Any) -> Network:
-    """A network from a path or a pgmpy object."""
+    """Make a network of a path or a pgmpy object."""
     if isinstance(source, Network):
         return source
     is_path = isinstance(source, str) or hasattr(source, "__fspath__")
@@ -93,13 +96,11 @@ def as_network(source: Any) -> Network:
 
 
 def load_network(path: FilePath, encoding: str = "utf-8-sig") -> Network:
+    """Read a network file, in the format that its content shows."""
     with reading(path) as file:
         data = read_bytes(file, MAX_BYTES)
-        start = data[:10_000].decode("utf-8-sig", "replace")
-        endings = (ending for ending, sign in _FOREIGN_BEGINNINGS.items() if re.match(sign, start))
         is_xml = re.match(rb"[\s\0\xef\xbb\xbf\xff\xfe]*<", data)
-        if (ending := next(endings, "" if is_xml else suffix(file))) in _FOREIGN:
-            raise AspxError("this is {}, which is not read; {}".format(*_FOREIGN[ending]))
+        _refuse_foreign(data, "" if is_xml else suffix(file))
         if is_xml:
             return read_xml(data)
         text = decode(data, encoding, "name its encoding with encoding= (--encoding)")
@@ -111,3 +112,15 @@ def load_network(path: FilePath, encoding: str = "utf-8-sig") -> Network:
         raise AspxError(
             "this is not a network in a known format; save it as BIF, Hugin NET, DNE, XMLBIF, XDSL or UAI"
         )
+
+
+def _refuse_foreign(data: bytes, ending: str) -> None:
+    """Refuse a format that is not read, as told by the file's beginning, or else by its name's `ending`."""
+    start = data[:10_000].decode("utf-8-sig", "replace")
+    for usual_ending, sign in _FOREIGN_BEGINNINGS.items():
+        if re.match(sign, start):
+            ending = usual_ending
+            break
+    if ending in _FOREIGN:
+        description, remedy = _FOREIGN[ending]
+        raise AspxError(f"this is {description}, which is not read; {remedy}")

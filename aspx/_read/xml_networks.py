@@ -1,4 +1,4 @@
-"""XMLBIF, and GeNIe's XDSL."""
+"""Reads the two XML formats of networks: XMLBIF, and GeNIe's XDSL."""
 
 import functools
 import io
@@ -21,15 +21,17 @@ _CUT_SHORT = (errors.XML_ERROR_NO_ELEMENTS, errors.XML_ERROR_UNCLOSED_TOKEN, err
 
 
 def read_xml(data: bytes) -> Network:
+    """Read XMLBIF or XDSL, whichever the root element shows."""
     # JavaBayes wrote its declaration in capitals, which XML forbids.
-    root = _tree(re.sub(rb"\A\W*<\?XML[^>]*", lambda start: start[0].lower(), data.lstrip()))
+    data = re.sub(rb"\A\W*<\?XML[^>]*", lambda start: start[0].lower(), data.lstrip())
+    root = _parse(data)
     if root.tag not in ("BIF", "smile"):
         raise AspxError(f"the XML root is <{root.tag}>; save the network as XMLBIF (<BIF>) or XDSL (<smile>)")
-    return _xmlbif(root) if root.tag == "BIF" else _xdsl(root)
+    return _read_xmlbif(root) if root.tag == "BIF" else _read_xdsl(root)
 
 
-def _tree(data: bytes) -> Element:
-    """With no namespaces, and no spaces around any text."""
+def _parse(data: bytes) -> Element:
+    """Parse the XML and return its root, with no namespaces, and no spaces around any text."""
     depth = 0
     element: Element
     try:
@@ -38,7 +40,8 @@ def _tree(data: bytes) -> Element:
             if depth > MAX_DEPTH:
                 raise AspxError(f"its elements are nested over the limit of {MAX_DEPTH} deep")
             if event == "end":
-                element.tag, element.text = element.tag.rpartition("}")[2], (element.text or "").strip()
+                element.tag = element.tag.rpartition("}")[2]
+                element.text = (element.text or "").strip()
     except ElementTree.ParseError as error:
         remedy = "the file may be cut short" if errors.messages[error.code] in _CUT_SHORT else "correct it"
         raise AspxError(f"this is not well-formed XML ({error}); {remedy}") from None
@@ -50,14 +53,16 @@ def _tree(data: bytes) -> Element:
 
 
 def _texts(element: Element, *tags: str) -> list[str]:
+    """List the text of each child that has one of these tags."""
     return [child.text or "" for child in element if child.tag in tags]
 
 
 def _words(element: Element, tag: str) -> list[str]:
+    """List the words in all the children that have this tag."""
     return " ".join(_texts(element, tag)).split()
 
 
-def _xmlbif(root: Element) -> Network:
+def _read_xmlbif(root: Element) -> Network:
     found = Declarations()
     for variable in root.iterfind("NETWORK/VARIABLE"):
         name = variable.findtext("NAME", "")
@@ -71,20 +76,24 @@ def _xmlbif(root: Element) -> Network:
         table = found.new_table(name, _texts(definition, "GIVEN"))
         # Version 0.2 calls a definition a probability, and varies the variable itself slowest.
         version = root.get("VERSION", "0.2" if definition.tag == "PROBABILITY" else "0.3")
-        fill(np.moveaxis(table, -1, 0) if version == "0.2" else table, _words(definition, "TABLE"), name)
+        if version == "0.2":
+            table = np.moveaxis(table, -1, 0)
+        fill(table, _words(definition, "TABLE"), name)
     return found.network()
 
 
-def _xdsl(root: Element) -> Network:
+def _read_xdsl(root: Element) -> Network:
     if root.find("dynamic") is not None:
         raise AspxError(
             "this is a dynamic network, with a <dynamic> section; unroll it in GeNIe, and save that"
         )
-    found, nodes = Declarations(), root.findall("nodes/*")
+    found = Declarations()
+    nodes = root.findall("nodes/*")
     by_agrum = any(genie.get("app", "").startswith("aGrUM") for genie in root.iterfind("extensions/genie"))
     for node in nodes:
-        _check_kind(node.get("id", ""), node.tag, "cpt", "deterministic", "noisymax")
-        _declare(found, node.get("id", ""), node)
+        name = node.get("id", "")
+        _check_kind(name, node.tag, "cpt", "deterministic", "noisymax")
+        _declare(found, name, node)
     for node in nodes:
         name = node.get("id", "")
         table = found.new_table(name, found.names(node.findtext("parents", "")))
@@ -102,51 +111,69 @@ def _xdsl(root: Element) -> Network:
 
 
 def _declare(found: Declarations, name: str, node: Element) -> None:
-    """States with no ids are intervals, or else the numbers in the node's one other list."""
+    """Declare an XDSL node's variable.
+
+    States with no ids are intervals, or else the numbers in the node's one other list.
+    """
     ids = [state.get("id", "") for state in node.iterfind("state")]
-    points = [(part.text or "").split() for part in node if part.tag not in _NODE_PARTS]
-    if edges := _words(node, "intervals"):
+    edges = _words(node, "intervals")
+    if edges:
         found.declare_intervals(name, ids, edges)
-    elif ids and all(ids):
+        return
+    if ids and all(ids):
         found.declare(name, ids)
-    elif len(points) == 1 and len(ids) in (0, len(points[0])) and None not in map(number, points[0]):
-        found.declare(name, points[0])
-    else:
-        raise AspxError(f"the states of {name!r} have no ids, intervals or numbers; give them ids")
+        return
+    other_lists = [(part.text or "").split() for part in node if part.tag not in _NODE_PARTS]
+    if len(other_lists) == 1:
+        points = other_lists[0]
+        if len(ids) in (0, len(points)) and None not in map(number, points):
+            found.declare(name, points)
+            return
+    raise AspxError(f"the states of {name!r} have no ids, intervals or numbers; give them ids")
 
 
 def _noisy_max(name: str, node: Element, shape: tuple[int, ...]) -> Array:
-    """The variable has the first of the states that its parents and the leak each cause (Díez 1993).
+    """Expand a noisy-MAX node into its full table (Díez 1993).
 
+    Each parent and the leak cause a state, and the variable has the first of those, which is the strongest.
     The parameters have a row for each state of each parent, in the order of `strengths`, and then the leak's.
     """
-    *sizes, count = shape
-    fill(rows := np.empty((sum(sizes) + 1, count)), _words(node, "parameters"), name)
+    *parent_sizes, size = shape
+    parent_states = sum(parent_sizes)
+    rows = np.empty((parent_states + 1, size))
+    fill(rows, _words(node, "parameters"), name)
     if not ((rows >= 0) & (rows <= 1)).all():
         raise AspxError(f"the parameters of {name!r} are not all from 0 to 1; correct them")
-    strengths = _words(node, "strengths") or [str(code) for size in sizes for code in range(size)]
-    causes, starts = [rows[-1]], [0, *itertools.accumulate(sizes)]
-    for start, end in itertools.pairwise(starts):
-        order = {code: row for row, code in enumerate(strengths[start:end], start)}
-        if len(strengths) != starts[-1] or order.keys() != set(codes := list(map(str, range(end - start)))):
+    strengths = _words(node, "strengths")
+    if not strengths:
+        strengths = [str(code) for parent_size in parent_sizes for code in range(parent_size)]
+    causes = [rows[-1]]
+    for start, end in itertools.pairwise([0, *itertools.accumulate(parent_sizes)]):
+        codes = [str(code) for code in range(end - start)]
+        row_of = {code: row for row, code in enumerate(strengths[start:end], start)}
+        if len(strengths) != parent_states or row_of.keys() != set(codes):
             raise AspxError(f"the strengths of {name!r} do not list each parent's states once; correct them")
-        causes.append(rows[[order[code] for code in codes]])
+        causes.append(rows[[row_of[code] for code in codes]])
     return functools.reduce(_stronger, causes)
 
 
 def _stronger(table: Array, cause: Array) -> Array:
-    """Adds a parent. Nothing is subtracted, so a zero stays exact and a tiny probability keeps its digits."""
+    """Add an axis for a parent: find the distribution of the stronger of the table's state and the cause's.
+
+    Nothing is subtracted, so a zero stays exact and a tiny probability keeps its digits.
+    """
     table = table[..., None, :]
     return np.asarray(table * (cause + _weaker(cause)) + _weaker(table) * cause)
 
 
 def _weaker(table: Array) -> Array:
-    """For each state, the probability of the states after it."""
+    """Sum, for each state, the probabilities of the states after it."""
     after = np.zeros_like(table)
     after[..., -2::-1] = table[..., :0:-1].cumsum(axis=-1)
     return after
 
 
 def _check_kind(name: str, kind: str, *read: str) -> None:
+    """Refuse a node whose kind is none of those that are `read`."""
     if kind not in read:
         raise AspxError(f"{name!r} is a node of the type {kind[:40]!r}, which is not read; {FULL_TABLES}")
