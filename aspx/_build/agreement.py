@@ -22,7 +22,7 @@ _FEWEST_PROBES, _MOST_PROBES = 200, 2000
 
 
 def predictions(estimator: Estimator, data: SampleRows) -> Array:
-    """The model's own decisions on the data."""
+    """Ask the model for its own decisions on the data."""
     try:
         with warnings.catch_warnings(action="ignore"):  # of the columns' names
             return np.ravel(estimator.whole.predict(data.inputs))
@@ -55,8 +55,10 @@ def check_beside_cuts(model: Model, estimator: Estimator, features: Features, de
 
     So a version of a library whose rules have changed cannot be misread in silence.
     """
-    sizes, random = model.schema.sizes[:-1], np.random.default_rng(0)
+    sizes = model.schema.sizes[:-1]
+    random = np.random.default_rng(0)
     count = min(max(2 * max(sizes), _FEWEST_PROBES), _MOST_PROBES)
+    # An end is twice a code, plus 1 for the upper end of that code's range.
     ends = np.column_stack([random.permutation(max(count, 2 * size))[:count] % (2 * size) for size in sizes])
     points, upper = np.divmod(ends, 2)
     ours = model.probabilities(points, model.schema.width)
@@ -70,6 +72,7 @@ def check_beside_cuts(model: Model, estimator: Estimator, features: Features, de
 
 
 def misread(last: Any) -> AspxError:
+    """Make the error for a model whose predictions aspx does not reproduce."""
     return AspxError(
         f"aspx's reading of this {type(last).__name__} does not give its predictions at and beside its cuts, "
         "so one of its settings, or this version of its library, is not supported; pass the rows that it was "

@@ -38,7 +38,7 @@ def domain_of(name: Label, need: Need, column: Column | None) -> Domain | None:
 
 
 def _listed_domain(name: Label, need: Need, column: Column | None, blank: list[None]) -> Domain:
-    """The values that the model lists, and any others that the data has and the model takes."""
+    """Make a domain of the values that the model lists, and any others that the data has and it takes."""
     labels = [plain(value) for value in need.values or ()]
     has_other = need.others and column is None
     if has_other:
@@ -61,7 +61,7 @@ def _as_code(value: Label) -> Label:
 
 
 def numbers_in(column: Column) -> Array | None:
-    """The distinct numbers in a column, with NaN for a blank; or None if it holds anything else."""
+    """Find the distinct numbers in a column, with NaN for a blank; or give None if it holds anything else."""
     if numpy_type(column.dtype).kind != "O":
         return np.asarray(pd.Series(column.unique()).astype(float))
     cells = [plain(cell) for cell in column.unique()]
@@ -90,12 +90,13 @@ def number_domain(
     is_count = whole and present[0] >= 0 and stray_cuts and bool((cuts < 0).any())
     dtype = numpy_type(column.dtype)
     bits = 8 * dtype.itemsize if dtype.kind == "f" else 64
-    bins = split_bins(cuts.tolist(), NumberType(whole, bits), (0, math.inf) if is_count else UNLIMITED)
+    limits = (0, math.inf) if is_count else UNLIMITED
+    bins = split_bins(cuts.tolist(), NumberType(whole, bits), limits)
     return Domain(name, [*bins.labels, *blank], bins)
 
 
 def _cuts_beyond(cuts: Array, flag: Array, stray_cuts: bool) -> bool:
-    """Whether the model has a cut which shows that it was fitted on more than a flag's two values."""
+    """Say whether the model has a cut which shows that it was fitted on more than a flag's two values."""
     low, high = flag
     if stray_cuts:
         return bool(((cuts >= high) & (cuts < high + 1)).any())

@@ -16,8 +16,9 @@ from aspx._model.trees import LEAF, Trees, preorder
 
 
 class Tree(NamedTuple):
-    """A number goes left if it is at most the `cut`. A node with one of the `sets` tests a category's code.
+    """One tree, as arrays with an entry for each node.
 
+    A number goes left if it is at most the `cut`. A node with one of the `sets` tests a category's code.
     A leaf has a negative number for each child. Its `scores` are for the class `of`, or else one for each.
     `learnt` marks the nodes that show that the training data had missing values.
     """
@@ -47,6 +48,7 @@ class Categories(NamedTuple):
     others: bool = False
 
     def codes(self, cells: Array) -> Array:
+        """Turn cells into the codes that the trees test. If they are `coded`, an unknown value is NaN."""
         if not self.coded:
             return cells.astype(float)
         positions = {label: code for code, label in enumerate(self.values) if label == label}
@@ -71,8 +73,10 @@ class Dump:
     score_divisor: float = 1.0
 
     def needs(self, takes_blanks: bool) -> dict[int, Need]:
-        """By column, what tells its values apart."""
-        cuts, learnt, needs = self._joined("cut"), self._joined("learnt"), {}
+        """Find, for each column that matters, what tells its values apart."""
+        cuts = self._joined("cut")
+        learnt = self._joined("learnt")
+        needs = {}
         coded = {column for column, categories in self.categories.items() if categories.coded}
         for column in {*self._nodes, *coded}:
             nodes = self._nodes.get(column, np.empty(0, int))
@@ -83,7 +87,8 @@ class Dump:
                 takes_blanks=takes_blanks,
                 expects_blanks=takes_blanks and bool(learnt[nodes].any()),
             )
-            if (categories := self.categories.get(column)) is not None:
+            categories = self.categories.get(column)
+            if categories is not None:
                 needs[column] = needs[column]._replace(
                     values=categories.values,
                     open_ended=True,
@@ -94,7 +99,7 @@ class Dump:
         return needs
 
     def with_single_score(self) -> Dump:
-        """The same two-class model, with its decision function as the second class's total."""
+        """Restate a two-class model so that its decision function is the second class's total."""
         trees = []
         for tree in self.trees:
             if tree.of is None:
@@ -113,52 +118,69 @@ class Dump:
         for root, tree in zip(self._roots, self.trees, strict=True):
             classes = slice(None) if tree.of is None else tree.of
             scores[root : root + len(tree.left), classes] = tree.scores
-        firsts = self._roots.repeat([len(tree.left) for tree in self.trees])
-        order, end = preorder(self._roots, np.where(left < 0, LEAF, left + firsts), right + firsts)
+        # Each tree numbers its nodes from 0, so a child's number among all the nodes counts from its root.
+        offsets = self._roots.repeat([len(tree.left) for tree in self.trees])
+        order, end = preorder(self._roots, np.where(left < 0, LEAF, left + offsets), right + offsets)
         nodes = ranked[order], limit[order], end, scores[order]
         return Trees(np.array(owners, int), ranks, *nodes, self.base, self.link, self.divisor)
 
     def _ranked(
         self, columns: Mapping[int, tuple[int, Array]]
     ) -> tuple[list[int], list[Array], Array, Array]:
-        """The `owners` and `ranks` of `Trees`, and for each node, which ranks it tests and its limit."""
-        cuts, missing_left = self._joined("cut"), self._joined("missing_left")
-        ranked, limit = np.full(len(cuts), LEAF, np.int32), np.zeros(len(cuts), np.int32)
-        numbers: dict[tuple[int, bytes], int] = {}
-        owners, ranks = list[int](), list[Array]()
+        """Restate each node's test as a ranking of an observation's codes, and a limit on the rank.
 
-        def number(o: int, rank: Array) -> int:
+        A code goes left if its rank is at most the limit. The result has the `owners` and `ranks` of `Trees`,
+        and for each node, the index of its ranking and its limit.
+        """
+        cuts = self._joined("cut")
+        missing_left = self._joined("missing_left")
+        ranked = np.full(len(cuts), LEAF, np.int32)
+        limit = np.zeros(len(cuts), np.int32)
+        indices: dict[tuple[int, bytes], int] = {}
+        owners: list[int] = []
+        ranks: list[Array] = []
+
+        def index_of(observation: int, rank: Array) -> int:
+            """Find this ranking among the `ranks`, and add it if it is new."""
             rank = rank.astype(np.int32)
-            if (key := (o, rank.tobytes())) not in numbers:
-                numbers[key] = len(ranks)
-                owners.append(o)
+            key = observation, rank.tobytes()
+            if key not in indices:
+                indices[key] = len(ranks)
+                owners.append(observation)
                 ranks.append(rank)
-            return numbers[key]
+            return indices[key]
 
         sets = {}
         for root, tree in zip(self._roots, self.trees, strict=True):
             sets.update({root + at: codes for at, codes in tree.sets.items()})
         for column, nodes in self._nodes.items():
-            o, values = columns[column]
+            observation, values = columns[column]
             low, high = self.gaps.get(column, (0, 0))
             missing = np.isnan(values) | ((low < values) & (values <= high))
             if column in self.categories:
-                for node in filter(sets.__contains__, nodes.tolist()):
-                    goes_left = np.isin(values, sets[node]) != self.sets_go_right
-                    ranked[node] = number(o, ~np.where(missing, missing_left[node], goes_left))
+                # A test of a set ranks the codes that go left 0, and the others 1.
+                for node in nodes.tolist():
+                    if node in sets:
+                        goes_left = np.isin(values, sets[node]) != self.sets_go_right
+                        goes_right = ~np.where(missing, missing_left[node], goes_left)
+                        ranked[node] = index_of(observation, goes_right)
+            # A number's rank is the count of cuts below it. A blank ranks first or last, as the node has it.
             numeric = nodes[ranked[nodes] == LEAF]
             own_cuts, limit[numeric] = np.unique(cuts[numeric], return_inverse=True)
-            for goes_left in np.unique(missing_left[numeric]):
-                blank_rank = 0 if goes_left else len(own_cuts)
+            for blank_goes_left in np.unique(missing_left[numeric]):
+                blank_rank = 0 if blank_goes_left else len(own_cuts)
                 rank = np.where(missing, blank_rank, np.searchsorted(own_cuts, values))
-                ranked[numeric[missing_left[numeric] == goes_left]] = number(o, rank)
+                alike = numeric[missing_left[numeric] == blank_goes_left]
+                ranked[alike] = index_of(observation, rank)
         return owners, ranks, ranked, limit
 
     def _joined(self, part: str) -> Array:
+        """Concatenate this field of all the trees."""
         return np.concatenate([getattr(tree, part) for tree in self.trees])
 
     @cached_property
     def _roots(self) -> Array:
+        """The position of each tree's root among the nodes of all the trees."""
         return np.cumsum([0, *(len(tree.left) for tree in self.trees)])[:-1]
 
     @cached_property

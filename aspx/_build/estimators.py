@@ -21,7 +21,9 @@ _THRESHOLDED = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
 
 @dataclass
 class Estimator:
-    """The `whole` is what predicts. Its `steps` feed the `last` model, whose scores a `calibration` may bend.
+    """A fitted estimator, taken apart.
+
+    The `whole` is what predicts. Its `steps` feed the `last` model, whose scores a `calibration` may bend.
 
     A `wrapper` may decide by a threshold. `unread` names each part that aspx cannot read.
     """
@@ -35,6 +37,7 @@ class Estimator:
 
     @classmethod
     def of(cls, model: Any) -> Estimator:
+        """Take a model apart, through all the pipelines and wrappers around its last model."""
         estimator = cls(_as_classifier(model))
         inner = estimator.whole
         while inner is not None:
@@ -50,9 +53,9 @@ class Estimator:
 
     @property
     def classes(self) -> Array:
-        return np.asarray(
-            getattr(self.whole, "classes_", None) if self.wrapper is None else self.last.classes_
-        )
+        if self.wrapper is not None:
+            return np.asarray(self.last.classes_)
+        return np.asarray(getattr(self.whole, "classes_", None))
 
     def snapshot(self) -> Any:
         """Copy the whole, so that to fit it again changes nothing. The copy shares the last model's trees."""
@@ -72,9 +75,11 @@ class Estimator:
             return None
         on_scores = wrapper.response_method == "decision_function"
         if is_sklearn(wrapper, "TunedThresholdClassifierCV"):
-            label, level = wrapper._curve_scorer._get_pos_label(), wrapper.best_threshold_
+            label = wrapper._curve_scorer._get_pos_label()
+            level = wrapper.best_threshold_
         else:
-            label, level = wrapper.pos_label, wrapper.threshold
+            label = wrapper.pos_label
+            level = wrapper.threshold
         if level == "auto":
             level = 0.0 if on_scores else 0.5
         if on_scores:
@@ -108,6 +113,7 @@ class Estimator:
 
 
 def _calibration(calibrated: Any) -> Calibration:
+    """Read the one curve of a calibrated two-class model."""
     (curve,) = calibrated.calibrators
     if calibrated.method == "sigmoid":
         parameters = [curve.a_, curve.b_]
@@ -121,7 +127,8 @@ def _calibration(calibrated: Any) -> Calibration:
 
 def _as_classifier(model: Any) -> Any:
     """Give a native Booster the methods of a classifier, and refuse by name what is no fitted classifier."""
-    library, name = type(model).__module__.partition(".")[0], type(model).__name__
+    library = type(model).__module__.partition(".")[0]
+    name = type(model).__name__
     if (library, name) == ("xgboost", "Booster"):
         return xgboost_trees.as_classifier(model)
     if (library, name) == ("lightgbm", "Booster"):

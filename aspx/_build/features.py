@@ -27,7 +27,7 @@ from aspx._wording import shown
 
 
 class Features:
-    """`needs` has what matters of each of the `observations`, by its name.
+    """An estimator's features as `observations`. `needs` has what matters of each, by its name.
 
     The `first` step takes the features, as any `data` has them. `unread` names the parts that keep their
     values from being known.
@@ -43,11 +43,17 @@ class Features:
         target: Label,
         unread: list[str],
     ) -> None:
-        given = {} if domains is None else {x.name: x for x in observation_domains(domains, target)}
-        self._data, self.dtypes = data, {} if data is None else dict(data.frame.dtypes)
+        given = {}
+        if domains is not None:
+            given = {domain.name: domain for domain in observation_domains(domains, target)}
+        self._data = data
+        self.dtypes = {} if data is None else dict(data.frame.dtypes)
         self.types = InputTypes({name: str(numpy_type(dtype)) for name, dtype in self.dtypes.items()})
         names = _names(first, list(given), data)
-        self.form = ("frame" if names_of(first) else "array") if data is None else data.form
+        if data is not None:
+            self.form = data.form
+        else:
+            self.form = "frame" if names_of(first) else "array"
         groups = _groups(one_hot, names)
         if target in (*names, *groups):
             raise AspxError(
@@ -56,16 +62,21 @@ class Features:
         self.needs = _needs_by_observation(names, groups, needs)
         given |= {name: Domain(name, columns) for name, columns in groups.items()}
         self.observations = self._domains(given, unread)
-        blanks = [x.name for x in self.observations if x.name not in groups and self._may_gain_blank(x)]
+        ungrouped = [domain for domain in self.observations if domain.name not in groups]
+        blanks = [domain.name for domain in ungrouped if self._may_gain_blank(domain)]
         self.layout = Layout(tuple(names), groups, tuple(blanks))
         self._coded = []
         self._ends: dict[Label, tuple[list[float], list[float]]] = {}
         if is_sklearn(first, "CategoricalNB") and not groups:
             self._coded = _textual_domains(self.observations, first.n_categories_)
-        sampled = [x.name for x in given.values() if x.name in self.needs and _samples(x, self.needs[x.name])]
+        sampled = []
+        for domain in given.values():
+            if domain.name in self.needs and _is_partial_grid(domain, self.needs[domain.name]):
+                sampled.append(domain.name)
         self.notes = (*grid_notes(sampled), *count_notes(self.observations))
 
     def _domains(self, given: Mapping[Label, Domain], unread: list[str]) -> list[Domain]:
+        """Find each observation's domain, unless it is `given`. Refuse those whose values are not known."""
         domains: dict[Label, Domain | None] = {}
         for name, need in self.needs.items():
             if name in given:
@@ -76,7 +87,8 @@ class Features:
                 if self._cannot_be_blank(name):
                     need = need._replace(expects_blanks=False)
                 domains[name] = domain_of(name, need, self._data.frame[name])
-        if absent := [name for name, domain in domains.items() if domain is None]:
+        absent = [name for name, domain in domains.items() if domain is None]
+        if absent:
             cause = "every number makes a difference to the model"
             if unread:
                 cause = f"aspx cannot read {unread[-1]}"
@@ -87,11 +99,12 @@ class Features:
         return [domain for domain in domains.values() if domain is not None]
 
     def _cannot_be_blank(self, name: Label) -> bool:
-        """Whether a blank would turn this column into float64, and so change how narrow ones are rounded."""
+        """Say whether a blank would make this column float64, and so change how narrow ones are rounded."""
         dtype = self.dtypes.get(name)
         return self.types.narrow and isinstance(dtype, np.dtype) and dtype.kind in "biu"
 
     def _may_gain_blank(self, domain: Domain) -> bool:
+        """Say whether the model would take a blank here, though it has seen none and the domain has none."""
         need = self.needs[domain.name]
         passes_as_blank = need.takes_blanks and not need.expects_blanks
         return None not in domain.labels and passes_as_blank and bool(need.columns)
@@ -102,8 +115,10 @@ class Features:
         columns = {}
         for o, domain in enumerate(self.observations):
             cells = self._cells(domain)
-            places = points[:, o] + len(domain) * upper[:, o] if domain.bins is not None else points[:, o]
-            columns[domain.name] = cells.take(places).reset_index(drop=True)
+            indices = points[:, o]
+            if domain.bins is not None:
+                indices = indices + len(domain) * upper[:, o]  # the upper ends follow the lower ones
+            columns[domain.name] = cells.take(indices).reset_index(drop=True)
         taken = self.layout.taken(columns)
         frame = pd.DataFrame({name: self._typed(name, column) for name, column in taken.items()})
         return frame if self.form == "frame" else self._as_matrix(frame)
@@ -120,6 +135,7 @@ class Features:
             ) from error
 
     def _as_matrix(self, frame: pd.DataFrame) -> Any:
+        """Turn a frame into an array or a sparse matrix, whichever the estimator takes."""
         from scipy.sparse import csr_matrix
 
         is_object_array = self._data is not None and set(self.types.dtypes.values()) == {"object"}
@@ -127,7 +143,7 @@ class Features:
         return csr_matrix(array) if self.form == "sparse" else array
 
     def _cells(self, domain: Domain) -> Column:
-        """What the estimator gets for each code. Ranges come twice: their lower ends, then the upper."""
+        """List what the estimator gets for each code. Ranges come twice: the lower ends, then the upper."""
         if domain in self._coded:
             return pd.Series(range(len(domain)))
         if domain.bins is not None and self._data is not None and not self.needs[domain.name].columns:
@@ -142,12 +158,16 @@ class Features:
             return pd.Series([value_for(domain, code, None) for code in range(len(domain))])
         column = domain.column(np.arange(len(domain)))
         # 0.1 in 32 bits is above 0.1 in 64, so the estimator must get such floats as they were given.
-        column = column.astype(np.float32) if _are_float32(domain.labels) else column
-        return column if self.needs[domain.name].blank is None else column.where(column.notna(), math.nan)
+        if _are_float32(domain.labels):
+            column = column.astype(np.float32)
+        if self.needs[domain.name].blank is None:
+            return column
+        return column.where(column.notna(), math.nan)
 
     def _typed(self, name: Label, column: pd.Series) -> pd.Series:
         """Give a column the type that it has in the data, if that holds its values."""
-        need, dtype = self.needs.get(name, Need()), self.dtypes.get(name)
+        need = self.needs.get(name, Need())
+        dtype = self.dtypes.get(name)
         if need.pandas:
             ranked = bool(getattr(dtype, "ordered", False))
             unseen = ordered(set(column.dropna()).difference(need.values or ()))
@@ -164,7 +184,7 @@ class Features:
 
 
 def _ends(bins: Bins) -> tuple[list[float], list[float]]:
-    """The least and the greatest number of each bin. An end that is unbounded becomes one near the other."""
+    """Find the least and the greatest number of each bin. An unbounded end becomes one near the other."""
     lows, highs = [], []
     for code in range(len(bins.labels)):
         low, high = bins.span(code, code)
@@ -182,6 +202,7 @@ def _ends(bins: Bins) -> tuple[list[float], list[float]]:
 def _needs_by_observation(
     names: list[Label], groups: Mapping[Label, tuple[Label, ...]], needs: Needs
 ) -> dict[Label, Need]:
+    """Key the columns' needs by observation, with those of a group of dummy columns merged."""
     owner = {column: name for name, columns in groups.items() for column in columns}
     uses: dict[Label, list[Need]] = {}
     for at, name in enumerate(names):
@@ -193,7 +214,8 @@ def _names(first: Any, given: list[Label], data: SampleRows | None) -> list[Labe
     """Name the features. An estimator that has no names for them takes those given, if they are for all."""
     if data is not None:
         return list(data.frame)
-    if names := names_of(first):
+    names = names_of(first)
+    if names:
         return names
     count = getattr(first, "n_features_in_", len(given))
     if count and set(given) < set(default_names(count)):
@@ -208,6 +230,7 @@ def _names(first: Any, given: list[Label], data: SampleRows | None) -> list[Labe
 
 
 def grid_notes(names: list[Label]) -> list[str]:
+    """Say which columns have only some of the numbers that the model tells apart."""
     if not names:
         return []
     return [f"This holds only on the grid given for {_some(names)}: the model takes other numbers too."]
@@ -222,17 +245,17 @@ def count_notes(observations: Iterable[Domain]) -> list[str]:
 
 
 def _some(names: list[Label]) -> str:
+    """List a few names, or count many."""
     return ", ".join(map(shown, names)) if len(names) <= 5 else f"{len(names)} features"
 
 
 def _groups(one_hot: Any, names: list[Label]) -> dict[Label, tuple[Label, ...]]:
+    """Check the user's `one_hot`, and map each of its observations to its dummy columns."""
     if not isinstance(one_hot, Mapping | None):
         raise AspxError(f"one_hot must map each observation to its dummy columns, not be {a_type(one_hot)}")
-    groups = {plain(name): tuple(several(columns)) for name, columns in (one_hot or {}).items()}
-    groups = {
-        name: tuple(x if x in names or (y := str(x).replace(" ", "_")) not in names else y for x in columns)
-        for name, columns in groups.items()
-    }
+    groups = {}
+    for name, dummies in (one_hot or {}).items():
+        groups[plain(name)] = tuple(_as_model_spells(column, names) for column in several(dummies))
     listed = list(itertools.chain(*groups.values()))
     others = [name for name in names if name not in listed]
     if twice := repeated([*listed, *others, *groups]):
@@ -250,16 +273,27 @@ def _groups(one_hot: Any, names: list[Label]) -> dict[Label, tuple[Label, ...]]:
     return groups
 
 
-def _samples(domain: Domain, need: Need) -> bool:
-    """Whether its values are numbers, and the model tells apart others that they leave out."""
+def _as_model_spells(column: Label, names: list[Label]) -> Label:
+    """Write `_` for each space in a column's name, as LightGBM does, if the model has it only so."""
+    if column in names:
+        return column
+    underscored = str(column).replace(" ", "_")
+    return underscored if underscored in names else column
+
+
+def _is_partial_grid(domain: Domain, need: Need) -> bool:
+    """Say whether its values are numbers, and the model tells apart others that they leave out."""
     numbers = [x for x in domain.labels if isinstance(x, int | float)]
     if domain.bins is not None or need.values is not None or set(numbers) <= {0, 1}:
         return False
-    return need.cuts is None or len(set(np.searchsorted(need.cuts, numbers))) <= len(need.cuts)
+    if need.cuts is None:
+        return True
+    ranges_hit = set(np.searchsorted(need.cuts, numbers))
+    return len(ranges_hit) < len(need.cuts) + 1
 
 
 def _are_float32(labels: Iterable[Label]) -> bool:
-    """Whether they are floats of 32 bits, as 0.10000000149011612 shows itself to be."""
+    """Say whether they are floats of 32 bits, as 0.10000000149011612 shows itself to be."""
     floats = [label for label in labels if label is not None]
     if not all(isinstance(label, int | float) and abs(label) < 1e38 for label in floats):
         return False
@@ -268,13 +302,17 @@ def _are_float32(labels: Iterable[Label]) -> bool:
 
 
 def _textual_domains(observations: list[Domain], counts: Array) -> list[Domain]:
-    """A bare CategoricalNB takes numbers. A domain of as many text labels names those numbers in order."""
-    textual = [
-        domain
-        for domain, count in zip(observations, counts, strict=True)
-        if len(domain) == count and any(isinstance(x, str) and number(x) is None for x in domain.labels)
-    ]
-    if unsorted := [domain for domain in textual if list(domain.labels) != ordered(domain.labels)]:
+    """Find the domains whose labels stand for the codes 0, 1 and so on, and warn of any that are not sorted.
+
+    A bare CategoricalNB takes numbers. A domain of as many text labels names those numbers in order.
+    """
+    textual = []
+    for domain, count in zip(observations, counts, strict=True):
+        has_words = any(isinstance(label, str) and number(label) is None for label in domain.labels)
+        if len(domain) == count and has_words:
+            textual.append(domain)
+    unsorted = [domain for domain in textual if list(domain.labels) != ordered(domain.labels)]
+    if unsorted:
         warn(
             f"the values of {listing([domain.name for domain in unsorted])} are taken for the codes "
             f"0, 1, ... in the order given, as in {listing(unsorted[0].labels)}, but OrdinalEncoder would "

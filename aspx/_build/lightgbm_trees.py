@@ -62,7 +62,7 @@ def is_lightgbm(model: Any) -> bool:
 
 
 def rounds_to_float32(inputs: Any) -> bool:
-    """Whether LightGBM rounds these inputs to 32 bits, as it does an array of integers."""
+    """Say whether LightGBM rounds these inputs to 32 bits, as it does an array of integers."""
     return not isinstance(inputs, pd.DataFrame) and inputs.dtype.kind in "biu"
 
 
@@ -80,8 +80,10 @@ def read_lightgbm(model: Any, sample: Any) -> Dump:
     trees = [_tree(tree["tree_structure"], at % classes, gaps) for at, tree in enumerate(dump["tree_info"])]
     if sample is not None and rounds_to_float32(sample):
         trees = [tree._replace(cut=_rounded(tree.cut)) for tree in trees]
-    steepness = float(dict(setting.split(":") for setting in settings).get("sigmoid", 1))
-    divisor = (len(trees) // classes if dump["average_output"] else 1) / steepness
+    options = dict(setting.split(":") for setting in settings)
+    steepness = float(options.get("sigmoid", 1))
+    averaged_rounds = len(trees) // classes if dump["average_output"] else 1
+    divisor = averaged_rounds / steepness
     categories = _categories(booster, dump, trees, sample)
     return boosted(
         trees, np.zeros(classes), _HALF * divisor, divisor=divisor, categories=categories, gaps=gaps
@@ -89,21 +91,25 @@ def read_lightgbm(model: Any, sample: Any) -> Dump:
 
 
 def _rounded(cuts: Array) -> Array:
+    """Move the cuts to where they lie for integers that are first rounded to 32 bits."""
     return np.where(np.abs(cuts) > 1, float32_cuts(cuts), cuts)
 
 
 def _tree(root: Any, of: int, gaps: dict[int, Sequence[float]]) -> Tree:
     """Read one tree, and add to the `gaps` each column in which it takes zero for a blank."""
-    nodes, rows = [root], list[tuple[Any, ...]]()
+    nodes = [root]
+    rows: list[tuple[Any, ...]] = []  # for each node, its entry in each of a `Tree`'s arrays
     sets: dict[int, Sequence[int]] = {}
     for at, node in enumerate(nodes):  # the list grows by each node's children
         if "leaf_value" in node:
             rows.append((LEAF, LEAF, LEAF, 0.0, False, False, node["leaf_value"]))
             continue
-        column, missing_type = node["split_feature"], node["missing_type"]
+        column = node["split_feature"]
+        missing_type = node["missing_type"]
         if node["decision_type"] == "==":
             sets[at] = list(map(int, str(node["threshold"]).split("||")))
-            cut, missing_left = math.inf, False
+            cut = math.inf
+            missing_left = False
         else:
             cut = _cut(node["threshold"])
             missing_left = cut >= 0 if missing_type == "None" else node["default_left"]
@@ -111,17 +117,19 @@ def _tree(root: Any, of: int, gaps: dict[int, Sequence[float]]) -> Tree:
                 gaps[column] = _BELOW_ZERO, _ZERO
         rows.append((len(nodes), len(nodes) + 1, column, cut, missing_left, missing_type == "NaN", 0.0))
         nodes += node["left_child"], node["right_child"]
-    return Tree._make([*map(np.array, zip(*rows, strict=True)), of, sets])
+    arrays = [np.array(entries) for entries in zip(*rows, strict=True)]
+    return Tree._make([*arrays, of, sets])
 
 
 def _cut(threshold: float) -> float:
+    """Turn a dumped threshold into a cut, allowing for how LightGBM writes infinity and rounds to zero."""
     if abs(threshold) >= _INFINITY:
         return math.copysign(math.inf, threshold)
     return _BELOW_ZERO if threshold == -_ZERO else threshold
 
 
 def _declared(booster: Any) -> list[int]:
-    """The columns that the model splits by sets of codes. A reloaded one has them under another key."""
+    """List the columns that the model splits by sets of codes. A reloaded one has them under another key."""
     return list(booster.params.get("categorical_column") or booster.params.get("categorical_feature") or [])
 
 
@@ -133,7 +141,8 @@ def _categories(booster: Any, dump: Any, trees: list[Tree], sample: Any) -> dict
     """
     categories = {}
     for column, name in enumerate(dump["feature_names"]):
-        if codes := dump["feature_infos"].get(name, {}).get("values"):
+        codes = dump["feature_infos"].get(name, {}).get("values")
+        if codes:
             pooled = any(tree.learnt[tree.column == column].any() for tree in trees)
             known = sorted(code for code in codes if code >= 0)
             categories[column] = Categories(known, coded=False, others=pooled)

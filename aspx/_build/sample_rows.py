@@ -20,7 +20,10 @@ class RejectedRows(AspxError):
 
 
 class SampleRows(NamedTuple):
-    """`inputs` are the rows as the model takes them, in some `form`, and `frame` names their columns."""
+    """The rows that were given as `data=`.
+
+    `inputs` are the rows as the model takes them, in some `form`, and `frame` names their columns.
+    """
 
     inputs: Any
     frame: pd.DataFrame
@@ -37,13 +40,16 @@ class SampleRows(NamedTuple):
             return cls(frame, frame, "frame")
         form = form_of(data)
         if form == "frame" or data.ndim != 2 or not data.shape[0]:
+            shape = f" of the shape {data.shape}" if hasattr(data, "shape") else ""
             raise AspxError(
                 "data must be some rows, as a DataFrame, an array of two dimensions or a sparse matrix, "
-                f"not {a_type(data)}{f' of the shape {data.shape}' if hasattr(data, 'shape') else ''}"
+                f"not {a_type(data)}{shape}"
             )
         count = data.shape[1]
         _check_count(count, first)
-        names = names_of(first) or (list(given) if len(given) == count else list(default_names(count)))
+        names = names_of(first)
+        if not names:
+            names = list(given) if len(given) == count else list(default_names(count))
         if form == "sparse":
             return cls(data.tocsr(), pd.DataFrame(dense(data), columns=names), form)
         return cls(data, pd.DataFrame(data, columns=names, dtype=data.dtype), form)
@@ -55,7 +61,7 @@ class SampleRows(NamedTuple):
 
 
 def names_of(first: Any) -> list[Label]:
-    """The names that a model has for its columns, if any."""
+    """List the names that a model has for its columns, if any."""
     names = list(map(plain, getattr(first, "feature_names_in_", ())))
     return [] if names == [f"Column_{at}" for at in range(len(names))] else names  # LightGBM's for none
 
@@ -69,13 +75,15 @@ def model_columns(data: pd.DataFrame, first: Any, target: Label) -> pd.DataFrame
         return frame
     own_names = {new: old for old, new in Layout(tuple(names)).renaming(data).items()}
     wanted = [own_names.get(name, name) for name in names]
-    if absent := [name for name in wanted if name not in data]:
+    absent = [name for name in wanted if name not in data]
+    if absent:
         raise RejectedRows(f"the data has no column {listing(absent, 8)}, which the model takes; add it")
     return data[wanted]
 
 
 def _check_count(count: int, first: Any) -> None:
-    if count != (wanted := getattr(first, "n_features_in_", count)):
+    wanted = getattr(first, "n_features_in_", count)
+    if count != wanted:
         raise RejectedRows(
             f"the data has {count} columns, and the model takes {wanted} and has no names for them; "
             "give just those, in the model's order"

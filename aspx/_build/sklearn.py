@@ -1,4 +1,10 @@
-"""Makes a classifier of a fitted scikit-learn, XGBoost or LightGBM model."""
+"""Makes a classifier of a fitted scikit-learn, XGBoost or LightGBM model.
+
+The model is taken apart (`estimators`), and what its last part needs of each column is traced back to the
+user's features (`pipelines`), which become observations (`features`). Its trees or its terms are then
+restated over their codes, and checked against its own predictions (`agreement`).
+Any other model is tabulated.
+"""
 
 from __future__ import annotations
 
@@ -103,7 +109,11 @@ class Source:
 
 
 class _Reader:
-    """Reads one model. `dump` has its trees, if it has any that can be read."""
+    """The reading of one model.
+
+    `dump` has its trees, if it has any that can be read. With data, `head` is its first rows, `sample` is
+    those as they reach the last model, and `predicted` is the model's decision on every row.
+    """
 
     def __init__(self, model: Any, domains: Any, target: Label, one_hot: Any, data: Any) -> None:
         self.estimator = estimator = Estimator.of(model)
@@ -128,7 +138,9 @@ class _Reader:
         self.schema = Schema(self.features.observations, [Domain(target, estimator.classes)])
 
     def _trees(self) -> Dump | None:
-        estimator, last = self.estimator, self.estimator.last
+        """Read the last model's trees, if any. One that is neither trees nor a sum is noted as unread."""
+        estimator = self.estimator
+        last = estimator.last
         if estimator.unread:
             return None
         try:
@@ -137,16 +149,17 @@ class _Reader:
                 return read_xgboost(last, self.sample, sparse)
             dump = read_lightgbm(last, self.sample) if is_lightgbm(last) else read_sklearn_trees(last)
             if dump is None and not additive.is_additive(last, estimator.calibration):
-                calibrated = (
-                    "" if estimator.calibration is None else f"{estimator.calibration.method}-calibrated "
-                )
-                raise Unsupported(f"{calibrated}{type(last).__name__}")
+                name = type(last).__name__
+                if estimator.calibration is not None:
+                    name = f"{estimator.calibration.method}-calibrated {name}"
+                raise Unsupported(name)
         except Unsupported as part:
             estimator.unread.append(str(part))
             return None
         return dump
 
     def model(self) -> Model:
+        """Build the model, as a table, a sum or an ensemble, and check it on any data."""
         layout = self.features.layout._replace(types=self._input_types())
         if self.estimator.unread:
             model = self._tabulated()
@@ -163,13 +176,16 @@ class _Reader:
         return model if self.estimator.unread else replace(model, source=self._source())
 
     def _source(self) -> Source:
+        """Record the arguments by which the model can be read again, with data."""
         domains = {x.name: x.labels for x in self.features.observations if x.name in self.given}
         return Source(self.estimator.snapshot(), domains, self.schema.names[-1], self.features.layout.one_hot)
 
     def _tabulated(self) -> Model:
+        """Make a model of the estimator's own decisions on every input."""
         return table_model(Table.of(self.schema, self._predict))
 
     def _predict(self, points: Array) -> Array:
+        """Ask the estimator for its decisions at these points, as a column of codes."""
         labels = np.ravel(self.features.call(self.estimator.whole.predict, points))
         codes = self.schema.domains[-1].codes(labels)
         if codes.min() == IMPOSSIBLE:
@@ -177,8 +193,10 @@ class _Reader:
         return codes[:, None]
 
     def _ensemble(self, dump: Dump) -> Model:
-        schema, calibration = self.schema, self.estimator.calibration
-        threshold = self.estimator.threshold(dump.score_divisor / dump.divisor, 8 * dump.base.itemsize)
+        """Restate the trees over the observations' codes, and check them against the estimator."""
+        schema = self.schema
+        calibration = self.estimator.calibration
+        threshold = self.estimator.threshold(dump.score_divisor / dump.divisor, bits=8 * dump.base.itemsize)
         if calibration is not None and not calibration.of_probability:
             dump = dump.with_single_score()
         absent = np.nan if dump.gaps else 0
@@ -186,9 +204,8 @@ class _Reader:
         if self.estimator.steps:
             self._check_ranges(columns, self._columns(dump.categories, absent, upper=False))
         trees = replace(dump.over_codes(columns), calibration=calibration)
-        model = Model(
-            schema, Ensemble(schema, trees, threshold), number_influences(schema, None), schema.width
-        )
+        ensemble = Ensemble(schema, trees, threshold)
+        model = Model(schema, ensemble, number_influences(schema, None), schema.width)
         agreement.check_beside_cuts(model, self.estimator, self.features, decisions=True)
         return model
 
@@ -197,30 +214,39 @@ class _Reader:
     ) -> None:
         """Check that the steps send both ends of each range to the same side of every cut."""
         for column, (_, upper) in uppers.items():
-            cuts, lower = self.column_needs[column].cuts, lowers[column][1]
+            cuts = self.column_needs[column].cuts
+            _, lower = lowers[column]
             if cuts is not None and (np.searchsorted(cuts, upper) != np.searchsorted(cuts, lower)).any():
                 raise agreement.misread(self.estimator.last)
 
     def _additive(self) -> Model:
         """Read a sum. A narrow one is decided by the table that the estimator itself gives."""
-        schema, estimator = self.schema, self.estimator
-        wide, threshold = needs_weights(schema), estimator.threshold(1.0, 64)
+        schema = self.schema
+        estimator = self.estimator
+        wide = needs_weights(schema)
+        threshold = estimator.threshold(score_scale=1.0, bits=64)
         by_table = not wide and threshold is None
         posteriors = None
-        with contextlib.suppress(AspxError) if by_table else contextlib.nullcontext():  # a table does without
+        try:
             self.features.call(estimator.whole.predict, np.zeros((1, schema.width), int))
             columns = self._columns({}, 0, upper=True)
             posteriors = additive.read_additive(estimator.last, estimator.calibration, schema, columns)
+        except AspxError:
+            if not by_table:  # a table does without the terms
+                raise
         if posteriors is None:
             return self._tabulated()
         posteriors = replace(posteriors, threshold=threshold)
-        sort = ProbableModel if additive.is_naive_bayes(estimator.last) else Model
-        model = sort(schema, posteriors, number_influences(schema, None), schema.width, posteriors)
-        if sort is Model:
+        edges = number_influences(schema, None)
+        model: Model
+        if additive.is_naive_bayes(estimator.last):
+            model = ProbableModel(schema, posteriors, edges, schema.width, posteriors)
+        else:
+            model = Model(schema, posteriors, edges, schema.width, posteriors)
             agreement.check_beside_cuts(model, estimator, self.features, decisions=False)
-        return (
-            replace(model, decider=self._tabulated().decider) if by_table else model.deciding_by(posteriors)
-        )
+        if by_table:
+            return replace(model, decider=self._tabulated().decider)
+        return model.deciding_by(posteriors)
 
     def _columns(
         self, categories: Mapping[int, Categories], absent: float, upper: bool
@@ -230,7 +256,8 @@ class _Reader:
         Each depends on one observation alone, so all can run through their codes at once. A number that a
         sparse matrix leaves out is `absent`.
         """
-        features, transform = self.features, functools.partial(transformed, self.estimator.steps)
+        features = self.features
+        transform = functools.partial(transformed, self.estimator.steps)
         sizes = np.array(self.schema.sizes[:-1])
         owners = {column: o for o, need in enumerate(features.needs.values()) for column in need.columns}
         found: dict[int, list[Array]] = {column: [] for column in owners}
@@ -238,7 +265,8 @@ class _Reader:
             codes = np.arange(sizes.max())[part]
             seen = features.call(transform, np.minimum(codes[:, None], sizes - 1), upper)
             if hasattr(seen, "tocoo"):
-                stored, seen = seen.tocoo(), np.full(seen.shape, absent, float)
+                stored = seen.tocoo()
+                seen = np.full(seen.shape, absent, float)
                 seen[stored.row, stored.col] = stored.data
             for column, o in owners.items():
                 cells = _column_of(seen, column)[codes < sizes[o]]
@@ -252,8 +280,10 @@ class _Reader:
 
     def _input_types(self) -> InputTypes:
         """Note each way in which an input's types could change the model's decision."""
-        features, estimator = self.features, self.estimator
-        needs, first = features.needs, estimator.first
+        features = self.features
+        estimator = self.estimator
+        needs = features.needs
+        first = estimator.first
         slack: dict[Label, float] = {}
         for domain in features.observations:
             reach = max(needs[domain.name].slack, _width_of_dropped_ranges(domain, needs[domain.name]))
@@ -278,7 +308,7 @@ class _Reader:
         )
 
     def _own_blank(self, domain: Domain) -> str:
-        """Which of None and NaN an encoder takes for its blank, where the other is a new category to it."""
+        """Say which of None and NaN an encoder takes for its blank, where the other is a new category."""
         need = self.features.needs[domain.name]
         is_text = any(isinstance(label, str) for label in domain.labels)
         if None not in domain.labels or need.pandas or not is_text or not self.estimator.steps:
@@ -289,15 +319,16 @@ class _Reader:
         return self.features.inputs(np.zeros((1, self.schema.width), int))
 
     def _categorical_columns(self) -> tuple[Label, ...] | None:
-        """The columns of pandas's categories, if the last model would read such a column by its codes."""
-        last, steps = self.estimator.last, self.estimator.steps
+        """Name the columns of pandas's categories, if the last model would read such by their codes."""
+        last = self.estimator.last
         if self.dump is None or not (is_lightgbm(last) or is_xgboost(last)):
             return None
         names = tuple(name for name, need in self.features.needs.items() if need.pandas)
-        return names if names or (not steps and is_lightgbm(last)) else None
+        bare_lightgbm = not self.estimator.steps and is_lightgbm(last)
+        return names if names or bare_lightgbm else None
 
     def _forms_with_rounded_integers(self) -> tuple[str, ...]:
-        """The forms in which large integers would reach LightGBM as an array of such, which it rounds."""
+        """Name the forms in which large integers would reach LightGBM as an array, which it rounds."""
         cuts = [x.bins.cuts for x in self.features.observations if x.bins is not None and x.bins.cuts]
         large = any(max(-each[0], each[-1]) >= EXACT_IN_32_BITS for each in cuts)
         if not large or not is_lightgbm(self.estimator.last):
@@ -316,6 +347,7 @@ class _Reader:
 
 
 def _column_of(matrix: Any, column: int) -> Array:
+    """Take one column of an array or a frame. In one of pandas's own types, each blank becomes NaN."""
     if not isinstance(matrix, pd.DataFrame):
         return np.asarray(matrix[:, column])
     cells = matrix.iloc[:, column]
@@ -325,7 +357,7 @@ def _column_of(matrix: Any, column: int) -> Array:
 
 
 def _width_of_dropped_ranges(domain: Domain, need: Need) -> float:
-    """A range that holds no float of the data's type is dropped. Bound the width of any such."""
+    """Bound the width of any range that was dropped because it holds no float of the data's type."""
     bins = domain.bins
     if bins is None or bins.numbers.bits == 64 or need.cuts is None or not len(need.cuts):
         return 0.0

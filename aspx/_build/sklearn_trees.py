@@ -37,7 +37,8 @@ def _tree(tree: Any, scores: Array, of: int | None = None) -> Tree:
 
     Where it has seen no missing value, it sends one the way of most rows.
     """
-    left, right, rows = tree.children_left, tree.children_right, tree.n_node_samples
+    left, right = tree.children_left, tree.children_right
+    rows = tree.n_node_samples
     missing_left = tree.missing_go_to_left.astype(bool)
     cuts = float32_cuts(tree.threshold)
     learnt = (missing_left != (rows[left] > rows[right])) | np.isinf(cuts)
@@ -76,18 +77,21 @@ def _adaboost(model: Any) -> Dump:
 
 
 def _check_members(model: Any) -> None:
+    """Refuse an ensemble whose members are not trees."""
     member = model.estimators_[0]
     if not is_sklearn(member, *_TREES):
         raise Unsupported(f"{type(model).__name__} of {type(member).__name__}")
 
 
 def _gradient_boosting(model: Any) -> Dump:
+    """Read gradient boosting, in which each tree adds to one class's score."""
     if model.init not in (None, "zero"):
         raise Unsupported(f"gradient boosting that starts from {type(model.init).__name__}")
-    trees = [
-        _tree(member.tree_, model.learning_rate * member.tree_.value[:, 0, 0], of)
-        for (_, of), member in np.ndenumerate(model.estimators_)
-    ]
+    trees = []
+    for stage in model.estimators_:
+        for of, member in enumerate(stage):
+            scores = model.learning_rate * member.tree_.value[:, 0, 0]
+            trees.append(_tree(member.tree_, scores, of))
     base = model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))[0]
     return boosted(trees, base, _BELOW_ZERO, divisor=0.5 if model.loss == "exponential" else 1.0)
 
@@ -110,10 +114,12 @@ def _histogram_boosting(model: Any) -> Dump:
 
 
 def _histogram_tree(member: Any, columns: Array, of: int) -> Tree:
+    """Read one tree, for the class `of`. `columns` maps the tree's numbers for columns to the model's."""
     nodes = member.nodes
     left = np.where(nodes["is_leaf"], LEAF, nodes["left"].astype(int))
     right = np.where(nodes["is_leaf"], LEAF, nodes["right"].astype(int))
-    missing_left, cuts = nodes["missing_go_to_left"].astype(bool), nodes["num_threshold"]
+    missing_left = nodes["missing_go_to_left"].astype(bool)
+    cuts = nodes["num_threshold"]
     learnt = (missing_left != (nodes["count"][left] > nodes["count"][right])) | (cuts == np.inf)
     bitsets = member.raw_left_cat_bitsets.astype("<u4").view(np.uint8)
     sets = {}

@@ -101,6 +101,7 @@ def _with_numbers(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Label]]:
 
 
 def _categories(model: Any, frame: pd.DataFrame) -> dict[Label, list[Label]]:
+    """Find the columns that the model takes as pandas's categories, and the categories of each."""
     if xgboost_trees.is_xgboost(model):
         return xgboost_trees.pandas_categories(model, frame)
     return lightgbm_trees.pandas_categories(model, frame)
@@ -135,7 +136,7 @@ def _words_for_numbers(frame: pd.DataFrame, names: list[Label]) -> AspxError:
 
 
 def _as_numbers(column: Column) -> Column | None:
-    """The column as floats or booleans, or None if it has words."""
+    """Turn the column into numbers or booleans, or give None if it has words."""
     if pd.api.types.is_numeric_dtype(column):
         return column if isinstance(column.dtype, np.dtype) else column.astype(float)
     cells = [cell for cell in column.unique() if not is_blank(plain(cell))]
@@ -147,7 +148,10 @@ def _as_numbers(column: Column) -> Column | None:
 
 
 def _as_categories(frame: pd.DataFrame, name: Label, labels: list[Label]) -> Column:
-    """A value that is none of these categories is refused, and never taken for a blank."""
+    """Turn a column into pandas's categories, with these labels.
+
+    A value that is none of these categories is refused, and never taken for a blank.
+    """
     codes = Domain(name, [*labels, None]).codes(frame[name])
     if (codes == IMPOSSIBLE).any():
         row = int(codes.argmin())
@@ -155,6 +159,5 @@ def _as_categories(frame: pd.DataFrame, name: Label, labels: list[Label]) -> Col
             f"{row_name(frame, row)}, column {name!r}: unknown value {plain(frame[name].iloc[row])!r}; "
             f"expected one of {listing(labels)}"
         )
-    return pd.Categorical.from_codes(
-        np.where(codes == len(labels), -1, codes), pd.Index(labels, tupleize_cols=False)
-    )
+    codes = np.where(codes == len(labels), -1, codes)  # pandas's code for a blank
+    return pd.Categorical.from_codes(codes, pd.Index(labels, tupleize_cols=False))

@@ -24,7 +24,7 @@ from aspx._model.schema import Schema, check_frame
 
 
 def typed_by_rows(model: Model, rows: Any) -> Model:
-    """The model as `from_sklearn(data=rows)` reads it, with its threshold and its exclusions.
+    """Remake the model as `from_sklearn(data=rows)` reads it, with its threshold and its exclusions.
 
     Any other classifier, and one that has had its data, stays as it is.
     """
@@ -35,10 +35,12 @@ def typed_by_rows(model: Model, rows: Any) -> Model:
     else:
         typed = _read_again(model, rows) or _narrowed(model, rows)
     excluded = (_translated(combination, model.schema, typed.schema) for combination in model.excluded)
-    return replace(typed, excluded=tuple(x for x in excluded if all(x.values())))
+    nonempty = tuple(combination for combination in excluded if all(combination.values()))
+    return replace(typed, excluded=nonempty)
 
 
 def _recombined(model: CombinedModel, rows: Any) -> Model:
+    """Type each member by the rows, and combine them again."""
     frame = named_rows(model, rows)
     members = (Classifier(typed_by_rows(member.model, frame)) for member in model.decider.members)
     names = model.schema.names[model.schema.width :]
@@ -61,7 +63,8 @@ def _read_again(model: Model, rows: Any) -> Model | None:
 
 def _narrowed(model: Model, rows: Any) -> Model:
     """Keep a tree ensemble's flags and whole numbers to such. That needs nothing but its own cuts."""
-    if not isinstance(ensemble := model.decider, Ensemble):
+    ensemble = model.decider
+    if not isinstance(ensemble, Ensemble):
         return model
     frame = named_rows(model, rows)
     check_frame(frame)
@@ -79,6 +82,7 @@ def _narrowed(model: Model, rows: Any) -> Model:
 
 
 def _narrowed_domain(domain: Domain, frame: Any) -> Domain:
+    """Narrow a domain of ranges to a flag or to whole numbers, if its column holds only such."""
     if domain.bins is None or not domain.bins.cuts or list(frame).count(domain.name) != 1:
         return domain
     column = frame[domain.name].dropna()
@@ -92,17 +96,18 @@ def _narrowed_domain(domain: Domain, frame: Any) -> Domain:
 
 
 def _old_codes(old: Domain, new: Domain) -> Array:
-    """For each value of the new domain, the old one's code for a number in it."""
+    """Find, for each value of the new domain, the old one's code for a number in it."""
     if new.bins is None or old is new:
         return np.array([old.code(label) for label in new.labels])
     return np.array([old.code(value_for(new, code, None)) for code in range(len(new))])
 
 
 def _translated(combination: Combination, old: Schema, new: Schema) -> Combination:
-    """An excluded combination, in the labels of the new schema."""
+    """Restate an excluded combination in the labels of the new schema."""
     translated = {}
     for name, labels in combination.items():
-        before, after = old.domains[old.index[name]], new.domains[new.index[name]]
+        before = old.domains[old.index[name]]
+        after = new.domains[new.index[name]]
         values = [value_for(after, code, None) for code in range(len(after))]
         codes = before.codes(np.array(values, object))
         excluded = {before.labels.index(label) for label in labels}

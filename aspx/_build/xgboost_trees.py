@@ -58,7 +58,8 @@ def read_xgboost(model: Any, sample: Any, sparse: bool) -> Dump:
     """
     booster = model.get_booster()
     learner = json.loads(booster.save_raw("json"))["learner"]
-    dump, objective = learner["gradient_booster"], learner["objective"]["name"]
+    dump = learner["gradient_booster"]
+    objective = learner["objective"]["name"]
     if dump["name"] == "gblinear":
         raise Unsupported("XGBoost with gblinear")
     if objective not in OBJECTIVES:
@@ -69,7 +70,9 @@ def read_xgboost(model: Any, sample: Any, sparse: bool) -> Dump:
         raise Unsupported("XGBoost with multi_output_tree")
     if int(learner["learner_model_param"].get("num_target", 1)) > 1:
         raise AspxError("this XGBoost model has several outputs; fit one for the output to explain")
-    count = dump["iteration_indptr"][int(booster.attr("best_iteration") or -2) + 1]
+    best_round = booster.attr("best_iteration")
+    round_starts = dump["iteration_indptr"]
+    count = round_starts[int(best_round) + 1] if best_round else round_starts[-1]
     trees = list(map(_tree, dump["trees"][:count], dump["tree_info"], weights))
     gap = _gap(model, sparse)
     if gap is None and sample is None:  # else the data says which columns have blanks
@@ -88,34 +91,38 @@ def read_xgboost(model: Any, sample: Any, sparse: bool) -> Dump:
 
 
 def _tree(tree: Any, of: int, weight: float) -> Tree:
+    """Read one tree, for the class `of`, with its scores multiplied by the `weight`."""
     left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
     numbers = np.array(tree["split_conditions"], np.float32)  # a node's cut, or a leaf's score
     cuts = float32_cuts(np.nextafter(numbers, np.float32(-np.inf)))
     runs = zip(tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"], strict=True)
     sets = {at: tree["categories"][start : start + size] for at, start, size in runs}
-    column, missing_left = np.array(tree["split_indices"]), np.array(tree["default_left"], bool)
+    column = np.array(tree["split_indices"])
+    missing_left = np.array(tree["default_left"], bool)
     learnt = np.zeros(len(left), bool)
     return Tree(left, right, column, cuts, missing_left, learnt, numbers * np.float32(weight), of, sets)
 
 
 def _gap(model: Any, sparse: bool) -> Sequence[float] | None:
-    """The numbers that the model takes for a blank, as (low, high], if any."""
+    """Find the numbers that the model takes for a blank, as (low, high], if any."""
     missing = np.float32(math.nan if model.missing is None else model.missing)
     if sparse and missing != 0 and not np.isnan(missing):
         raise Unsupported(f"XGBoost with missing={model.missing} on sparse input")
     if np.isnan(missing):
         return [-math.ulp(0), 0] if sparse else None
-    return list(float32_cuts(np.array([np.nextafter(missing, np.float32(-np.inf)), missing])).tolist())
+    below = np.nextafter(missing, np.float32(-np.inf))
+    return list(float32_cuts(np.array([below, missing])).tolist())
 
 
 def _numeric_splits(tree: Tree) -> Array:
+    """Mark the nodes that compare a number with a cut."""
     numeric = tree.left >= 0
     numeric[list(tree.sets)] = False
     return numeric
 
 
 def _usual_direction(model: Any, trees: list[Tree], first: Any) -> bool:
-    """Whether the model sends a blank left where it has seen none, as the method "exact" does.
+    """Say whether the model sends a blank left where it has seen none, as the method "exact" does.
 
     A saved file does not say which method it was. But that one alone stores its leaves' weights before the
     learning rate, and then most splits send a blank left.
@@ -123,12 +130,14 @@ def _usual_direction(model: Any, trees: list[Tree], first: Any) -> bool:
     if model.tree_method is not None:
         return bool(model.tree_method == "exact")
     leaves = np.array(first["left_children"]) < 0
-    unscaled = not np.allclose(*np.array([first["base_weights"], first["split_conditions"]])[:, leaves])
+    weights, scores = np.array([first["base_weights"], first["split_conditions"]])[:, leaves]
+    unscaled = not np.allclose(weights, scores)
     directions = np.concatenate([tree.missing_left[_numeric_splits(tree)] for tree in trees])
     return unscaled and 2 * int(directions.sum()) > len(directions)
 
 
 def _with_learnt_blanks(trees: list[Tree], usual: bool) -> list[Tree]:
+    """Mark as `learnt` each numeric split that does not send a blank the `usual` way."""
     return [tree._replace(learnt=_numeric_splits(tree) & (tree.missing_left != usual)) for tree in trees]
 
 
@@ -140,7 +149,8 @@ def _categories(dump: Any, column: int, sample: Any) -> Categories:
     """
     entries = dump.get("cats", {}).get("enc", [])
     entry = entries[column] if column < len(entries) else {}
-    if (names := _names(entry)) is not None:
+    names = _names(entry)
+    if names is not None:
         return Categories(names, pandas=True)
     if sample is None:
         raise Unsupported("XGBoost's categories, whose names its dump lacks, without data=")
@@ -158,7 +168,7 @@ def _categories(dump: Any, column: int, sample: Any) -> Categories:
 
 
 def _names(entry: Any) -> list[Label] | None:
-    """The categories that the dump lists for a column, if it has them whole."""
+    """Read the categories that the dump lists for a column, if it has them whole."""
     values = entry.get("values")
     if not values:
         return None

@@ -71,6 +71,7 @@ def with_decimal_points(
 
 
 def _distinct(cells: Sequence[str]) -> list[str]:
+    """List the distinct cells that are not empty, in the order in which they first appear."""
     return [cell for cell in dict.fromkeys(cells) if cell]
 
 
@@ -107,6 +108,7 @@ def _mark_beside_commas(name: Label, distinct: list[str]) -> str:
 
 
 def _may_part_thousands(cell: str) -> bool:
+    """Tell whether a cell could be a whole number with points or spaces between its thousands."""
     return not isinstance(cell, StoredNumber) and _POINT_THOUSANDS.fullmatch(cell) is not None
 
 
@@ -153,4 +155,5 @@ def typed_column(cells: Sequence[str]) -> pd.Series:
 
 
 def _is_plain_number(cell: str) -> bool:
+    """Tell whether a cell spells a number just as Python would write it, with or without `.0`."""
     return number(cell) is not None and repr(float(cell)) in (cell, f"{cell}.0")

@@ -68,11 +68,13 @@ class DataFile:
     ) -> None:
         check_choice("decimal mark", decimal, (None, ".", ","))
         check_count("skip_rows", skip_rows, least=0)
-        self._path, self._decimal = path, decimal
+        self._path = path
+        self._decimal = decimal
         self._separator = ""
         given = None if names is None else several(names)
         with reading(path) as file:
-            data, ending = read_bytes(file), suffix(file)
+            data = read_bytes(file)
+            ending = suffix(file)
             if ending in (".xls", ".ods", ".numbers"):
                 raise AspxError("this kind of spreadsheet is not read; save it as xlsx or CSV")
             if ending == ".arff":

@@ -23,6 +23,8 @@ _UNLESS_A_CASE = "remove it, or if it is a case, move it among the others"
 
 
 class Line(NamedTuple):
+    """A row's cells, with the number of the line on which it starts."""
+
     number: int
     cells: list[str]
 
@@ -39,33 +41,49 @@ class TextColumn(NamedTuple):
 def split_text(
     text: str, separator: str | None, skip_rows: int, ending: str, width: int | None
 ) -> tuple[list[Line], str]:
-    """The rows that are not empty, and the separator, for a file with this suffix and this many names."""
+    """Split the text into its rows that are not empty, and return the separator too.
+
+    The file's suffix, `ending`, and the number of names that were given, `width`, help to guess that.
+    """
     lines = [line.removeprefix("\ufeff") for line in io.StringIO(text)]  # joined files keep their BOMs
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's convention
-        separator, skip_rows = separator or declared[1], max(skip_rows, 1)
+    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None  # Excel's convention
+    if declared:
+        separator = separator or declared[1]
+        skip_rows = max(skip_rows, 1)
     lines = lines[skip_rows:]
     separator = separator or _likeliest_separator(lines, ending, width)
     if len(separator) != 1 or separator in '"\n\r':
         raise AspxError(f"the separator must be one character, not {separator!r}")
+    rows = _parse_rows(lines, separator, skip_rows)
+    return [row for row in rows if any(row.cells)], separator
+
+
+def _parse_rows(lines: list[str], separator: str, skipped: int) -> list[Line]:
+    """Parse the lines strictly, and number the rows as in a file that has `skipped` lines above them."""
     # Spaces after a closing quote are harmless, but strict parsing, which finds unclosed ones, rejects them.
     padding = re.compile(rf'(?<![{re.escape(separator)}"])(?<=.)" +(?=[{re.escape(separator)}\n]|$)')
     tidied = (padding.sub('"', line) if '" ' in line and separator != " " else line for line in lines)
     reader = csv.reader(tidied, delimiter=separator, skipinitialspace=True, strict=True)
-    rows, start = [], skip_rows + 1
+    rows = []
+    start = skipped + 1
     try:
         for cells in reader:
             rows.append(Line(start, [cell.strip() for cell in cells]))
-            start = skip_rows + reader.line_num + 1
+            start = skipped + reader.line_num + 1
     except csv.Error as error:
         raise AspxError(f"line {start} has a stray or unclosed quote ({error}); correct it") from None
-    return [row for row in rows if any(row.cells)], separator
+    return rows
 
 
 def _likeliest_separator(lines: list[str], ending: str, width: int | None) -> str:
+    """Guess the separator that splits the most of the first rows alike.
+
+    A space is tried last, and must split them all alike. A file of one column gets a comma.
+    """
     sample = list(itertools.islice((line.strip("\n ") for line in lines if line.strip()), _SAMPLE_ROWS))
 
     def fit(separator: str) -> tuple[int, int]:
-        """How many rows it splits into the same number of cells, and that number."""
+        """Count the most rows that it splits into the same number of cells, and give that number too."""
         try:
             widths = Counter(map(len, csv.reader(sample, delimiter=separator, skipinitialspace=True)))
         except csv.Error:
@@ -80,7 +98,7 @@ def _likeliest_separator(lines: list[str], ending: str, width: int | None) -> st
 
 
 def _are_phrases(lines: list[str]) -> bool:
-    """Whether the lines could as well be labels of two words as pairs of cells."""
+    """Tell whether the lines could as well be labels of two words as pairs of cells."""
     pairs = all(line.count(" ") == 1 and '"' not in line for line in lines)
     return pairs and any(number(word) is None for line in lines[1:] for word in line.split())
 
@@ -97,7 +115,8 @@ def named_columns(rows: list[Line], names: Sequence[Label] | None) -> list[TextC
         columns = [column for column in columns if any(column)]  # spreadsheets leave these around a table
     if names is None:
         _check_single_header(rows, columns)
-        names, has_header = _header(rows[0].number, columns), True
+        names = _header(rows[0].number, columns)
+        has_header = True
     else:
         check_names(names, len(columns))
         has_header = _spells([column[0] for column in columns], names)
@@ -108,7 +127,8 @@ def named_columns(rows: list[Line], names: Sequence[Label] | None) -> list[TextC
     if has_header and len(rows) == 1:
         raise AspxError("the file has a header but no rows of data; add some")
     if has_header:
-        rows, columns = rows[1:], [column[1:] for column in columns]
+        rows = rows[1:]
+        columns = [column[1:] for column in columns]
     if _ends_in_totals(rows[-1], columns):
         columns = [column[:-1] for column in columns]
     else:
@@ -119,6 +139,7 @@ def named_columns(rows: list[Line], names: Sequence[Label] | None) -> list[TextC
 
 
 def _spells(cells: Sequence[str], names: Sequence[Label]) -> bool:
+    """Tell whether the cells are these names, whatever their case."""
     return [cell.casefold() for cell in cells] == [str(name).casefold() for name in names]
 
 
@@ -171,6 +192,7 @@ def _ends_in_its_sum(column: tuple[str, ...]) -> bool:
 
 
 def _is_word_among_numbers(cell: str, others: Sequence[str]) -> bool:
+    """Tell whether a cell is neither a number nor a blank, while the rest of its column holds numbers."""
     if cell in ("", "?") or is_missing_number(cell) or is_numeral(cell):
         return False
     return len(others) > 1 and are_numbers(others)
@@ -183,6 +205,7 @@ def _is_unlike_the_rest(columns: list[tuple[str, ...]]) -> bool:
 
 
 def _check_no_note(last: Line, columns: list[tuple[str, ...]]) -> None:
+    """Refuse a last row whose only cell is a word under numbers."""
     if len(columns) == 1 or _count_filled(last) > 1:
         return
     if any(_is_word_among_numbers(column[-1], column[:-1]) for column in columns):
@@ -190,6 +213,7 @@ def _check_no_note(last: Line, columns: list[tuple[str, ...]]) -> None:
 
 
 def _check_no_units(first: Line, columns: list[tuple[str, ...]]) -> None:
+    """Refuse a first row of data that has only new words, one of them above numbers."""
     if len(columns[0]) < 4 or not _is_unlike_the_rest(columns):
         return
     if any(_is_word_among_numbers(column[0], column[1:]) for column in columns):
@@ -213,6 +237,7 @@ def _check_no_header(first: Line, columns: list[tuple[str, ...]]) -> None:
 
 
 def _columns(rows: list[Line], *, has_header: bool) -> list[tuple[str, ...]]:
+    """Turn the rows into as many columns as most of them have. Refuse a row that does not fit."""
     width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
     _check_title(rows, width, has_header=has_header)
     filled = max(at for at, cell in enumerate(rows[0].cells, start=1) if cell)
@@ -222,13 +247,17 @@ def _columns(rows: list[Line], *, has_header: bool) -> list[tuple[str, ...]]:
                 f"line {row.number} has {len(row.cells)} cells where most have {width}; correct it, "
                 "quote any cell that holds the separator, or name the separator with separator= (--separator)"
             )
-    return list(zip(*((row.cells + [""] * width)[:width] for row in rows), strict=True))
+    padded = ((row.cells + [""] * width)[:width] for row in rows)
+    return list(zip(*padded, strict=True))
 
 
 def _check_title(rows: list[Line], width: int, *, has_header: bool) -> None:
-    """A title has fewer cells than the table under it, even when padded to the same width."""
+    """Refuse a first row that is a title or an incomplete header.
+
+    A title has fewer cells than the table under it, even when padded to the same width.
+    """
     sizes = [sum(map(bool, row.cells[:width])) for row in rows[:50]]
-    table = next(at for at, size in enumerate(sizes) if size == max(sizes))
+    table = sizes.index(max(sizes))  # the first of the fullest rows
     index_only = not rows[0].cells[0] and all(rows[0].cells[1:])
     if table and not index_only and (has_header or len(rows[0].cells) < width):
         raise AspxError(
@@ -239,11 +268,16 @@ def _check_title(rows: list[Line], width: int, *, has_header: bool) -> None:
 
 
 def _check_single_header(rows: list[Line], columns: list[tuple[str, ...]]) -> None:
-    if len(columns) > 1 and (again := [row.number for row in rows[1:] if row.cells == rows[0].cells]):
-        raise AspxError(f"line {again[0]} repeats the header; remove it, or {_NAMES}")
+    """Refuse a row that repeats the header, unless there is only one column."""
+    if len(columns) <= 1:
+        return
+    for row in rows[1:]:
+        if row.cells == rows[0].cells:
+            raise AspxError(f"line {row.number} repeats the header; remove it, or {_NAMES}")
 
 
 def _header(line: int, columns: list[tuple[str, ...]]) -> list[str]:
+    """Take the names from the columns' first cells. Refuse an empty name, and a row that looks like data."""
     names = [str(column[0]) for column in columns]
     names[0] = names[0] or "index"  # as pandas and R write a frame's index
     if "" in names:
@@ -261,6 +295,7 @@ def _is_fraction(cell: str) -> bool:
 
 
 def check_names(names: Sequence[Label], width: int) -> None:
+    """Refuse given names that are not one for each column, all different."""
     if len(names) != width:
         raise AspxError(f"names= (--names) has {len(names)} names for {width} columns; give one for each")
     if twice := repeated(names):

@@ -15,6 +15,7 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 
 def as_path(path: FilePath) -> Path:
+    """Check that the user gave a path, and expand its `~`."""
     if not isinstance(path, str | os.PathLike):
         raise AspxError(f"expected the path of a file, not {a_type(path)}")
     return Path(path).expanduser()
@@ -22,7 +23,9 @@ def as_path(path: FilePath) -> Path:
 
 @contextmanager
 def reading(path: FilePath) -> Iterator[Path]:
-    if "\0" in str(file := as_path(path)):
+    """Give the path to read, and name the file in any AspxError, or failure to read, that follows."""
+    file = as_path(path)
+    if "\0" in str(file):
         raise AspxError(f"cannot read {str(path)!r}: no path holds a NUL; correct it")
     try:
         yield file
@@ -34,7 +37,7 @@ def reading(path: FilePath) -> Iterator[Path]:
 
 
 def suffix(path: Path) -> str:
-    """The extension that tells the format, under any `.gz`."""
+    """Find the extension that tells the format, under any `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
@@ -43,7 +46,7 @@ def _opened(path: Path) -> io.BufferedIOBase:
 
 
 def read_start(path: Path) -> bytes:
-    """Enough of a file to tell its format. A pipe gives nothing, since it can be read only once."""
+    """Read enough of a file to tell its format. A pipe gives nothing, since it can be read only once."""
     if path.exists() and not path.is_file() and not path.is_dir():
         return b""
     with _opened(path) as file:
@@ -51,6 +54,7 @@ def read_start(path: Path) -> bytes:
 
 
 def read_bytes(path: Path, most: int | None = None) -> bytes:
+    """Read a whole file, gzipped or not. Refuse one that holds more than `most` bytes."""
     with _opened(path) as file:
         data = file.read(-1 if most is None else most + 1)
     if most is not None and len(data) > most:
@@ -59,7 +63,7 @@ def read_bytes(path: Path, most: int | None = None) -> bytes:
 
 
 def decode(data: bytes, encoding: str, remedy: str) -> str:
-    """The text, with every kind of line end as a newline."""
+    """Decode the text, with every kind of line end as a newline. An error ends with the `remedy`."""
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except LookupError:

@@ -43,10 +43,14 @@ def booster_library(path: FilePath) -> str | None:
                 raise AspxError(
                     f"this is {description}; take the model that it was made from, and {_OWN_FORMAT}"
                 )
-        return next((library for library, signs in _BOOSTERS.items() if _shows(file, start, *signs)), None)
+        for library, signs in _BOOSTERS.items():
+            if _shows(file, start, *signs):
+                return library
+        return None
 
 
 def _shows(file: Path, start: bytes, suffixes: tuple[str, ...], beginning: bytes) -> bool:
+    """Tell whether the file has one of a format's suffixes, or starts as that format does."""
     return suffix(file) in suffixes or re.match(beginning, start) is not None
 
 
@@ -67,7 +71,10 @@ def load_booster(path: FilePath, library: str) -> Any:
 
 
 def _xgboost(xgboost: Any, data: bytes) -> Any:
-    """Only a classifier stops at its best round, so a file that one saved is loaded as one."""
+    """Load a Booster or an XGBClassifier.
+
+    Only a classifier stops at its best round, so a file that one saved is loaded as one.
+    """
     model = bytearray(data.removeprefix(b"\xef\xbb\xbf").lstrip())
     booster = xgboost.Booster(model_file=model)
     if "classifier" not in (booster.attr("scikit_learn") or ""):

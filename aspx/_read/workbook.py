@@ -20,12 +20,18 @@ _SAMPLE_ROWS = 200
 
 
 def split_workbook(data: bytes, sheet: str | None, skip_rows: int, *, has_header: bool) -> list[Line]:
+    """Read the rows that are not empty, from the named sheet or else the first visible one.
+
+    A merged range repeats its value. A formula with no saved value is refused, and so is a first sheet that
+    is only a cover for others, unless it was asked for.
+    """
     from openpyxl import load_workbook  # type: ignore[import-untyped]
 
     try:
         book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
         visible = [page.title for page in book.worksheets if page.sheet_state == "visible"]
-        chosen = [*visible, 0][0] if sheet in (None, "") else sheet
+        default_sheet = visible[0] if visible else 0
+        chosen = default_sheet if sheet in (None, "") else sheet
         page = book.worksheets[chosen] if isinstance(chosen, int) else book[chosen]
         page.reset_dimensions()  # some programs state them wrongly
         page._shared_strings = _shared_strings(data)
@@ -68,19 +74,28 @@ def _holds_a_table(page: Any) -> bool:
 
 
 def _filled_rows(cells: Array, skip_rows: int) -> list[Line]:
+    """Number the grid's rows, and keep those that are neither skipped nor empty."""
     rows = [Line(at, list(row)) for at, row in enumerate(cells, start=1)]
     return [row for row in rows[skip_rows:] if any(row.cells)]
 
 
 def _shared_strings(data: bytes) -> list[str]:
-    """With their escapes. openpyxl undoes that of the underscore alone, after which none can be trusted."""
+    """Read the workbook's table of strings, with their escapes.
+
+    openpyxl undoes that of the underscore alone, after which none can be trusted.
+    """
     archive = zipfile.ZipFile(io.BytesIO(data))
     parts = [name for name in archive.namelist() if name.lower().endswith("sharedstrings.xml")]
-    items = [item for name in parts for item in ElementTree.fromstring(archive.read(name)).iterfind("{*}si")]
-    return ["".join(run.findtext("{*}t", "") for run in (item, *item.iterfind("{*}r"))) for item in items]
+    strings = []
+    for name in parts:
+        for item in ElementTree.fromstring(archive.read(name)).iterfind("{*}si"):
+            runs = (item, *item.iterfind("{*}r"))
+            strings.append("".join(run.findtext("{*}t", "") for run in runs))
+    return strings
 
 
 def _as_shown(cell: Any) -> str:
+    """Write a cell's value as text."""
     value = cell.value
     if value is None:
         return ""
@@ -89,7 +104,8 @@ def _as_shown(cell: Any) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, str):
-        return re.sub("\r\n?", "\n", _ESCAPE.sub(lambda code: chr(int(code[1], 16)), value)).strip()
+        text = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), value)
+        return re.sub("\r\n?", "\n", text).strip()
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
         return _padded(int(value), cell.number_format)
     if isinstance(value, float):
@@ -98,23 +114,25 @@ def _as_shown(cell: Any) -> str:
 
 
 def _padded(value: int, number_format: str) -> str:
-    """A format such as `000` or `00000-0000` makes a code of a number."""
+    """Write a whole number, as a code if it has a format such as `000` or `00000-0000`."""
     pattern = re.sub(r'\[.*?\]|[\\"#]', "", number_format.partition(";")[0])
     if not re.fullmatch("0[-0 ]*0", pattern):
         return str(value)
     digits = list(str(abs(value)).zfill(pattern.count("0")))
-    end = "".join(digits.pop() if mark == "0" else mark for mark in pattern[::-1])[::-1]
-    return ("-" if value < 0 else "") + "".join(digits) + end
+    # The pattern is filled from the right, and any digits that are left over go before it.
+    backwards = [digits.pop() if mark == "0" else mark for mark in reversed(pattern)]
+    sign = "-" if value < 0 else ""
+    return sign + "".join(digits) + "".join(reversed(backwards))
 
 
 def _grid(rows: list[list[str]]) -> Array:
-    """As wide as the longest row, less its empty end."""
+    """Make an array of the rows, as wide as the last column that holds anything."""
     width = max((at for row in rows for at, cell in enumerate(row, start=1) if cell), default=0)
     return np.array([(row + [""] * width)[:width] for row in rows], object).reshape(len(rows), width)
 
 
 def _merges_and_results(source: IO[bytes]) -> tuple[list[str], dict[str, str | None]]:
-    """The merged ranges, and what was saved for each formula. Only text may be saved as empty."""
+    """Find a sheet's merged ranges, and what was saved for each formula. Only text may be saved as empty."""
     merges, results = [], {}
     for _, element in ElementTree.iterparse(source):
         if element.tag.endswith("}mergeCell"):
@@ -128,7 +146,10 @@ def _merges_and_results(source: IO[bytes]) -> tuple[list[str], dict[str, str | N
 
 
 def _uncomputed(results: dict[str, str | None], data: bytes) -> list[str]:
-    """XlsxWriter saves 0 for every formula, and marks the workbook to be computed when it is opened."""
+    """List the cells whose formulas have no computed value.
+
+    XlsxWriter saves 0 for every formula, and marks the workbook to be computed when it is opened.
+    """
     if set(results.values()) == {"0"}:
         settings = zipfile.ZipFile(io.BytesIO(data)).read("xl/workbook.xml")
         if re.search(rb'fullCalcOnLoad="(1|true)"', settings):
@@ -137,17 +158,21 @@ def _uncomputed(results: dict[str, str | None], data: bytes) -> list[str]:
 
 
 def _bounds(cells: str) -> tuple[int, ...]:
-    """The first column and row of a range, and the last, counting from 1. openpyxl is slow to import."""
+    """Find a range's first column and row, and its last, counting from 1. openpyxl is slow to import."""
     from openpyxl.utils import range_boundaries  # type: ignore[import-untyped]
 
     return tuple(map(int, range_boundaries(cells)))
 
 
 def _fill_merges(cells: Array, ranges: dict[str, tuple[int, ...]], skip_rows: int) -> None:
-    """A row or a column with nothing of its own only makes its neighbour larger, so it stays empty."""
+    """Copy the value of each merged range into all its cells. Refuse one that spans the table.
+
+    A row or a column with nothing of its own only makes its neighbour larger, so it stays empty.
+    """
     filled = cells != ""
     filled[:skip_rows] = False
-    rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
+    rows = np.flatnonzero(filled.any(axis=1))
+    columns = np.flatnonzero(filled.any(axis=0))
     for merge, (left, top, right, bottom) in ranges.items():
         down = rows[slice(*rows.searchsorted([top - 1, bottom]))]
         across = columns[slice(*columns.searchsorted([left - 1, right]))]
