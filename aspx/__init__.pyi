@@ -1,6 +1,8 @@
 from . import examples as examples
 from ._asp.definition import Definition as Definition
 from ._asp.library import encodings_path as encodings_path
+from ._audit.results import Audit as Audit
+from ._audit.run import audit as audit
 from ._build.combine import combine as combine
 from ._build.fit import fit as fit
 from ._build.function import from_function as from_function
@@ -11,7 +13,6 @@ from ._build.table import from_table as from_table
 from ._errors import AspxError as AspxError
 from ._errors import AspxWarning as AspxWarning
 from ._errors import Interrupted as Interrupted
-from ._explain.audit import audit as audit
 from ._explain.explainer import Explainer as Explainer
 from ._explain.from_data import rare_pairs as rare_pairs
 from ._explain.rules import extract_rules as extract_rules
@@ -33,7 +34,6 @@ from ._model.likelihood import Likelihood as Likelihood
 from ._read.data import read_data as read_data
 from ._read.network import load as load
 from ._read.network import read_network as read_network
-from ._results.audit import Audit as Audit
 from ._results.base import Enumeration as Enumeration
 from ._results.counterfactual import Change as Change
 from ._results.counterfactual import Counterfactual as Counterfactual

@@ -176,9 +176,10 @@ def audit(
     **options: Any,
 ) -> None:
     """Explain a whole data set, and report on it."""
+    from aspx._audit import report
     from aspx._cli.inputs import AuditInputs
     from aspx._read.files import as_path
-    from aspx._show import files, report
+    from aspx._show import files
 
     formats = {path: files.file_format(path, report.FORMATS) for path in out}
     for path, source in itertools.product(out, filter(None, (options["model"], options["data"]))):

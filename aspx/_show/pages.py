@@ -12,12 +12,11 @@ from aspx._wording import Style, counted, shown
 _MOST_BOXES = 30
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, *, package: str = "aspx._show", **values: Any) -> str:
     import jinja2
 
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("aspx._show"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader("aspx._show")])
+    templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     templates.filters.update(shown=shown, counted=counted, percent=percent, number="{:,}".format)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return templates.get_template(template).render(graph=graph, **values)

@@ -7,9 +7,7 @@ from aspx._asp.arithmetic import LARGEST
 from aspx._asp.facts import Vocabulary, lines
 from aspx._model.domain import Domain
 from aspx._model.labels import Label
-from aspx._results.audit import Audit, records
 from aspx._results.rules import RuleSet
-from aspx._show.audit_text import joined_twins
 from aspx._wording import settings, shown
 
 _FACTS_HEADER = """\
@@ -26,22 +24,6 @@ def rule_rows(rules: RuleSet) -> list[list[Any]]:
         + [getattr(rule, column) for column in columns]
         for rule in rules
     ]
-
-
-def audit_rows(audit: Audit) -> list[list[Any]]:
-    def cell(key: str, value: Any) -> Any:
-        if key in ("row", "prediction", "recorded"):
-            return shown(value)
-        if key in ("twins", "smallest"):
-            return "; ".join(f"{settings(x['values'], ' & ')} -> {shown(x['decision'])}" for x in value)
-        if key == "enough" and value is not None:
-            return settings(value, " & ") or "(nothing is needed)"
-        return "; ".join(map(shown, value)) if isinstance(value, list) else value
-
-    table = records(audit)
-    for at, twins in joined_twins(audit).items():
-        table[at]["twins"] = [twin._asdict() for twin in twins]
-    return [list(table[0]), *([cell(*item) for item in record.items()] for record in table)]
 
 
 def rule_facts(rules: RuleSet) -> str:

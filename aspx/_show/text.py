@@ -17,7 +17,7 @@ from aspx._results.base import Enumeration, Explanation, Qualified
 from aspx._results.counterfactual import Counterfactual, Influence, Step, Walk
 from aspx._results.rules import Rule, RuleSet
 from aspx._show import account as account_text
-from aspx._show import audit_text, numbers
+from aspx._show import numbers
 from aspx._show.influences import Layers, size, tree, verdict
 from aspx._show.numbers import finding
 from aspx._show.sets_text import printout
@@ -52,7 +52,7 @@ def firmness(result: Any) -> Iterator[str]:
 
 @functools.singledispatch
 def lines(result: Any, style: Style) -> Iterator[str]:
-    return audit_text.lines(result, style)
+    raise TypeError(f"no text for a {type(result).__name__}")
 
 
 @lines.register

@@ -26,6 +26,7 @@ LAYERS = [
     "_kinds",
     "_explain",
     "_show",
+    "_audit",
     "_cli",
 ]
 

@@ -14,7 +14,7 @@ from random_classifiers import cases_for, random_table
 
 import aspx
 from aspx import AspxError
-from aspx._explain import twins
+from aspx._audit import twins
 from benchmarks import datasets
 
 

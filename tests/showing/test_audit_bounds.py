@@ -11,10 +11,9 @@ from random_classifiers import cases_for
 from sklearn.ensemble import GradientBoostingClassifier
 
 import aspx
-from aspx._explain import audit as audit_module
-from aspx._explain import audit_bounds, twins
-from aspx._explain.audit_rows import Rows
-from aspx._show.report import render
+from aspx._audit import bounds, run, twins
+from aspx._audit.report import render
+from aspx._audit.rows import Rows
 from benchmarks import datasets
 
 CUT = "Incomplete: the timeout cut"
@@ -35,9 +34,9 @@ def boosted():
 def tight(monkeypatch):
     """Bounds that small classifiers reach."""
     for name in ("INFLUENCE_ROW", "COUNT_ROW", "UNPROTECTED_ROW", "SMALLEST_ROW", "JOINT_ROW", "ANY_INPUT"):
-        monkeypatch.setattr(audit_bounds, f"{name}_STEPS", 60)
+        monkeypatch.setattr(bounds, f"{name}_STEPS", 60)
     for name in ("COUNT", "SMALLEST", "JOINT"):
-        monkeypatch.setattr(audit_bounds, f"{name}_STEPS", 400)
+        monkeypatch.setattr(bounds, f"{name}_STEPS", 400)
 
 
 @pytest.fixture
@@ -77,7 +76,7 @@ def test_no_clock_changes_what_the_bounds_cut_on_an_ensemble(boosted, monkeypatc
 @pytest.mark.slow
 @pytest.mark.parametrize("missing", ["value", "unobserved"])
 def test_no_clock_changes_what_the_bounds_cut_on_a_network(data, monkeypatch, tight, missing):
-    monkeypatch.setattr(audit_bounds, "INFLUENCE_ROW_STEPS", 200)
+    monkeypatch.setattr(bounds, "INFLUENCE_ROW_STEPS", 200)
     clf = aspx.from_network(data / "hepar2.bif", target="Cirrhosis", missing=missing)
     rows = datasets.patients(clf.network, 3, 0)[list(clf.observations)]
     if missing == "unobserved":
@@ -121,7 +120,7 @@ def test_every_flipped_row_of_an_ensemble_has_a_reason_that_the_model_bears_out(
 
 def test_a_reason_that_a_bound_left_unshortened_is_said_to_be_so(boosted, monkeypatch, visit):
     _, clf, rows = boosted
-    monkeypatch.setattr(audit_bounds, "REASON_ROW_STEPS", 0)
+    monkeypatch.setattr(bounds, "REASON_ROW_STEPS", 0)
     audit = aspx.audit(clf, rows, protected=["sex"], sample=0)
     assert audit.unshortened == audit.biased == tuple(audit.to_dict()["unshortened"]) != ()
     assert all(tuple(audit.enough[at]) == clf.observations for at in audit.biased)
@@ -169,7 +168,7 @@ def check_named(audit, *phrases):
 
 
 def test_a_timeout_names_the_reasons_and_counts_that_it_cut(conjunction, monkeypatch):
-    audit = audit_that_runs_out(monkeypatch, conjunction, audit_module, "Reasons")
+    audit = audit_that_runs_out(monkeypatch, conjunction, run, "Reasons")
     # The four rows with c = d = e = 1 are flipped. Only 11111 and its five neighbours need just one change.
     assert audit.timed_out == {"enough": 4, "smallest": 26, "prime_implicants": 32, "minimum_cardinality": 32}
     assert len(audit.biased) == 4 and not audit.enough
@@ -182,7 +181,7 @@ def test_a_timeout_names_the_reasons_and_counts_that_it_cut(conjunction, monkeyp
 
 
 def test_flipped_rows_get_their_reasons_before_anything_is_counted(conjunction, monkeypatch):
-    audit = audit_that_runs_out(monkeypatch, conjunction, audit_module, "_smallest_changes")
+    audit = audit_that_runs_out(monkeypatch, conjunction, run, "_smallest_changes")
     assert set(audit.timed_out) == {"prime_implicants", "minimum_cardinality"}
     assert set(audit.biased) <= set(audit.enough)
 

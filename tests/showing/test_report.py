@@ -277,7 +277,7 @@ def test_the_groups_that_hold_the_flipped_rows_have_their_counts_and_bases(loans
 
 @pytest.mark.parametrize("most_tried", [4096, 7])
 def test_each_minimal_joint_change_is_listed(visit, most_tried, monkeypatch):
-    monkeypatch.setattr("aspx._explain.twins.MOST_TRIED", most_tried)
+    monkeypatch.setattr("aspx._audit.twins.MOST_TRIED", most_tried)
     domains = {"a": [0, 1], "b": [0, 1, 2], "c": [0, 1]}
     clf = aspx.from_function(lambda rows: (rows.a > 0) & (rows.b + rows.c > 0), domains, "y")
     page = visit(aspx.audit(clf, clf.table().head(1), protected=list("abc")))

@@ -6,18 +6,18 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from aspx._audit import wording
+from aspx._audit.results import Audit, Changes, records, roles, tally
+from aspx._audit.wording import in_words, joined_twins, range_indices
 from aspx._model.labels import Label
 from aspx._read.files import FilePath
-from aspx._results.audit import Audit, Changes, roles, tally
 from aspx._results.base import Frozen
 from aspx._results.counterfactual import Change, Counterfactual
-from aspx._show import audit_text, pages
-from aspx._show.audit_text import in_words, joined_twins, range_indices
+from aspx._show import pages
 from aspx._show.files import csv_text, file_format, json_text, write
 from aspx._show.influences import by_observation, with_value
 from aspx._show.runs import Indices, indices_of, label_of, runs_of
-from aspx._show.tables import audit_rows
-from aspx._wording import shown
+from aspx._wording import settings, shown
 
 FORMATS = ("html", "csv", "json")
 _COMMON_GRAPHS = 4
@@ -33,13 +33,30 @@ def render(audit: Audit, kind: str) -> str:
     return csv_text(audit_rows(audit)) if kind == "csv" else json_text(audit.to_dict())
 
 
+def audit_rows(audit: Audit) -> list[list[Any]]:
+    def cell(key: str, value: Any) -> Any:
+        if key in ("row", "prediction", "recorded"):
+            return shown(value)
+        if key in ("twins", "smallest"):
+            return "; ".join(f"{settings(x['values'], ' & ')} -> {shown(x['decision'])}" for x in value)
+        if key == "enough" and value is not None:
+            return settings(value, " & ") or "(nothing is needed)"
+        return "; ".join(map(shown, value)) if isinstance(value, list) else value
+
+    table = records(audit)
+    for at, twins in joined_twins(audit).items():
+        table[at]["twins"] = [twin._asdict() for twin in twins]
+    return [list(table[0]), *([cell(*item) for item in record.items()] for record in table)]
+
+
 def report(audit: Audit) -> str:
     protected = [_protected(audit, name) for name in audit.protected]
     changes = [(at, change) for at, found in joined_twins(audit).items() for change in found]
     return pages.render(
         "report.html",
+        package="aspx._audit",
         in_words=functools.partial(in_words, audit),
-        findings=audit_text,
+        findings=wording,
         audit=audit,
         total=len(audit.index),
         numbered=audit.index == tuple(range(len(audit.index))),
@@ -56,7 +73,7 @@ def report(audit: Audit) -> str:
 
 def _protected(audit: Audit, name: Label) -> dict[str, Any]:
     """The example is of the largest group, and its commonest twin."""
-    flips, groups = [flip for flip in audit.flips if flip.observation == name], audit_text.groups(audit, name)
+    flips, groups = [flip for flip in audit.flips if flip.observation == name], wording.groups(audit, name)
     unrecorded = sum(name not in explanation.evaluation for explanation in audit.explanations)
     found = {"name": name, "flips": flips, "groups": groups, "unrecorded": unrecorded}
     if groups:

@@ -16,14 +16,14 @@ from aspx._arrays import Array, Codes, grid, slices
 from aspx._asp.facts import Compound, lines
 from aspx._asp.library import FORCES
 from aspx._asp.solver import Source, all_answers, first_answer, minimal_answers
+from aspx._audit import bounds
+from aspx._audit.results import AnyInput, Changes, Flip
+from aspx._audit.rows import Rows
 from aspx._backends.family import FAMILY_ENCODINGS
 from aspx._clock import OutOfTime, seconds_left, within
 from aspx._errors import AspxError
-from aspx._explain import audit_bounds as bounds
-from aspx._explain.audit_rows import Rows
 from aspx._kinds.explanandum import Explanandum
 from aspx._model.labels import Label
-from aspx._results.audit import AnyInput, Changes, Flip
 from aspx._results.base import Frozen
 
 # Up to this many joint values of the protected observations, trying them all is quicker than a search.

@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
 from typing import Any, NamedTuple
 
-from aspx._lazy import pd, presenter
+from aspx._lazy import pd
 from aspx._model.labels import Label
 from aspx._results.base import Frozen, Result, as_data
 from aspx._results.counterfactual import Counterfactual
@@ -213,11 +213,15 @@ class Audit(Result):
 
     def to_html(self) -> str:
         """The report, as one page that needs no other file."""
-        return str(presenter("report").report(self))
+        from aspx._audit import report  # late, since the report imports this module
+
+        return report.report(self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the report to a .html file, the rows to a .csv file, or both to a .json file."""
-        presenter("report").save(self, path)
+        from aspx._audit import report
+
+        report.save(self, path)
 
 
 def roles(audit: Audit, explanation: Counterfactual) -> dict[str, list[Label]]:

@@ -11,11 +11,12 @@ import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes, firsts, group_ids
 from aspx._asp.solver import Found
+from aspx._audit import bounds
+from aspx._audit.bounds import Deadline
+from aspx._audit.results import Changes
 from aspx._backends.table import QUICK_TABLE
 from aspx._clock import GRACE_SECONDS, Clock, OutOfTime, seconds_left, within, within_steps
 from aspx._errors import AspxError
-from aspx._explain import audit_bounds as bounds
-from aspx._explain.audit_bounds import Deadline
 from aspx._explain.batch import with_progress
 from aspx._explain.explainer import KINDS, Explainer, locate
 from aspx._infer.plans import TooDense
@@ -29,7 +30,6 @@ from aspx._model.labels import Label, plain
 from aspx._model.model import warn_of_ignored
 from aspx._model.schema import row_name
 from aspx._model.weights import Weights
-from aspx._results.audit import Changes
 from aspx._results.base import Frozen
 from aspx._results.counterfactual import Counterfactual
 

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aspx._audit.results import AnyInput, Audit, Changes, Flip, Statistic
+from aspx._audit.results import twins as twins_by_row
 from aspx._model.labels import Label
 from aspx._model.ranges import Range
-from aspx._results.audit import AnyInput, Audit, Changes, Flip, Statistic
-from aspx._results.audit import twins as twins_by_row
 from aspx._show.runs import Indices, Run, indices_of, joined, label_of, runs_of
+from aspx._show.text import lines
 from aspx._wording import Style, counted, either, setting, shown
 
 _MOST_SUBGROUPS, _MOST_CONDITIONS = 4, 3
@@ -279,11 +280,6 @@ def caveats(audit: Audit) -> Iterator[str]:
             f"The explanations of {counted(flat, 'row')}" if flat < len(audit.index) else "The explanations"
         )
         yield f"{which} are flat: they link observations straight to the decision, with nothing in between."
-
-
-@functools.singledispatch
-def lines(result: Any, style: Style) -> Iterator[str]:
-    raise TypeError(f"no text for a {type(result).__name__}")
 
 
 @lines.register

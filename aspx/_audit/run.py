@@ -14,15 +14,16 @@ import numpy as np
 
 from aspx._arrays import Array
 from aspx._asp.library import FORCES
+from aspx._audit import bounds
+from aspx._audit.bounds import Deadline
+from aspx._audit.reasons import Reasons
+from aspx._audit.results import Audit, Changes, Statistic
+from aspx._audit.rows import Rows
+from aspx._audit.twins import any_input, joint_flips, single_flips
 from aspx._build.typed_by_rows import typed_by_rows
 from aspx._errors import AspxError, a_type, check_count
-from aspx._explain import audit_bounds as bounds
-from aspx._explain.audit_bounds import Deadline
-from aspx._explain.audit_reasons import Reasons
-from aspx._explain.audit_rows import Rows
 from aspx._explain.batch import check_jobs
 from aspx._explain.explainer import Explainer, locate
-from aspx._explain.twins import any_input, joint_flips, single_flips
 from aspx._kinds.minimum_cardinality import non_binary
 from aspx._kinds.question import checked_limit
 from aspx._lazy import pd
@@ -32,7 +33,6 @@ from aspx._model.instances import prepared_rows
 from aspx._model.labels import Label, plain
 from aspx._model.saving import provenance
 from aspx._read.files import FilePath
-from aspx._results.audit import Audit, Changes, Statistic
 from aspx._results.base import Enumeration, Frozen
 from aspx._results.counterfactual import Counterfactual
 

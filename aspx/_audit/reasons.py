@@ -11,8 +11,8 @@ import numpy as np
 
 from aspx._arrays import Array
 from aspx._asp.library import FORCES
-from aspx._explain import audit_bounds as bounds
-from aspx._explain.audit_rows import Rows
+from aspx._audit import bounds
+from aspx._audit.rows import Rows
 from aspx._explain.batch import CHUNK, with_progress
 from aspx._kinds.prime_implicants import PrimeImplicants
 from aspx._model.labels import Label
