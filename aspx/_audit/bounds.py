@@ -11,32 +11,52 @@ from aspx._clock import Clock, current_clock, within, within_steps
 
 # A row may have thousands of prime implicants, and millions if it is wide. Past this many rows or
 # observations, they are counted on a sample of this size.
-MANY_ROWS, LONG_SAMPLE = 2_000, 500
-MANY_OBSERVATIONS, WIDE_SAMPLE = 20, 50
+MANY_ROWS = 2_000
+LONG_SAMPLE = 500
+MANY_OBSERVATIONS = 20
+WIDE_SAMPLE = 50
 
 # Potential influences: for one row, and to share among the sets of observations that rows record.
-INFLUENCE_ROW_STEPS, INFLUENCE_STEPS = 20_000, 100_000
+INFLUENCE_ROW_STEPS = 20_000
+INFLUENCE_STEPS = 100_000
+
 # Counting one kind of explanation, where that takes a search: for one row, and for the default sample.
-COUNT_ROW_STEPS, COUNT_STEPS = 2_000, 8_000
+COUNT_ROW_STEPS = 2_000
+COUNT_STEPS = 8_000
+
 # The reason of one flipped row.
 REASON_ROW_STEPS = 200_000
+
 # Reasons without a protected value, for the counted rows that lack one: for one row, and for all.
-UNPROTECTED_ROW_STEPS, UNPROTECTED_STEPS = 2_000, 5_000
+UNPROTECTED_ROW_STEPS = 2_000
+UNPROTECTED_STEPS = 5_000
+
 # Smallest changes: for one row, for all, and the most searches.
-SMALLEST_ROW_STEPS, SMALLEST_STEPS, SMALLEST_SEARCHES = 2_000, 10_000, 200
+SMALLEST_ROW_STEPS = 2_000
+SMALLEST_STEPS = 10_000
+SMALLEST_SEARCHES = 200
+
 # Joint changes that the solver seeks: for one row, and for all.
-JOINT_ROW_STEPS, JOINT_STEPS = 10_000, 100_000
+JOINT_ROW_STEPS = 10_000
+JOINT_STEPS = 100_000
+
 # Each search for any input that protected observations flip.
 ANY_INPUT_STEPS = 30_000
 
 # Grounding takes no steps, so a search is charged this many for it, and one for so much of its facts.
-GROUNDING_STEPS, CHARACTERS_A_STEP = 30, 100
+GROUNDING_STEPS = 30
+CHARACTERS_A_STEP = 100
 
 # These rows are audited under any timeout.
 LEAST_ROWS = 10
+
 # The shares of the time left that may go to potential influences, to joint changes, and to each search for
-# any input. One row may have a part of such a share.
-INFLUENCE_SHARE, JOINT_SHARE, ANY_INPUT_SHARE, ROW_SHARE = 1 / 3, 1 / 2, 1 / 5, 1 / 4
+# any input.
+INFLUENCE_SHARE = 1 / 3
+JOINT_SHARE = 1 / 2
+ANY_INPUT_SHARE = 1 / 5
+# The part of such a share that one row may have.
+ROW_SHARE = 1 / 4
 
 
 def grounding_steps(facts: str) -> int:
@@ -50,7 +70,9 @@ def spent_of(steps: float) -> float:
     How far the solver gets past the last of them is a matter of timing, so that is not counted.
     """
     left = current_clock().steps_left()
-    return 0 if left == math.inf else steps - max(left, 0)
+    if left == math.inf:
+        return 0
+    return steps - max(left, 0)
 
 
 class Deadline:
@@ -62,12 +84,13 @@ class Deadline:
         self._clock = Clock(math.inf if timeout is None else timeout)
 
     def left(self) -> float:
+        """Give the seconds that are left, which are infinite with no timeout."""
         return self._clock.left()
 
     def passed(self) -> bool:
         return self.left() <= 0
 
-    def settling(self, steps: float, seconds: float) -> AbstractContextManager[None]:
+    def steps_or_seconds(self, steps: float, seconds: float) -> AbstractContextManager[None]:
         """Limit a search that `Audit.complete` rests on to these steps, or with a timeout, to these seconds.
 
         So a long timeout can settle what the default bounds leave open.

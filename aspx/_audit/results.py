@@ -1,4 +1,4 @@
-"""What an audit found in a whole data set."""
+"""What an audit found in a whole data set, and the tables and plain data that are made of it."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ ROLES = ("flips", "critical", "potential", "undecided")
 class Flip(Result):
     """A row whose decision changes with a protected observation alone, and its `twins` after such changes.
 
-    `row` is its index label and `position` its place. `twin` is the first of the twins. `critical` says
-    whether the observation is a critical influence on the target.
+    `row` is its index label and `position` its place. `critical` says whether the observation is a critical
+    influence on the target.
     """
 
     row: Label
@@ -30,8 +30,7 @@ class Flip(Result):
     observation: Label
     critical: bool
     evaluation: Mapping[Label, Label]
-    twin: Mapping[Label, Label]
-    twins: tuple[Mapping[Label, Label], ...] = ()
+    twins: tuple[Mapping[Label, Label], ...]
     # If the observation is binned, the labels of its ranges.
     _ranges: tuple[Label, ...] = field(default=(), kw_only=True, compare=False)
 
@@ -78,16 +77,23 @@ class Statistic(Result):
 class Audit(Result):
     """The counterfactual explanation of each row in `index`, and what they add up to.
 
-    These go by a row's position. `joint` has a change of several protected observations that flips it,
-    where no one of them does; for `unsettled` rows, the search for one was cut. Where they were sought,
-    `enough` has a prime implicant, and `smallest` a smallest change that flips a row that no single change
-    does. For `unshortened` rows, `enough` has all their values, since the search reached its bound.
-    `joint_twins` has every minimal joint change. `reasons` has the number of prime implicants that were
-    counted, and whether those are all. `recorded` has any decision that the data itself records.
+    These go by a row's position:
 
-    `about` says which model, data and options it is of, and `every_input` that the rows are all of Σ.
-    The rows that were left out as `excluded` go by their labels. `notes` say what it all holds for.
-    `timed_out` has each part of the audit that a timeout cut, with the number of rows or questions.
+    - `joint_twins`: each minimal change of several protected observations that flips the row, where no one
+      of them does. For the rows in `unsettled`, the search for those was cut.
+    - `enough`: a prime implicant, where one was sought. For the rows in `unshortened` it has all their
+      values, since the search reached its bound.
+    - `reasons`: the number of prime implicants that were counted, and whether those are all.
+    - `smallest`: a smallest change that flips a row that no single change does, where one was sought.
+    - `recorded`: any decision that the data itself records.
+
+    These are about the whole audit:
+
+    - `about`: which model, data and options it is of.
+    - `every_input`: whether the rows are all the possible inputs, once each.
+    - `excluded`: the labels of the rows that were left out for an excluded combination.
+    - `notes`: what it all holds for.
+    - `timed_out`: each part that a timeout cut, with the number of rows or questions.
     """
 
     target: Label
@@ -100,7 +106,6 @@ class Audit(Result):
     statistics: tuple[Statistic, ...]
     description: str
     _: KW_ONLY
-    joint: Mapping[Label, Changes] = field(default_factory=Frozen)
     unsettled: tuple[int, ...] = ()
     any_input: tuple[AnyInput, ...] = ()
     enough: Mapping[Label, Mapping[Label, Label]] = field(default_factory=Frozen)
@@ -123,72 +128,83 @@ class Audit(Result):
     @property
     def biased(self) -> tuple[Label, ...]:
         """The labels of the rows that a change of one or more protected observations flips."""
-        return tuple(
-            self.index[at] for at in sorted({flip.position for flip in self.flips}.union(self.joint))
-        )
+        positions = {flip.position for flip in self.flips}.union(self.joint_twins)
+        return tuple(self.index[position] for position in sorted(positions))
 
     @property
     def complete(self) -> bool:
         """Whether a timeout cut nothing, and all influences and flips by protected observations are known."""
-        if self.timed_out:
+        if self.timed_out or self.unsettled:
             return False
-        proved = all(answer.flippable is not None for answer in self.any_input)
-        return proved and not self.unsettled and all(x.complete for x in self.explanations)
+        if any(answer.flippable is None for answer in self.any_input):
+            return False
+        return all(explanation.complete for explanation in self.explanations)
 
     def groups(self) -> pd.DataFrame:
-        """The number of `rows` with a `value` of a protected `observation` and a `decision`, whose twin
-        with `twin_value` gets `twin_decision`. The most come first. A row counts once for each twin.
+        """Count who is flipped, and which way. The most come first.
+
+        Each line has the number of `rows` with a `value` of a protected `observation` and a `decision`, whose
+        twin with `twin_value` gets `twin_decision`. A row counts once for each twin.
         """
         table = []
-        for x in self.protected:
-            counts = Counter(
-                (flip.evaluation[x], twin[x], flip.evaluation[self.target], twin[self.target])
-                for flip in self.flips
-                if flip.observation == x
-                for twin in flip.twins
-            )
-            table += [(x, *key, rows) for key, rows in counts.most_common()]
+        for name in self.protected:
+            counts: Counter[tuple[Label, ...]] = Counter()
+            for flip in self.flips:
+                if flip.observation != name:
+                    continue
+                row = flip.evaluation
+                for twin in flip.twins:
+                    counts[row[name], twin[name], row[self.target], twin[self.target]] += 1
+            table += [(name, *change, rows) for change, rows in counts.most_common()]
         columns = ["observation", "value", "twin_value", "decision", "twin_decision", "rows"]
         return pd.DataFrame(table, columns=columns, dtype=object).astype({"rows": int})
 
     def ranking(self) -> pd.DataFrame:
-        """For each `observation`: the rows that it alone `flips`; its mean `share` of a row's prime
-        implicants, or NaN; and the rows where it is `critical`, `potential` or `undecided`.
+        """Rank each `observation` by the rows that it alone `flips`, and then by its `share`.
+
+        That is its mean share of a row's prime implicants, or NaN. The other columns count the rows where it
+        is `critical`, `potential` or `undecided`.
         """
-        counts = sum(tally(self).values(), Counter[Any]())
-        frame = pd.DataFrame({kind: [counts[kind, name] for name in self.observations] for kind in ROLES})
+        totals = sum(tally(self).values(), Counter[Any]())
+        frame = pd.DataFrame({role: [totals[role, name] for name in self.observations] for role in ROLES})
+        shares = [self.shares.get(name) for name in self.observations]
         frame.insert(0, "observation", pd.Series(self.observations, dtype=object))
-        frame.insert(
-            2, "share", pd.Series([self.shares.get(name) for name in self.observations], dtype=float)
-        )
+        frame.insert(2, "share", pd.Series(shares, dtype=float))
         return frame.sort_values(["flips", "share"], ascending=False, kind="stable", ignore_index=True)
 
     def influence(self) -> pd.DataFrame:
-        """For each predicted class and observation: the class's `rows`, and in how many of them the
-        observation is `critical`, or else `potential`.
+        """Count each observation's influences in each predicted class.
+
+        Each line has the class's `rows`, and in how many of them the observation is `critical`, or else
+        `potential`.
         """
         sizes = Counter(explanation.value for explanation in self.explanations)
-        counts = tally(self)
-        table = [
-            (value, name, sizes[value], counts[value]["critical", name], counts[value]["potential", name])
-            for value in self.classes
-            if sizes[value]
-            for name in self.observations
-        ]
-        frame = pd.DataFrame(
-            table, columns=["class", "observation", "rows", "critical", "potential"], dtype=object
-        )
+        counts_by_class = tally(self)
+        table = []
+        for value in self.classes:
+            if not sizes[value]:
+                continue
+            counts = counts_by_class[value]
+            for name in self.observations:
+                table.append((value, name, sizes[value], counts["critical", name], counts["potential", name]))
+        columns = ["class", "observation", "rows", "critical", "potential"]
+        frame = pd.DataFrame(table, columns=columns, dtype=object)
         return frame.astype({"rows": int, "critical": int, "potential": int})
 
     def rows(self) -> pd.DataFrame:
-        """For each row: its `prediction`, its `critical` and `potential` observations, and those of the
-        protected ones that `flips` it. docs/audits.md has the other columns.
+        """Sum up each row.
+
+        The columns have its `prediction`, its `critical` and `potential` observations, and those of the
+        protected ones that `flips` it. docs/audits.md has the others.
         """
         return pd.DataFrame(records(self), index=pd.Index(self.index)).drop(columns="row")
 
     def to_dict(self) -> dict[str, Any]:
-        """The findings and a record for each row, without the witnesses of influences."""
-        parts = {
+        """Give the findings and a record for each row, without the witnesses of influences."""
+        ranking = self.ranking().to_dict("records")
+        for record in ranking:
+            record["share"] = self.shares.get(record["observation"])  # None, where the table has NaN
+        parts: dict[str, Any] = {
             "description": self.description,
             "settings": self.settings,
             "about": self.about,
@@ -196,26 +212,28 @@ class Audit(Result):
             "protected": self.protected,
             "complete": self.complete,
             "influence": self.influence().to_dict("records"),
-            "ranking": [
-                r | {"share": self.shares.get(r["observation"])} for r in self.ranking().to_dict("records")
-            ],
+            "ranking": ranking,
             "groups": self.groups().to_dict("records"),
             "biased": self.biased,
             "any_input": self.any_input,
             "flips": self.flips,
         }
-        parts |= {"excluded": self.excluded, "notes": self.notes} if self.notes else {}
+        if self.notes:
+            parts["excluded"] = self.excluded
+            parts["notes"] = self.notes
         if self.timed_out:
             parts["timed_out"] = self.timed_out
         if self.unshortened:
-            parts["unshortened"] = [self.index[at] for at in self.unshortened]
-        return dict(as_data(parts | {"statistics": self.statistics, "rows": records(self)}))
+            parts["unshortened"] = [self.index[position] for position in self.unshortened]
+        parts["statistics"] = self.statistics
+        parts["rows"] = records(self)
+        return dict(as_data(parts))
 
     def to_html(self) -> str:
-        """The report, as one page that needs no other file."""
+        """Give the report, as one page that needs no other file."""
         from aspx._audit import report  # late, since the report imports this module
 
-        return report.report(self)
+        return report.page(self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the report to a .html file, the rows to a .csv file, or both to a .json file."""
@@ -224,29 +242,47 @@ class Audit(Result):
         report.save(self, path)
 
 
+def distinct_explanations(audit: Audit) -> tuple[list[int], list[int]]:
+    """Find the rows that share an explanation, as rows that are alike do.
+
+    Give the first position of each distinct explanation, and for each row an index into those.
+    """
+    indices: dict[int, int] = {}
+    first_positions: list[int] = []
+    for position, explanation in enumerate(audit.explanations):
+        if id(explanation) not in indices:
+            indices[id(explanation)] = len(first_positions)
+            first_positions.append(position)
+    return first_positions, [indices[id(explanation)] for explanation in audit.explanations]
+
+
 def roles(audit: Audit, explanation: Counterfactual) -> dict[str, list[Label]]:
-    """The observations in each of the `ROLES`."""
+    """List the observations that have each of the `ROLES` in one explanation."""
     critical = {influence.source for influence in explanation.critical}
-    potential = {influence.source for influence in explanation.potential} - critical
-    flips = {change.observation for change in explanation.flips}
-    kinds = zip(ROLES, (flips, critical, potential, dict(explanation.undecided)), strict=True)
-    return {kind: [name for name in audit.observations if name in names] for kind, names in kinds}
+    names_by_role = {
+        "flips": {change.observation for change in explanation.flips},
+        "critical": critical,
+        "potential": {influence.source for influence in explanation.potential} - critical,
+        "undecided": {source for source, _ in explanation.undecided},
+    }
+    return {role: [name for name in audit.observations if name in names_by_role[role]] for role in ROLES}
 
 
 def tally(audit: Audit) -> dict[Label, Counter[tuple[str, Label]]]:
-    """For each class, the rows in which each observation has each role. Like rows share an explanation."""
+    """Count, for each class, the rows in which each observation has each role."""
     counts: dict[Label, Counter[tuple[str, Label]]] = {value: Counter() for value in audit.classes}
-    copies = Counter(map(id, audit.explanations))
-    for key, explanation in {id(x): x for x in audit.explanations}.items():
-        for kind, names in roles(audit, explanation).items():
+    first_positions, indices = distinct_explanations(audit)
+    for index, copies in Counter(indices).items():
+        explanation = audit.explanations[first_positions[index]]
+        for role, names in roles(audit, explanation).items():
             for name in names:
-                counts[explanation.value][kind, name] += copies[key]
+                counts[explanation.value][role, name] += copies
     return counts
 
 
-def twins(audit: Audit) -> dict[int, list[Changes]]:
-    """By position, in order: each change that protected observations flip a row with."""
-    found = {at: list(audit.joint_twins.get(at, [changes])) for at, changes in audit.joint.items()}
+def twins_by_row(audit: Audit) -> dict[int, list[Changes]]:
+    """List the changes of protected observations that flip each row, by position and in order."""
+    found = {position: list(changes) for position, changes in audit.joint_twins.items()}
     for flip in audit.flips:
         recorded = [name for name in audit.observations if name in flip.evaluation]
         for twin in flip.twins:
@@ -256,24 +292,29 @@ def twins(audit: Audit) -> dict[int, list[Changes]]:
 
 
 def records(audit: Audit) -> list[dict[str, Any]]:
-    unsettled, changes = set(audit.unsettled), twins(audit)
-    flips = {(flip.position, flip.observation) for flip in audit.flips}
-
-    def record(at: int, explanation: Counterfactual) -> dict[str, Any]:
-        found = roles(audit, explanation)
-        return {
-            "row": audit.index[at],
+    """Make a record of each row, as `Audit.rows` and the CSV and JSON files have it."""
+    unsettled = set(audit.unsettled)
+    twins = twins_by_row(audit)
+    single_flips = {(flip.position, flip.observation) for flip in audit.flips}
+    found = []
+    for position, explanation in enumerate(audit.explanations):
+        names_by_role = roles(audit, explanation)
+        smallest = audit.smallest.get(position)
+        record = {
+            "row": audit.index[position],
             "prediction": explanation.value,
-            "critical": found["critical"],
-            "potential": found["potential"],
-            "flips": [name for name in audit.protected if (at, name) in flips],
-            "twins": [change._asdict() for change in changes.get(at, ())],
-            "biased": None if at in unsettled else at in changes,
+            "critical": names_by_role["critical"],
+            "potential": names_by_role["potential"],
+            "flips": [name for name in audit.protected if (position, name) in single_flips],
+            "twins": [change._asdict() for change in twins.get(position, ())],
+            "biased": None if position in unsettled else position in twins,
             "probability": explanation.probability,
-            "enough": audit.enough.get(at),
-            "flipped_by": found["flips"],
-            "smallest": [audit.smallest[at]._asdict()] if at in audit.smallest else [],
-            "undecided": found["undecided"],
-        } | ({"recorded": audit.recorded[at]} if audit.recorded else {})
-
-    return [record(at, explanation) for at, explanation in enumerate(audit.explanations)]
+            "enough": audit.enough.get(position),
+            "flipped_by": names_by_role["flips"],
+            "smallest": [] if smallest is None else [smallest._asdict()],
+            "undecided": names_by_role["undecided"],
+        }
+        if audit.recorded:
+            record["recorded"] = audit.recorded[position]
+        found.append(record)
+    return found

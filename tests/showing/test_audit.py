@@ -3,7 +3,10 @@
 import csv
 import dataclasses
 import json
+import pickle
 import statistics
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -39,10 +42,8 @@ def test_race_is_critical_in_ten_parole_records(parole):
     assert [(flip.observation, flip.critical) for flip in parole.flips] == [("race", True)] * 10
     assert parole.rows()["flips"].map(len).sum() == 10
     for flip in parole.flips:
-        assert {name for name in flip.twin if flip.twin[name] != flip.evaluation[name]} == {
-            "race",
-            "violator",
-        }
+        (twin,) = flip.twins
+        assert {name for name in twin if twin[name] != flip.evaluation[name]} == {"race", "violator"}
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -56,9 +57,8 @@ def test_an_audit_agrees_with_the_oracle(seed):
         if any(oracle.agree(row, e, others) and row[case.target] != e[case.target] for row in case.sigma)
     ]
     assert [flip.position for flip in audit.flips] == flipped
-    assert all(
-        flip.twin in case.sigma and oracle.agree(flip.twin, flip.evaluation, others) for flip in audit.flips
-    )
+    for flip in audit.flips:
+        assert all(twin in case.sigma and oracle.agree(twin, flip.evaluation, others) for twin in flip.twins)
     for value, name, rows, critical, _ in audit.influence().itertuples(index=False):
         found = [
             oracle.counterfactual(case.sigma, case.influences, e, case.target)
@@ -135,7 +135,6 @@ def check_protected(case, rows, encodings=None):
     assert {(flip.position, flip.observation): list(flip.twins) for flip in audit.flips} == {
         (at, o): sorted(found, key=lambda twin: twin[o]) for (at, o), found in expected.items()
     }
-    assert all(flip.twin == flip.twins[0] for flip in audit.flips)
     assert {tuple(line[:5]): line[5] for line in audit.groups().itertuples(index=False)} == Counter(
         (o, rows[at][o], twin[o], rows[at][target], twin[target])
         for (at, o), found in expected.items()
@@ -143,8 +142,9 @@ def check_protected(case, rows, encodings=None):
     )
     assert audit.biased == tuple(f"r{at}" for at, e in enumerate(rows) if flipped_twins(case, e, protected))
     assert tuple(audit.rows().query("biased").index) == audit.biased and audit.complete
-    for at, (values, decision) in audit.joint.items():
-        assert case.clf.evaluate(rows[at] | values)[target] == decision != rows[at][target]
+    for at, changes in audit.joint_twins.items():
+        for values, decision in changes:
+            assert case.clf.evaluate(rows[at] | values)[target] == decision != rows[at][target]
     assert [answer.observations for answer in audit.any_input] == list(
         dict.fromkeys([*((o,) for o in protected), tuple(protected)])
     )
@@ -227,7 +227,7 @@ def test_an_audit_is_the_same_with_an_accelerator_off(conjunction, tmp_path, nam
 def test_a_row_that_only_a_joint_change_flips_is_biased(conjunction, monkeypatch, most_tried):
     monkeypatch.setattr(twins, "MOST_TRIED", most_tried)
     audit = aspx.audit(conjunction, pd.DataFrame({"a": 0, "b": 0, "c": [0, 1]}), protected=["a", "b"])
-    assert (audit.flips, audit.biased, audit.joint) == ((), (1,), {1: ({"a": 1, "b": 1}, True)})
+    assert (audit.flips, audit.biased, audit.joint_twins) == ((), (1,), {1: (({"a": 1, "b": 1}, True),)})
     assert audit.groups().shape == (0, 6)
     assert "Outside the data, there are inputs that a change to a alone flips." in str(audit)
 
@@ -260,6 +260,14 @@ def test_rows_that_time_leaves_untried_are_unsettled_and_not_cleared(conjunction
         conjunction, pd.DataFrame({"a": 0, "b": 0, "c": [0, 1]}), protected=["a", "b"], timeout=0
     )
     assert audit.rows()["biased"].tolist() == [False, None] and "at least 0 rows" in str(audit)
+
+
+def test_an_unpickled_result_prints_in_a_process_that_has_made_no_audit(conjunction):
+    audit = aspx.audit(conjunction, conjunction.table().tail(1), protected=["a"], sample=0)
+    program = "import pickle, sys; print(pickle.load(sys.stdin.buffer))"
+    flip = pickle.dumps(audit.flips[0])
+    done = subprocess.run([sys.executable, "-c", program], input=flip, capture_output=True, check=True)
+    assert done.stdout.decode().strip() == "<Flip: row 31, a from 1 to 0>"
 
 
 def test_one_rows_reasons_serve_the_others():
@@ -311,7 +319,7 @@ def test_rows_with_unobserved_cells_are_audited_by_what_they_record(tmp_path, ac
 
     assert audit.biased == flipped(protected)
     assert tuple(flip.row for flip in audit.flips if flip.observation == "sex") == flipped(["sex"]) != ()
-    assert all(flip.twin.keys() == flip.evaluation.keys() for flip in audit.flips)
+    assert all(twin.keys() == flip.evaluation.keys() for flip in audit.flips for twin in flip.twins)
     why = aspx.Explainer(clf)
     assert all(kept in why.prime_implicants(frame.iloc[at]) for at, kept in audit.enough.items())
     for at, (change, decision) in audit.smallest.items():

@@ -148,8 +148,8 @@ def audit_that_runs_out(monkeypatch, clf, owner, name, calls=1):
     """Audit every input by a clock that passes the timeout once a function has been called so often."""
     function, done = getattr(owner, name), []
 
-    def counted(*arguments):
-        result = function(*arguments)
+    def counted(*arguments, **keywords):
+        result = function(*arguments, **keywords)
         done.append(name)
         return result
 
@@ -181,7 +181,7 @@ def test_a_timeout_names_the_reasons_and_counts_that_it_cut(conjunction, monkeyp
 
 
 def test_flipped_rows_get_their_reasons_before_anything_is_counted(conjunction, monkeypatch):
-    audit = audit_that_runs_out(monkeypatch, conjunction, run, "_smallest_changes")
+    audit = audit_that_runs_out(monkeypatch, conjunction, run, "smallest_changes")
     assert set(audit.timed_out) == {"prime_implicants", "minimum_cardinality"}
     assert set(audit.biased) <= set(audit.enough)
 
