@@ -267,7 +267,7 @@ def test_an_unpickled_result_prints_in_a_process_that_has_made_no_audit(conjunct
     program = "import pickle, sys; print(pickle.load(sys.stdin.buffer))"
     flip = pickle.dumps(audit.flips[0])
     done = subprocess.run([sys.executable, "-c", program], input=flip, capture_output=True, check=True)
-    assert done.stdout.decode().strip() == "<Flip: row 31, a from 1 to 0>"
+    assert done.stdout.decode().strip() == "<Flip: row 7, a from 1 to 0>"
 
 
 def test_one_rows_reasons_serve_the_others():

@@ -1,4 +1,5 @@
 // Tells one row's explanation in sentences. Labels reach the page only as text, and never as markup.
+// browser_data.py says how `data` is packed. Here `x` is a variable's number, and `code` a value's.
 const data = JSON.parse(document.getElementById("data").textContent);
 const TARGET = data.names.length - 1;
 const INFLUENCES = { c: "critical", p: "potential", u: "undecided" };
@@ -10,32 +11,57 @@ const count = (number) => number.toLocaleString("en");
 const caseOf = (row) => data.cases[data.rows[row]];
 const labelOf = (x, code) => (code < 0 ? "not recorded" : data.values[x][code]);
 
+// Make an element. Its children may be text, elements, or nested arrays of them.
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
   for (const child of children.flat(Infinity)) element.append(child);
   return element;
 }
 
-const value = (x, code) => make("span", { className: x === TARGET ? "value decision" : "value" }, labelOf(x, code));
-const listed = (items, last) => items.map((item, at) => [at ? (at < items.length - 1 ? ", " : ` ${last} `) : "", item]);
-const askFor = (kind) => `To get it, run aspx explain on this row with --kind ${kind}.`;
-const percent = (p) => (p > 0.999 ? "over 99.9%" : p < 0.001 ? "under 0.1%" : `${(100 * p).toFixed(1)}%`);
+// Show a value of a variable.
+function value(x, code) {
+  const className = x === TARGET ? "value decision" : "value";
+  return make("span", { className }, labelOf(x, code));
+}
 
+// Put commas between the items, and a word such as "and" before the last.
+function listed(items, conjunction) {
+  return items.map((item, at) => {
+    if (at === 0) return [item];
+    return [at < items.length - 1 ? ", " : ` ${conjunction} `, item];
+  });
+}
+
+function percent(p) {
+  if (p > 0.999) return "over 99.9%";
+  if (p < 0.001) return "under 0.1%";
+  return `${(100 * p).toFixed(1)}%`;
+}
+
+const askFor = (kind) => `To get it, run aspx explain on this row with --kind ${kind}.`;
 const flipped = new Set(data.twins.map(([row]) => row));
 
+// Say how many sufficient reasons a row has, as far as they were counted.
+function howManyReasons(reasons) {
+  const [number, complete] = reasons ?? [0, false];
+  if (number > 1) return ` This is one of ${complete ? "" : "at least "}${count(number)} sufficient reasons.`;
+  return complete ? " This is the only sufficient reason." : " There may be other sufficient reasons.";
+}
+
+// Tell a row's sufficient reason, or why it has none.
 function whatIsEnough({ enough, values, reasons, unshortened }, row) {
   const needed = flipped.has(row) ? " Every sufficient reason for this row needs a protected value." : "";
   if (!enough) return `Left out of this report, to bound the work. ${askFor("prime_implicants")}${needed}`;
   if (unshortened) return `All of its values. A bound on the work ended the search for a shorter reason. ${askFor("prime_implicants")}${needed}`;
   if (!enough.length) return "Nothing is needed: the decision is the same whatever the values.";
   const kept = listed(enough.map((x) => [data.names[x], " ", value(x, values[x])]), "and");
-  const [number, all] = reasons ?? [0, false];
-  const among = number > 1 ? ` This is one of ${all ? "" : "at least "}${count(number)} sufficient reasons.`
-    : all ? " This is the only sufficient reason." : " There may be other sufficient reasons.";
-  const spared = data.protected.length && !enough.some((x) => data.protected.includes(x)) ? " It needs no protected value." : "";
+  const among = howManyReasons(reasons);
+  const hasProtected = enough.some((x) => data.protected.includes(x));
+  const spared = data.protected.length && !hasProtected ? " It needs no protected value." : "";
   return ["With ", kept, ", the decision is the same whatever the other values are.", among, spared, needed && make("b", {}, needed)];
 }
 
+// Tell the single changes that flip a row, or else a smallest change of several values.
 function whatWouldChangeIt({ changes, values, enough }) {
   if (enough?.length === 0) return "Nothing.";
   if (!changes.length) return `No single change would. Larger ones were left out, to bound the work. ${askFor("contrastive")}`;
@@ -46,6 +72,7 @@ function whatWouldChangeIt({ changes, values, enough }) {
     const steps = listed(settings.map(([x, code]) => step(x, [code])), "and");
     return ["No single change would. One of the smallest that do: changing ", steps, " gives ", value(TARGET, outcome), "."];
   }
+  // The values of one observation that give the same decision share a line.
   const alike = new Map();
   for (const [[[x, code]], decision] of changes) {
     const key = `${x} ${decision}`;
@@ -57,27 +84,44 @@ function whatWouldChangeIt({ changes, values, enough }) {
   return make("ul", {}, items);
 }
 
+// Name the observations that pass a test.
+function namesWhere(test) {
+  return data.names.slice(0, TARGET).filter((_, x) => test(x)).join(", ");
+}
+
+// Tell a row's decision, what the data records, and what the decision is made without.
+function theDecision({ values, p }, row) {
+  const unrecorded = namesWhere((x) => values[x] < 0);
+  return [
+    `For row ${data.labels[row]}, the classifier decides that ${data.names[TARGET]} is `,
+    value(TARGET, values[TARGET]),
+    p === null ? "." : `, with a probability of ${percent(p)}.`,
+    data.recorded[row] >= 0 ? [" The data records ", value(TARGET, data.recorded[row]), "."] : "",
+    unrecorded && ` It is made without ${unrecorded}, which the row does not record.`,
+  ];
+}
+
+// Name a row's critical, potential and undecided observations.
+function theInfluences({ marks }) {
+  const sentences = [];
+  for (const [mark, kind] of Object.entries(INFLUENCES)) {
+    const names = namesWhere((x) => marks[x] === mark);
+    if (names) sentences.push(`${kind[0].toUpperCase()}${kind.slice(1)}: ${names}. `);
+  }
+  return [
+    sentences.length ? sentences : "No observation is critical or potential. ",
+    data.layered ? make("span", { className: "note" }, LAYERED) : "",
+  ];
+}
+
+// Make the element that explains a row.
 function explanation(row) {
   const details = caseOf(row);
-  const named = (keep) => data.names.slice(0, TARGET).filter((_, x) => keep(x)).join(", ");
-  const influences = Object.entries(INFLUENCES)
-    .map(([mark, kind]) => [kind, named((x) => details.marks[x] === mark)])
-    .filter(([, names]) => names)
-    .map(([kind, names]) => `${kind[0].toUpperCase()}${kind.slice(1)}: ${names}. `);
-  const unrecorded = named((x) => details.values[x] < 0);
   const parts = {
-    "The decision": [
-      `For row ${data.labels[row]}, the classifier decides that ${data.names[TARGET]} is `, value(TARGET, details.values[TARGET]),
-      details.p === null ? "." : `, with a probability of ${percent(details.p)}.`,
-      data.recorded[row] >= 0 ? [" The data records ", value(TARGET, data.recorded[row]), "."] : "",
-      unrecorded && ` It is made without ${unrecorded}, which the row does not record.`,
-    ],
+    "The decision": theDecision(details, row),
     "What is enough": whatIsEnough(details, row),
     "What would change it": whatWouldChangeIt(details),
-    Influences: [
-      influences.length ? influences : "No observation is critical or potential. ",
-      data.layered ? make("span", { className: "note" }, LAYERED) : "",
-    ],
+    Influences: theInfluences(details),
   };
   const entries = Object.entries(parts).map(([title, content]) => [make("dt", {}, title), make("dd", {}, content)]);
   return make("dl", { className: "why" }, entries);

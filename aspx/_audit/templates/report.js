@@ -1,7 +1,10 @@
 // Filters and pages through the tables. Their state is kept in the address, so that a link or Back restores it.
-const [PAGE, MOST_PRINTED] = [20, 500];
+// It follows explain.js, and uses its `data` and helpers.
+const PAGE = 20;
+const MOST_PRINTED = 500;
 
 // A column has a `name`, the `text` of an item's cell, and perhaps the `order` of its values and a cell's `marks`.
+// A mark is a CSS class, and the phrase that a screen reader says for it.
 const labelColumn = { name: data.id, text: ([row]) => data.labels[row] };
 
 function variableColumn(x) {
@@ -12,23 +15,32 @@ function variableColumn(x) {
     marks([row]) {
       const { changes, decisive, marks, values } = caseOf(row);
       const flips = changes.some(([settings]) => settings.length === 1 && settings[0][0] === x);
-      return [
-        values[x] < 0 && ["absent", ""],
-        flips && (decisive.includes(x) ? ["every", "any change flips the decision"] : ["some", "some changes flip the decision"]),
-        INFLUENCES[marks[x]] && [marks[x], INFLUENCES[marks[x]]],
-      ].filter(Boolean);
+      const found = [];
+      if (values[x] < 0) found.push(["absent", ""]);
+      if (flips && decisive.includes(x)) found.push(["every", "any change flips the decision"]);
+      else if (flips) found.push(["some", "some changes flip the decision"]);
+      if (INFLUENCES[marks[x]]) found.push([marks[x], INFLUENCES[marks[x]]]);
+      return found;
     },
   };
 }
 
-function recordedColumns() {
-  const agreement = (row) => (data.recorded[row] < 0 ? "unknown" : data.recorded[row] === caseOf(row).values[TARGET] ? "yes" : "no");
-  return data.recorded.length ? [
-    { name: "recorded", order: data.values[TARGET], text: ([row]) => labelOf(TARGET, data.recorded[row]) },
-    { name: "agree", text: ([row]) => agreement(row) },
-  ] : [];
+// Say whether the classifier's decision for a row is the one that the data records.
+function agreement(row) {
+  if (data.recorded[row] < 0) return "unknown";
+  return data.recorded[row] === caseOf(row).values[TARGET] ? "yes" : "no";
 }
 
+// Make the columns on the data's own decisions, if it records any.
+function recordedColumns() {
+  if (!data.recorded.length) return [];
+  return [
+    { name: "recorded", order: data.values[TARGET], text: ([row]) => labelOf(TARGET, data.recorded[row]) },
+    { name: "agree", text: ([row]) => agreement(row) },
+  ];
+}
+
+// Make the columns on a twin, which is its row, the settings that change, and the new decision.
 function twinColumns() {
   const joined = (phrase) => ([row, settings]) => settings.map(([x, code]) => phrase(x, code, row)).join(" & ");
   return [
@@ -39,6 +51,7 @@ function twinColumns() {
   ].map((column) => ({ ...column, marks: () => [["changed", ""]] }));
 }
 
+// Make a column's filter: a search box for the rows' labels, and otherwise a list of the values that occur.
 function filterControl(column, items) {
   const common = { ariaLabel: `Filter by ${column.name}`, autocomplete: "off" };
   if (column === labelColumn) return make("input", { ...common, type: "search", placeholder: "find" });
@@ -51,12 +64,26 @@ function filterControl(column, items) {
 function withLabel(items, query) {
   const label = (item) => labelColumn.text(item).toLowerCase();
   const wanted = query.trim().toLowerCase();
-  const whole = [wanted, wanted.replace(/^row\s*/, "")].find((text) => data.labels.some((x) => x.toLowerCase() === text));
-  return items.filter((item) => (whole === undefined ? label(item).includes(wanted) : label(item) === whole));
+  const isLabel = (text) => data.labels.some((other) => other.toLowerCase() === text);
+  const whole = [wanted, wanted.replace(/^row\s*/, "")].find(isLabel);
+  if (whole === undefined) return items.filter((item) => label(item).includes(wanted));
+  return items.filter((item) => label(item) === whole);
+}
+
+// Keep the items that pass each column's filter. The first column has the labels.
+function filtered(items, columns, filters) {
+  let kept = items;
+  filters.forEach((wanted, at) => {
+    if (!wanted) return;
+    if (at === 0) kept = withLabel(kept, wanted);
+    else kept = kept.filter((item) => columns[at].text(item) === wanted);
+  });
+  return kept;
 }
 
 function cell(column, item) {
-  const [text, marks] = [column.text(item), column.marks?.(item) ?? []];
+  const text = column.text(item);
+  const marks = column.marks?.(item) ?? [];
   const meaning = marks.map(([, phrase]) => phrase).filter(Boolean).join("; ");
   const spoken = meaning ? { title: meaning, ariaLabel: `${text}: ${meaning}` } : {};
   const element = make("td", { className: marks.map(([look]) => look).join(" "), ...spoken }, text);
@@ -66,10 +93,13 @@ function cell(column, item) {
 
 // A leading apostrophe keeps a spreadsheet from running a cell as a formula.
 function csvCell(text) {
-  const formula = /^(\s*[=+\-@]|[\t\r])/.test(text) && !/^[+-]$|^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text);
+  const startsAsFormula = /^(\s*[=+\-@]|[\t\r])/.test(text);
+  const isSignOrNumber = /^[+-]$|^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text);
+  const formula = startsAsFormula && !isSignOrNumber;
   return `"${formula ? "'" : ""}${text.replaceAll('"', '""')}"`;
 }
 
+// Have the browser save these lines of cells as a CSV file.
 function download(name, lines) {
   const text = lines.map((cells) => `${cells.map(csvCell).join(",")}\r\n`).join("");
   const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
@@ -77,15 +107,19 @@ function download(name, lines) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+// Fill a table with these items, and make its controls work.
 // Each item begins with the position of its row. `unit` is what an item is called.
 function browse(root, items, columns, unit) {
-  const [body, status] = ["tbody", "output"].map((tag) => root.querySelector(tag));
+  const body = root.querySelector("tbody");
+  const status = root.querySelector("output");
   const [clear, save, previous, page, next] = root.querySelectorAll("[name]");
   const controls = columns.map((column) => filterControl(column, items));
   const places = new Map(items.map((item, at) => [item, at]));
+  // The address has a key for each filter, then one for the page, and one for the open item.
   const keys = [...columns.map(({ name }, at) => `${root.id}.${at}.${name}`), `${root.id}.page`, `${root.id}.open`];
   const blank = { filters: columns.map(() => ""), page: 1, open: null };
-  let [state, kept] = [blank, items];
+  let state = blank;
+  let kept = items;
   root.querySelector("thead").append(
     make("tr", {}, columns.map((column) => make("th", { scope: "col" }, column.name))),
     make("tr", { className: "screen" }, controls.map((control, at) => {
@@ -97,8 +131,10 @@ function browse(root, items, columns, unit) {
 
   const buttonOf = (at) => body.querySelector(`button[value="${at}"]`);
 
+  // Make an item's line, and beneath it the explanation if it is open.
   function line(item) {
-    const [at, open] = [places.get(item), state.open === places.get(item)];
+    const at = places.get(item);
+    const open = state.open === at;
     const button = make("button", { type: "button", value: at, ariaExpanded: `${open}` }, labelColumn.text(item));
     const cells = [make("th", { scope: "row" }, button), columns.slice(1).map((column) => cell(column, item))];
     const onclick = () => {
@@ -109,15 +145,14 @@ function browse(root, items, columns, unit) {
     return [make("tr", { onclick }, cells), why];
   }
 
+  // Bring the table and its controls into line with the state.
   function draw(printing = false) {
     const focused = body.contains(document.activeElement) ? document.activeElement.value : null;
-    kept = state.filters.reduce((rest, wanted, at) => {
-      if (!wanted) return rest;
-      return at ? rest.filter((item) => columns[at].text(item) === wanted) : withLabel(rest, wanted);
-    }, items);
+    kept = filtered(items, columns, state.filters);
     const pages = Math.max(Math.ceil(kept.length / PAGE), 1);
     state = { ...state, page: Math.min(Math.max(state.page, 1), pages) };
     const filters = state.filters.map((wanted, at) => wanted && `${columns[at].name} “${wanted}”`).filter(Boolean).join(", ");
+    // Paper has all the filtered items, unless they are too many.
     const whole = printing && filters && kept.length <= MOST_PRINTED;
     const start = whole ? 0 : (state.page - 1) * PAGE;
     const shown = whole ? kept : kept.slice(start, start + PAGE);
@@ -141,21 +176,27 @@ function browse(root, items, columns, unit) {
     if (focused !== null) buttonOf(focused)?.focus();
   }
 
+  // Change the state, redraw, and write the state into the address by this method of `history`.
   function change(changes, how = "pushState") {
     const pressed = document.activeElement;
     state = { ...state, open: null, ...changes };
     draw();
     if (pressed.disabled || pressed.hidden) page.focus();
     const address = new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
-    [...state.filters, state.page > 1 ? state.page : "", state.open ?? ""].forEach((text, at) =>
-      (text === "" ? address.delete(keys[at]) : address.set(keys[at], text)));
+    const texts = [...state.filters, state.page > 1 ? state.page : "", state.open ?? ""];
+    texts.forEach((text, at) => {
+      if (text === "") address.delete(keys[at]);
+      else address.set(keys[at], text);
+    });
     history[how](null, "", `#${address}`);
   }
 
+  // Read the state from the address, and redraw.
   function restore() {
     const address = new URLSearchParams(location.hash.slice(1));
-    const filters = keys.map((key) => address.get(key) ?? "");
-    const [number, open] = filters.splice(columns.length).map((text) => parseInt(text));
+    const texts = keys.map((key) => address.get(key) ?? "");
+    const filters = texts.slice(0, columns.length);
+    const [number, open] = texts.slice(columns.length).map((text) => parseInt(text));
     state = { filters, page: number || 1, open: open in items ? open : null };
     draw();
   }
@@ -167,11 +208,17 @@ function browse(root, items, columns, unit) {
     };
   });
   clear.onclick = () => change(blank);
-  save.onclick = () => download(`${root.id}.csv`, [columns.map(({ name }) => name), ...kept.map((item) => columns.map(({ text }) => text(item)))]);
+  save.onclick = () => {
+    const header = columns.map(({ name }) => name);
+    const lines = kept.map((item) => columns.map(({ text }) => text(item)));
+    download(`${root.id}.csv`, [header, ...lines]);
+  };
   previous.onclick = () => change({ page: state.page - 1 });
   next.onclick = () => change({ page: state.page + 1 });
   page.onchange = () => change({ page: Math.round(page.valueAsNumber) || state.page });
-  body.onkeydown = ({ key }) => key === "Escape" && state.open !== null ? buttonOf(state.open).click() : undefined;
+  body.onkeydown = ({ key }) => {
+    if (key === "Escape" && state.open !== null) buttonOf(state.open).click();
+  };
   for (const event of ["popstate", "pageshow", "afterprint"]) addEventListener(event, restore);
   addEventListener("beforeprint", () => draw(true));
   restore();
