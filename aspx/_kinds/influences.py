@@ -8,15 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aspx._arrays import Array, Codes, firsts
-from aspx._asp.facts import Compound, Facts, lines
+from aspx._asp.facts import MAX_CELLS, Compound, Facts, lines
 from aspx._asp.library import FORCES, Library
 from aspx._asp.solver import Evaluator, Source, all_answers
 from aspx._backends import choose_backend
 from aspx._backends.family import FAMILY_ENCODINGS, Family, Near, Pair, Row, TableFamily
 from aspx._clock import OutOfTime, untimed
-from aspx._errors import AspxError
+from aspx._errors import AspxError, spell_count
 from aspx._kinds.explanandum import Explanandum
 from aspx._lazy import Deferred
+
+# The largest table that is grounded whole, as `_check_size` measures it. That takes about 3 GB.
+MAX_WHOLE_TABLE = 4_000_000
 
 _RULES = ("critical", "potential", "relevance", "support/rows", "support/witnesses")
 _SHOW = "#show critical/2. #show potential/2. #show relevant/1. #show _critical/2. #show _potential/2.\n"
@@ -72,7 +75,8 @@ class WholeTable:
 
     def __init__(self, explanandum: Explanandum) -> None:
         self._facts = facts = explanandum.facts
-        self._rows = facts.every_evaluation("a counterfactual with edited encodings needs them all")
+        _check_size(facts)
+        self._rows = facts.model.table.every_evaluation()
         rules = explanandum.library.rules(*_RULES, "support/contexts")
         text = facts.variables + facts.influences + facts.rows(self._rows)
         self._source = Source(f"{text}{rules}{_SHOW}_in_full.\n")
@@ -87,6 +91,24 @@ class WholeTable:
         (atoms,) = found.answers
         witnesses = _witnesses(atoms, evaluation, lambda number: Row(tuple(self._rows[number].tolist())))
         return _graph(atoms, witnesses.copy)
+
+
+def _check_size(facts: Facts) -> None:
+    """Refuse a table that is too large to ground whole, since grounding cannot be interrupted.
+
+    An evaluation has an atom for each variable. For each influence, it is also compared with the evaluations
+    that differ from it in that influencer alone. A table that any program may read is never refused.
+    """
+    schema = facts.schema
+    comparisons = sum(schema.sizes[influencer] for influencer, _ in facts.model.edges)
+    most = MAX_WHOLE_TABLE // (len(schema.names) + comparisons)
+    if facts.size > most and not facts.table_fits():
+        limit = max(most, MAX_CELLS // len(schema.names))
+        raise AspxError(
+            f"a counterfactual with edited encodings would ground {spell_count(facts.size)} evaluations, "
+            f"over the limit of {limit:,} for this classifier; keep to those near the instance with a "
+            "small within= (--within), or use the shipped encodings"
+        )
 
 
 class Families:
