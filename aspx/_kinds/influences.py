@@ -1,4 +1,8 @@
-"""Runs the counterfactual encodings, and reads each influence and its witness off their answer set."""
+"""Runs the counterfactual encodings, and reads each influence and its witness off their answer set.
+
+There are two ways to give the encodings their evaluations. `WholeTable` grounds them all, which is right
+whatever the encodings say. `Families` grounds only those that can matter to the shipped encodings.
+"""
 
 import functools
 import threading
@@ -26,15 +30,31 @@ _SHOW = "#show critical/2. #show potential/2. #show relevant/1. #show _critical/
 # Witnesses are many and seldom read, so they are shown only with `_in_full`.
 _SHOW += lines(f"#show {atom} : {atom}, _in_full" for atom in ("_witness(A,B,R)", "_witness(A,B,R,S)"))
 
-# A predicate, its variables, and any rows.
-Atom = tuple[str, Codes, Codes]
+# support/any_instance.lp gives each influence into a wide family four rows, in this order. Two change just
+# the influencer, and keep or flip the classification. The other two are a witness pair.
+_KEEPS, _FLIPS, _PAIR_FIRST, _PAIR_SECOND = range(4)
+_ROWS_EACH = 4
+# One `_present` atom switches on both rows of the pair.
+_SWITCHES_EACH = 3
+
 # By "critical" or "potential" and its two ends, each influence's two rows. An edited encoding may give none.
 Witnesses = dict[tuple[str, Codes], tuple[Row, ...]]
+# By an influence's two ends, the pair of rows that shows its current values to be a pivot.
+_Pairs = Mapping[tuple[int, int], Pair]
+
+
+class Atom(NamedTuple):
+    """A shown atom: its predicate, the variables that it is about, and the numbers of any rows."""
+
+    name: str
+    variables: Codes
+    rows: Codes
 
 
 class Graph(NamedTuple):
-    """`witnesses` has every critical and potential influence, even one with no path to the target.
+    """A counterfactual explanation, with variables as numbers and each influence as its two ends.
 
+    `witnesses` has every critical and potential influence, even one with no path to the target.
     `near` has the cases one change away, for the classifications whose explanation needed them.
     """
 
@@ -46,51 +66,64 @@ class Graph(NamedTuple):
     near: Mapping[int, Near]
 
 
-def _reader(facts: Facts) -> Callable[[Compound], Atom]:
-    return lambda atom: (atom.name, tuple(map(facts.terms.variable, atom.arguments[:2])), atom.arguments[2:])
+def _read_atom(facts: Facts, atom: Compound) -> Atom:
+    variables = tuple(map(facts.terms.variable, atom.arguments[:2]))
+    return Atom(atom.name, variables, atom.arguments[2:])
 
 
-def _graph(atoms: Iterable[Atom], witnesses: Callable[[], Witnesses] = dict) -> Graph:
-    shown: dict[str, list[Codes]] = {"critical": [], "potential": [], "relevant": []}
+def _read_graph(atoms: Iterable[Atom], witnesses: Callable[[], Witnesses] = dict) -> Graph:
+    """Collect the relevant variables of an answer set, and the influences among them."""
+    relevant, critical, potential = [], [], []
     for name, variables, _ in sorted(atoms):
-        shown.get(name, []).append(variables)
-    relevant = [x for (x,) in shown["relevant"]]
-    return Graph(relevant, shown["critical"], shown["potential"], Deferred(witnesses), [], {})
+        if name == "relevant":
+            relevant.append(variables[0])
+        elif name == "critical":
+            critical.append(variables)
+        elif name == "potential":
+            potential.append(variables)
+    return Graph(relevant, critical, potential, Deferred(witnesses), undecided=[], near={})
 
 
-def _witnesses(atoms: Iterable[Atom], evaluation: Codes, row: Callable[[int], Row]) -> Witnesses:
+def _read_witnesses(atoms: Iterable[Atom], evaluation: Codes, row: Callable[[int], Row]) -> Witnesses:
+    """Collect the first witness of each influence in an answer set. `row` looks up a row by its number."""
     found: Witnesses = {}
     for name, edge, numbers in sorted(atoms):  # so `_witness` comes after the influences
-        kind = "critical" if len(numbers) == 1 else "potential"
         if name in ("_critical", "_potential"):
-            found[name[1:], edge] = ()
-        elif numbers and not found.get((kind, edge)):
-            rows = tuple(map(row, numbers))
-            found[kind, edge] = (Row(evaluation), *rows) if kind == "critical" else rows
+            found[name.removeprefix("_"), edge] = ()
+        elif len(numbers) == 1 and not found.get(("critical", edge)):
+            found["critical", edge] = (Row(evaluation), row(numbers[0]))
+        elif len(numbers) == 2 and not found.get(("potential", edge)):
+            found["potential", edge] = (row(numbers[0]), row(numbers[1]))
     return found
 
 
 class WholeTable:
-    """With no accelerator: every evaluation is grounded, for each instance anew."""
+    """The way with no accelerator: every evaluation is grounded, for each instance anew."""
 
     def __init__(self, explanandum: Explanandum) -> None:
-        self._facts = facts = explanandum.facts
+        facts = explanandum.facts
         _check_size(facts)
+        self._facts = facts
         self._rows = facts.model.table.every_evaluation()
+        table = facts.variables + facts.influences + facts.rows(self._rows)
         rules = explanandum.library.rules(*_RULES, "support/contexts")
-        text = facts.variables + facts.influences + facts.rows(self._rows)
-        self._source = Source(f"{text}{rules}{_SHOW}_in_full.\n")
+        self._source = Source(f"{table}{rules}{_SHOW}_in_full.\n")
 
     def explain(self, evaluation: Codes) -> Graph:
-        found = all_answers(self._source.plus(self._facts.current(evaluation)), _reader(self._facts), 2)
+        """Ground and solve the encodings for this evaluation. They must have just one answer set."""
+        source = self._source.plus(self._facts.current(evaluation))
+        found = all_answers(source, functools.partial(_read_atom, self._facts), limit=2)
         if not found.complete and len(found.answers) < 2:
             raise OutOfTime
         if len(found.answers) != 1:
             count = "several" if found.answers else "none"
             raise AspxError(f"the counterfactual encodings must have one answer set, and yours have {count}")
         (atoms,) = found.answers
-        witnesses = _witnesses(atoms, evaluation, lambda number: Row(tuple(self._rows[number].tolist())))
-        return _graph(atoms, witnesses.copy)
+        witnesses = _read_witnesses(atoms, evaluation, self._row)
+        return _read_graph(atoms, witnesses.copy)
+
+    def _row(self, number: int) -> Row:
+        return Row(tuple(self._rows[number].tolist()))
 
 
 def _check_size(facts: Facts) -> None:
@@ -114,55 +147,79 @@ def _check_size(facts: Facts) -> None:
 class Families:
     """An accelerator: only the rows that the backend says can matter are grounded, and just once.
 
-    A `family` of the caller's own may take the place of the backend's.
+    A family is *small* if it lists all its cases. Any other is *wide*, and is asked for the rows that each
+    instance needs. A `family` of the caller's own may take the place of the backend's.
     """
 
     def __init__(self, explanandum: Explanandum, family: Callable[[int], Family] | None = None) -> None:
         self._explanandum = explanandum
-        make = family or _backends_families(explanandum)
-        self._families = {b: make(b) for b in sorted({b for _, b in explanandum.model.edges})}
-        cases = {b: each.whole() for b, each in self._families.items()}
-        self._whole = {b: rows for b, rows in cases.items() if rows is not None}
-        self._wide = [each for b, each in self._families.items() if b not in self._whole]
+        make_family = family or _family_maker(explanandum)
+        influenced = sorted({classification for _, classification in explanandum.model.edges})
+        self._families = {classification: make_family(classification) for classification in influenced}
+        self._small: dict[int, Array] = {}
+        self._wide: list[Family] = []
+        for classification, each in self._families.items():
+            cases = each.whole()
+            if cases is None:
+                self._wide.append(each)
+            else:
+                self._small[classification] = cases
         self._lock = threading.Lock()
 
     @functools.cached_property
     def _grounding(self) -> "_Grounding":
-        return _Grounding(self._explanandum, self._families, self._whole)
+        return _Grounding(self._explanandum, self._families, self._small)
 
     def explain(self, evaluation: Codes) -> Graph:
+        """Gather the wide families' rows for this evaluation, and solve the encodings with them."""
         with untimed():  # critical influences are always settled
             near = {family.classification: family.near(evaluation) for family in self._wide}
         with self._lock:
-            pairs, open_ = dict[tuple[int, int], Pair](), list[tuple[int, int]]()
-            for family in self._wide:
-                b, found = family.classification, family.pairs(evaluation)
-                pivots = ((a, evaluation[a], evaluation[b]) for a in family.influencers)
-                pairs |= {(pivot[0], b): found[pivot] for pivot in pivots if pivot in found}
-                open_ += [(a, b) for a in family.undecided(evaluation)]
+            pairs, unsettled = self._search_pairs(evaluation)
             with untimed():  # what was found in time is not thrown away
                 graph = self._grounding.answer(evaluation, near, pairs)
         settled = {*graph.critical, *graph.potential}
-        return graph._replace(undecided=[edge for edge in open_ if edge not in settled], near=near)
+        undecided = [edge for edge in unsettled if edge not in settled]
+        return graph._replace(undecided=undecided, near=near)
+
+    def _search_pairs(self, evaluation: Codes) -> tuple[_Pairs, list[Codes]]:
+        """Find the wide families' witness pairs, and list the influences whose search did not finish."""
+        pairs = {}
+        unsettled: list[Codes] = []
+        for family in self._wide:
+            classification = family.classification
+            found = family.pairs(evaluation)
+            for influencer in family.influencers:
+                pivot = (influencer, evaluation[influencer], evaluation[classification])
+                if pivot in found:
+                    pairs[influencer, classification] = found[pivot]
+            unsettled += [(influencer, classification) for influencer in family.undecided(evaluation)]
+        return pairs, unsettled
 
     def excerpt(self, evaluation: Codes) -> Array:
-        """Evaluations enough to give this one's explanation, though not all of Σ."""
+        """List enough evaluations to give this one's explanation, though not all of Σ."""
         rows = [Row(evaluation)]
-        for b, family in self._families.items():
+        for classification, family in self._families.items():
             near = family.near(evaluation)
             rows += map(near.row, range(len(near.changed)))
             with self._lock:
                 pairs = family.pairs(evaluation)
-            for a in family.influencers:
-                rows += pairs.get((a, evaluation[a], evaluation[b]), ())
-        return np.array(list(dict.fromkeys(row.codes() for row in rows)))
+            for influencer in family.influencers:
+                pivot = (influencer, evaluation[influencer], evaluation[classification])
+                rows += pairs.get(pivot, ())
+        distinct = dict.fromkeys(row.codes() for row in rows)
+        return np.array(list(distinct))
 
 
-def _backends_families(explanandum: Explanandum) -> Callable[[int], Family]:
-    """A counterfactual does not read forces/3, so an edit to it must not reach a backend that does."""
+def _family_maker(explanandum: Explanandum) -> Callable[[int], Family]:
+    """Choose what makes each classification's family.
+
+    A counterfactual does not read forces/3, so an edit to it must not reach a backend that does.
+    """
     if explanandum.library.unedited(*FORCES):
         return explanandum.backend.family
-    if (installed := Library.of()).unedited(*FORCES, *FAMILY_ENCODINGS):
+    installed = Library.of()
+    if installed.unedited(*FORCES, *FAMILY_ENCODINGS):
         return choose_backend(explanandum.facts, installed, explanandum.settings.backend).family
     return functools.partial(TableFamily, explanandum.model)
 
@@ -172,82 +229,141 @@ class _Grounding:
 
     A small family gives all its cases as facts. For a wide one, the encodings ask only whether a value is the
     current one, so each variable has just the values `own` and `other`. Each influence into it then has four
-    rows: two that change just that influencer, with and without the classification, and a pivot's pair.
+    rows: two that change just that influencer, with and without the classification, and a witness pair.
     Solving switches on those for which the instance has a real row.
+
+    The wide families' rows are numbered first, and the small families' cases after them.
     """
 
     def __init__(
-        self, explanandum: Explanandum, families: Mapping[int, Family], whole: Mapping[int, Array]
+        self, explanandum: Explanandum, families: Mapping[int, Family], small: Mapping[int, Array]
     ) -> None:
-        facts, library, sizes = explanandum.facts, explanandum.library, explanandum.schema.sizes
-        names = facts.terms.names
+        facts = explanandum.facts
+        sizes = explanandum.schema.sizes
         edges = [(a, b) for b, family in families.items() for a in family.influencers]
-        self._wide = {edge: at for at, edge in enumerate(edge for edge in edges if edge[1] not in whole)}
-        text = [facts.roles, _SHOW, "{ _in_full }.\n", library.rules(*_RULES, "support/any_instance")]
-        text.append(lines(f"influence({names[a]},{names[b]})" for a, b in edges))
-        text.append(lines(f"_wide({at},{names[a]},{names[b]})" for (a, b), at in self._wide.items()))
-        self._rows: list[Row] = []
-        self._members = {b: [*families[b].influencers, b] for b in whole}
-        for b, rows in whole.items():
-            first, members = 4 * len(self._wide) + len(self._rows), self._members[b]
-            text.append(facts.rows(rows[:, members], members, first))
-            text.append(f"_cut({first}..{first + len(rows) - 1},{names[b]}).\n")
-            self._rows += (Row(tuple(row)) for row in rows.tolist())
-        # The values of the small families' variables are the real ones, of which each instance has one.
-        self._real = sorted(set().union(*self._members.values()))
-        values = [(x, code) for x in self._real for code in range(sizes[x])]
-        self._first_value = np.cumsum([0, *(sizes[x] for x in self._real)], dtype=int)[:-1]
-        text.append(facts.binary("domain", values))
-        text.append(library.rules("support/contexts") if whole else "")
-        self._evaluator = Evaluator("".join(text), _reader(facts))
-        atoms = [f"_present({4 * at + row})" for at in self._wide.values() for row in range(3)]
-        atoms += [f"current({facts.terms.pair(x, code)})" for x, code in values]
-        self._in_full, *inputs = self._evaluator.inputs(["_in_full", *atoms])
+        wide_edges = [(a, b) for a, b in edges if b not in small]
+        self._wide_index = {edge: index for index, edge in enumerate(wide_edges)}
+
+        self._members = {b: [*families[b].influencers, b] for b in small}
+        self._first_case = _ROWS_EACH * len(wide_edges)
+        self._cases = [Row(tuple(case)) for cases in small.values() for case in cases.tolist()]
+        # The small families' variables keep their real values, of which each instance has one.
+        self._listed = sorted(set().union(*self._members.values()))
+        values = [(x, code) for x in self._listed for code in range(sizes[x])]
+
+        program = self._program(explanandum, edges, small, values)
+        self._evaluator = Evaluator(program, functools.partial(_read_atom, facts))
+
+        # An instance is a choice of these inputs: first the rows that are present, then the current values.
+        switches = [
+            f"_present({_ROWS_EACH * index + role})"
+            for index in range(len(wide_edges))
+            for role in range(_SWITCHES_EACH)
+        ]
+        currents = [f"current({facts.terms.pair(x, code)})" for x, code in values]
+        self._in_full, *inputs = self._evaluator.inputs(["_in_full", *switches, *currents])
         self._inputs = np.array(inputs, int)
-        self._into: dict[tuple[int, Codes], frozenset[Atom]] = {}
+        offsets = np.cumsum([0, *(sizes[x] for x in self._listed)], dtype=int)[:-1]
+        self._first_value_input = len(switches) + offsets
+
+        self._influences_by_case: dict[tuple[int, Codes], frozenset[Atom]] = {}
         self._graphs: dict[tuple[Any, ...], Graph] = {}
 
-    def answer(
-        self, evaluation: Codes, near: Mapping[int, Near], pairs: Mapping[tuple[int, int], Pair]
-    ) -> Graph:
-        rows = self._real_rows(evaluation, near, pairs)
-        true = np.zeros(len(self._inputs), bool)
-        true[[3 * (number // 4) + number % 4 for number in rows if number % 4 < 3]] = True
-        present = true.tobytes()
-        true[3 * len(self._wide) + self._first_value + np.array(evaluation)[self._real]] = True
+    def _program(
+        self,
+        explanandum: Explanandum,
+        edges: list[tuple[int, int]],
+        small: Mapping[int, Array],
+        values: list[tuple[int, int]],
+    ) -> str:
+        """Write the encodings, with all the facts that do not depend on the instance."""
+        facts = explanandum.facts
+        library = explanandum.library
+        names = facts.terms.names
+        parts = [
+            facts.roles,
+            _SHOW,
+            "{ _in_full }.\n",
+            library.rules(*_RULES, "support/any_instance"),
+            lines(f"influence({names[a]},{names[b]})" for a, b in edges),
+            lines(f"_wide({index},{names[a]},{names[b]})" for (a, b), index in self._wide_index.items()),
+        ]
+        first = self._first_case
+        for classification, cases in small.items():
+            members = self._members[classification]
+            parts.append(facts.rows(cases[:, members], members, first))
+            parts.append(f"_cut({first}..{first + len(cases) - 1},{names[classification]}).\n")
+            first += len(cases)
+        parts.append(facts.binary("domain", values))
+        if small:
+            parts.append(library.rules("support/contexts"))
+        return "".join(parts)
 
-        def solve(in_full: int) -> list[Atom]:
-            return self._evaluator.answer([in_full, *np.where(true, self._inputs, -self._inputs).tolist()])
+    def answer(self, evaluation: Codes, near: Mapping[int, Near], pairs: _Pairs) -> Graph:
+        """Find the graph of an evaluation, given its wide families' rows. Witnesses are solved when read."""
+        real_rows = self._real_rows(evaluation, near, pairs)
+        chosen = self._switches(real_rows)
+        present = chosen.tobytes()
+        chosen[self._first_value_input + np.array(evaluation)[self._listed]] = True
 
         def row(number: int) -> Row:
-            return rows[number] if number in rows else self._rows[number - 4 * len(self._wide)]
+            if number in real_rows:
+                return real_rows[number]
+            return self._cases[number - self._first_case]
 
-        graph = self._graph(evaluation, present, solve)
-        return graph._replace(witnesses=Deferred(lambda: _witnesses(solve(self._in_full), evaluation, row)))
+        def witnesses() -> Witnesses:
+            return _read_witnesses(self._solve(chosen, with_witnesses=True), evaluation, row)
 
-    def _real_rows(
-        self, evaluation: Codes, near: Mapping[int, Near], pairs: Mapping[tuple[int, int], Pair]
-    ) -> dict[int, Row]:
+        graph = self._cached_graph(evaluation, present, chosen)
+        return graph._replace(witnesses=Deferred(witnesses))
+
+    def _real_rows(self, evaluation: Codes, near: Mapping[int, Near], pairs: _Pairs) -> dict[int, Row]:
         """Find an evaluation for each of the wide families' rows that this instance has, by its number."""
         rows = {}
-        for b, cases in near.items():
-            flips = cases.outcomes != evaluation[b]
+        for classification, cases in near.items():
+            flips = cases.outcomes != evaluation[classification]
+            # For each influencer, one case that flips the classification and one that keeps it are enough.
             for at in firsts(2 * cases.changed + flips).tolist():
-                rows[4 * self._wide[int(cases.changed[at]), b] + int(flips[at])] = cases.row(at)
+                first = _ROWS_EACH * self._wide_index[int(cases.changed[at]), classification]
+                role = _FLIPS if flips[at] else _KEEPS
+                rows[first + role] = cases.row(at)
         for edge, pair in pairs.items():
-            rows[4 * self._wide[edge] + 2], rows[4 * self._wide[edge] + 3] = pair
+            first = _ROWS_EACH * self._wide_index[edge]
+            rows[first + _PAIR_FIRST], rows[first + _PAIR_SECOND] = pair
         return rows
 
-    def _graph(self, evaluation: Codes, present: bytes, solve: Callable[[int], list[Atom]]) -> Graph:
+    def _switches(self, numbers: Iterable[int]) -> Array:
+        """Make a flag for each input, and set those that switch on these rows."""
+        positions = []
+        for number in numbers:
+            index, role = divmod(number, _ROWS_EACH)
+            if role != _PAIR_SECOND:
+                positions.append(_SWITCHES_EACH * index + role)
+        chosen = np.zeros(len(self._inputs), bool)
+        chosen[positions] = True
+        return chosen
+
+    def _solve(self, chosen: Array, *, with_witnesses: bool) -> list[Atom]:
+        """Find the answer set in which just the chosen inputs are true."""
+        in_full = self._in_full if with_witnesses else -self._in_full
+        assumptions = np.where(chosen, self._inputs, -self._inputs).tolist()
+        return self._evaluator.answer([in_full, *assumptions])
+
+    def _cached_graph(self, evaluation: Codes, present: bytes, chosen: Array) -> Graph:
         """Solve, unless an earlier instance had the same rows `present` and influences into small families.
 
         A small family's case settles the influences into it.
         """
         cases = [(b, tuple(evaluation[x] for x in members)) for b, members in self._members.items()]
-        if (graph := self._graphs.get((present, *map(self._into.get, cases)))) is None:
-            atoms = solve(-self._in_full)
-            influences = [atom for atom in atoms if atom[0] in ("_critical", "_potential")]
-            into = [frozenset(atom for atom in influences if atom[1][1] == b) for b, _ in cases]
-            self._into.update(zip(cases, into, strict=True))
-            graph = self._graphs[present, *into] = _graph(atoms)
+        known = [self._influences_by_case.get(case) for case in cases]
+        graph = self._graphs.get((present, *known))
+        if graph is not None:
+            return graph
+
+        atoms = self._solve(chosen, with_witnesses=False)
+        influences = [atom for atom in atoms if atom.name in ("_critical", "_potential")]
+        found = [frozenset(atom for atom in influences if atom.variables[1] == b) for b in self._members]
+        self._influences_by_case.update(zip(cases, found, strict=True))
+        graph = _read_graph(atoms)
+        self._graphs[present, *found] = graph
         return graph

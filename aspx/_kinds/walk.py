@@ -1,4 +1,4 @@
-"""The path walks of Albini et al. 2020, section 5."""
+"""The path walks of Albini et al. 2020, section 5: single changes, one after another, to a new decision."""
 
 import functools
 import random
@@ -10,10 +10,10 @@ from aspx._arrays import Codes
 from aspx._clock import tick
 from aspx._errors import check_count
 from aspx._kinds.counterfactual import CounterfactualQuestion
-from aspx._kinds.explanandum import Case
+from aspx._kinds.explanandum import Case, Explanandum
 from aspx._kinds.question import Question
 from aspx._results.base import Frozen
-from aspx._results.counterfactual import Counterfactual, Step, Walk
+from aspx._results.counterfactual import Counterfactual, Influence, Step, Walk
 
 
 @dataclass(kw_only=True)
@@ -41,49 +41,79 @@ class WalkQuestion(Question[Walk]):
         self._counterfactual = CounterfactualQuestion(self.explanandum)
 
     def answer(self, case: Case) -> Walk:
-        view, rng = self._counterfactual.view, random.Random(self.seed and int(self.seed))
-        schema, target, guided = view.schema, view.target, bool(self.guided)
+        """Take steps until the decision flips, no observation is left to choose, or the steps run out."""
+        view = self._counterfactual.view
+        schema = view.schema
+        target = view.target
+        rng = random.Random(None if self.seed is None else int(self.seed))
 
         @functools.cache
         def explain(row: Codes) -> Counterfactual:
             tick()
             return cast(Counterfactual, self._counterfactual.ask(Case(row[: schema.width], row[target])))
 
-        evaluation, used = view.evaluation(case), set[int]()
+        evaluation = view.evaluation(case)
+        used: set[int] = set()
         steps: list[Step] = []
         while len(steps) < self.max_steps and evaluation[target] == case.value:
-            moves: dict[int, list[Codes]] = {}
-            for o, code, outcomes in zip(
-                *(part.tolist() for part in view.model.neighbours(evaluation)), strict=True
-            ):
-                moves.setdefault(o, []).append(
-                    (*evaluation[:o], code, *evaluation[o + 1 : schema.width], *outcomes)
-                )
-            explanation = explain(evaluation)
-            sources = ({e.source for e in edges} for edges in (explanation.critical, explanation.potential))
-            critical, potential = ([o for o in moves if schema.names[o] in names] for names in sources)
-            reason = "critical" if critical else "potential" if guided else "random"
-            candidates = critical or (potential if guided else list(moves))
+            moves = _moves(view, evaluation)
+            reason, candidates = self._candidates(explain(evaluation), list(moves), used)
             if not candidates:
                 break
+            observation = rng.choice(candidates)
+
+            options = moves[observation]
             if reason != "random":
-                candidates = [o for o in candidates if o not in used] or candidates
-            o = rng.choice(candidates)
-            options = moves[o]
-            if reason != "random":
-                options = [row for row in options if row[target] != case.value] or _least_potential(
-                    explain, options
-                )
+                flipping = [row for row in options if row[target] != case.value]
+                options = flipping or _least_potential(explain, options)
             after = rng.choice(options)
-            old, new = schema.label(o, evaluation[o]), schema.label(o, after[o])
-            steps.append(Step(schema.names[o], old, new, reason, Frozen(schema.labelled(after))))
+
+            old = schema.label(observation, evaluation[observation])
+            new = schema.label(observation, after[observation])
+            steps.append(Step(schema.names[observation], old, new, reason, Frozen(schema.labelled(after))))
             evaluation = after
-            used.add(o)
-        return Walk(*view.decision(case), guided, tuple(steps), evaluation[target] != case.value)
+            used.add(observation)
+        flipped = evaluation[target] != case.value
+        return Walk(*view.decision(case), bool(self.guided), tuple(steps), flipped)
+
+    def _candidates(
+        self, explanation: Counterfactual, movable: list[int], used: set[int]
+    ) -> tuple[str, list[int]]:
+        """Give the reason for the next step, and the observations that it may change.
+
+        Unless the step is random, those that the walk has `used` are taken only if there are no others.
+        """
+        names = self._counterfactual.view.schema.names
+
+        def sources(influences: tuple[Influence, ...]) -> list[int]:
+            named = {influence.source for influence in influences}
+            candidates = [o for o in movable if names[o] in named]
+            unused = [o for o in candidates if o not in used]
+            return unused or candidates
+
+        critical = sources(explanation.critical)
+        if critical:
+            return "critical", critical
+        if self.guided:
+            return "potential", sources(explanation.potential)
+        return "random", movable
+
+
+def _moves(view: Explanandum, evaluation: Codes) -> dict[int, list[Codes]]:
+    """List the evaluations that are one change away, by the observation that changes."""
+    changed, codes, outcomes = view.model.neighbours(evaluation)
+    point = evaluation[: view.schema.width]
+    moves: dict[int, list[Codes]] = {}
+    for o, code, classifications in zip(changed.tolist(), codes.tolist(), outcomes.tolist(), strict=True):
+        after = (*point[:o], code, *point[o + 1 :], *classifications)
+        moves.setdefault(o, []).append(after)
+    return moves
 
 
 def _least_potential(explain: Callable[[Codes], Counterfactual], options: list[Codes]) -> list[Codes]:
+    """Keep the evaluations whose explanations have the fewest potential influences."""
     if len(options) == 1:
         return options
     counts = [len(explain(option).potential) for option in options]
-    return [option for option, count in zip(options, counts, strict=True) if count == min(counts)]
+    fewest = min(counts)
+    return [option for option, count in zip(options, counts, strict=True) if count == fewest]

@@ -22,9 +22,12 @@ class _Witness:
     def __get__(self, result: Any, owner: Any = None) -> tuple[Mapping[Label, Label], ...]:
         if result is None:
             raise AttributeError  # so that the field has no default
-        if callable(value := vars(result)["witness"]):
-            value = vars(result)["witness"] = value()
-        return cast(tuple[Mapping[Label, Label], ...], value)
+        fields = vars(result)
+        witness = fields["witness"]
+        if callable(witness):
+            witness = witness()
+            fields["witness"] = witness
+        return cast(tuple[Mapping[Label, Label], ...], witness)
 
     def __set__(self, result: Any, value: Any) -> None:
         vars(result)["witness"] = value
@@ -86,16 +89,18 @@ class Counterfactual(Explanation, Drawable):
     nearest: Mapping[Label, Label] | None = None
     # The observations that flip the decision if they are left blank, which is no change.
     _blanking: tuple[Label, ...] = field(default=(), kw_only=True)
-    # Whether `within` left out any evaluation, whether a graph with layers can be had, and by influence,
-    # any figures by which to rank them.
+    # Whether `within` left out any evaluation.
     _cut_short: bool = field(default=False, kw_only=True)
+    # Whether a graph with layers can be had.
     _has_layers: bool = field(default=False, kw_only=True, compare=False)
+    # A figure for each influence, if they are to be ranked.
     _strengths: Deferred[dict[tuple[Label, Label], float]] | None = field(
         default=None, kw_only=True, compare=False
     )
 
     @property
     def complete(self) -> bool:
+        """Whether every influence was settled, and `within` left out no evaluation."""
         return not self.undecided and not self._cut_short
 
     def to_dict(self) -> dict[str, Any]:
@@ -103,7 +108,7 @@ class Counterfactual(Explanation, Drawable):
         return super().to_dict() | {"through": through, "complete": self.complete}
 
     def paths(self) -> tuple[tuple[Label, ...], ...]:
-        """Every path of distinct variables from another relevant one to the target, shortest first.
+        """List every path of distinct variables from another relevant one to the target, shortest first.
 
         >>> import aspx
         >>> why = aspx.Explainer(aspx.examples.play_outside())
@@ -117,10 +122,12 @@ class Counterfactual(Explanation, Drawable):
         return tuple(sorted(paths, key=len))
 
     def _extensions(self, path: tuple[Label, ...]) -> Iterator[tuple[Label, ...]]:
+        """Yield each longer path that ends with this one, depth first."""
         for influence in self.critical + self.potential:
             if influence.target == path[0] and influence.source not in path:
-                yield (influence.source, *path)
-                yield from self._extensions((influence.source, *path))
+                longer = (influence.source, *path)
+                yield longer
+                yield from self._extensions(longer)
 
 
 @dataclass(frozen=True, repr=False)
