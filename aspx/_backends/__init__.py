@@ -27,12 +27,13 @@ BACKENDS: dict[str, type[Backend]] = {
     "scan": ScanBackend,
 }
 
+# The backend that `named` has put in force.
 NAMED: ContextVar[str | None] = ContextVar("backend", default=None)
 
 
 @contextmanager
 def named(name: str) -> Iterator[None]:
-    """For tests: Explainers that are made in this block use this backend, or refuse."""
+    """Have the Explainers that are made in this block use this backend, or refuse. This is for tests."""
     token = NAMED.set(name)
     try:
         yield
@@ -41,18 +42,30 @@ def named(name: str) -> Iterator[None]:
 
 
 def choose_backend(facts: Facts, library: Library, name: str | None = None) -> Backend:
+    """Make the backend of this name, or with no name, the first that suits the model."""
     if name is None:
         return next(backend for backend in _serving(facts, library) if backend.suits())
-    if not (backend := BACKENDS[name](facts, library)).serves():
+    backend = BACKENDS[name](facts, library)
+    if not backend.serves():
         raise AspxError(f"the {name} backend cannot represent this classifier")
     return backend
 
 
 def plain_facts(facts: Facts, library: Library) -> tuple[str, str] | None:
-    """The name of a file in `encodings/forces`, and the whole classifier as it reads it, if any can."""
-    return next(filter(None, (backend.compressed() for backend in _serving(facts, library))), None)
+    """Write the whole classifier as facts for stock clingo, if any backend can.
+
+    The facts come after the name of the file in `encodings/forces` that reads them.
+    """
+    for backend in _serving(facts, library):
+        compressed = backend.compressed()
+        if compressed is not None:
+            return compressed
+    return None
 
 
 def _serving(facts: Facts, library: Library) -> Iterator[Backend]:
-    backends = (kind(facts, library) for kind in BACKENDS.values())
-    return (backend for backend in backends if backend.serves())
+    """Yield the backends that can represent the model, in order of preference."""
+    for kind in BACKENDS.values():
+        backend = kind(facts, library)
+        if backend.serves():
+            yield backend

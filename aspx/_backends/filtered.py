@@ -10,10 +10,16 @@ from aspx._boxes import Box, Oracle, Search, Space
 from aspx._clock import tick
 from aspx._model.exclusions import Exclusions
 
+# The greatest margin of a point that does not count: just short of those that are sought.
+_BARRED_MARGIN = -1e-9
+
 
 @dataclass
 class Filtered(Search):
-    """`split` gives smaller boxes that hold all of a box's points that count, given one that is `barred`."""
+    """A search that passes over the points that are `barred`.
+
+    Given a box and a barred point in it, `split` gives smaller boxes that hold all of its points that count.
+    """
 
     search: Search
     barred: Callable[[Array], Array]
@@ -24,12 +30,12 @@ class Filtered(Search):
 
     def margins(self, points: Array) -> Array:
         margins = self.search.margins(points)
-        return np.where(self.barred(points), np.minimum(margins, -1e-9), margins)
+        return np.where(self.barred(points), np.minimum(margins, _BARRED_MARGIN), margins)
 
     def margins_around(self, point: Array, space: Space) -> Array:
         margins = self.search.margins_around(point, space)
         barred = self.barred(space.changes(point, np.arange(space.length)))
-        return np.where(barred, np.minimum(margins, -1e-9), margins)
+        return np.where(barred, np.minimum(margins, _BARRED_MARGIN), margins)
 
     def prefer(self, anchor: Array) -> bool:
         return self.search.prefer(anchor)
@@ -47,18 +53,24 @@ class Filtered(Search):
         return self.search.importance()
 
     def _first(self, box: Box, find: Callable[[Box], Codes | None]) -> Codes | None:
-        boxes = [box]
-        while boxes:
+        """Find a point that is not barred, by splitting the box around each one that is."""
+        pending = [box]
+        while pending:
             tick()
-            if (point := find(box := boxes.pop())) is not None:
-                if not self.barred(np.array([point], int))[0]:
-                    return point
-                boxes += self.split(box, point)
+            part = pending.pop()
+            point = find(part)
+            if point is None:
+                continue
+            if not self.barred(np.array([point], int))[0]:
+                return point
+            pending += self.split(part, point)
         return None
 
 
 @dataclass
 class Excluding(Oracle):
+    """An oracle whose searches find no point with an excluded combination."""
+
     oracle: Oracle
     space: Space
     exclusions: Exclusions
@@ -73,12 +85,18 @@ class Excluding(Oracle):
         return list(map(self.filtered, self.oracle.conditions(c, code)))
 
     def filtered(self, search: Search) -> Search:
+        """Make a search pass over the points with an excluded combination."""
         return Filtered(search, self.exclusions.cover, self._split)
 
     def _split(self, box: Box, point: Codes) -> Iterator[Box]:
-        """Each part lacks the combination's values of one observation, and has those of the earlier ones."""
-        for o, codes in self.exclusions.codes[self.exclusions.first(point) or 0].items():
-            within = self.space.narrowed(self.space.full, o, codes)
-            if box & ~within:
-                yield box & ~(within & self.space.fields[o])
-            box &= within
+        """Split a box into parts that avoid an excluded combination that the point has.
+
+        Each part lacks the combination's values of one observation, and has those of the earlier ones.
+        """
+        combination = self.exclusions.codes[self.exclusions.first(point) or 0]
+        for observation, codes in combination.items():
+            matching = self.space.narrowed(self.space.full, observation, codes)
+            if box & ~matching:
+                excluded_values = matching & self.space.fields[observation]
+                yield box & ~excluded_values
+            box &= matching
