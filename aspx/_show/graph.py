@@ -1,4 +1,7 @@
-"""A counterfactual explanation, or layered pros and cons, as a picture."""
+"""Draws a counterfactual explanation, or layered pros and cons.
+
+`dot` writes the graph in Graphviz's language. `svg` and `save` have pygraphviz lay that out.
+"""
 
 import importlib.util
 import os
@@ -10,7 +13,7 @@ from aspx._errors import AspxError
 from aspx._kinds.pros_and_cons import ProsAndCons
 from aspx._model.labels import Label
 from aspx._read.files import FilePath
-from aspx._results.counterfactual import Counterfactual
+from aspx._results.counterfactual import Change, Counterfactual
 from aspx._show.files import file_format, write
 from aspx._show.influences import (
     Arrow,
@@ -65,26 +68,37 @@ ARROWS = {
     "attacks": "with another value in the first box, the second would be more probable, by up to the number",
 }
 
+_DEFAULTS = (
+    'graph [rankdir=LR, nodesep=0.12, ranksep=0.6, pad=0.15, fontname="Helvetica", fontsize=9]',
+    'node [shape=box, style="rounded,filled", color="#6b7280", fontname="Helvetica", fontsize=11, '
+    'margin="0.14,0.06", height=0.3]',
+    'edge [arrowsize=0.8, fontname="Helvetica", fontsize=9]',
+)
+
+# With more boxes than this above one another, each label takes one line, so that the graph stays short.
 _MOST_TALL = 9
 _STDERR = threading.Lock()
 
 
 def boxes(explanation: Layers, everything: bool = True) -> dict[Label, str]:
-    """The kind of each variable that is drawn."""
-    names = {arrow.source for arrow in foremost(explanation, everything)[0]}
-    kinds = {
-        x: "inferred" if x in explanation.inferred else "observed"
-        for x in explanation.evaluation
-        if x in names
-    }
+    """Find the variables that are drawn, each with its kind of box."""
+    edges, _ = foremost(explanation, everything)
+    sources = {arrow.source for arrow in edges}
+    kinds = {}
+    for name in explanation.evaluation:
+        if name in sources:
+            kinds[name] = "inferred" if name in explanation.inferred else "observed"
     if isinstance(explanation, Counterfactual):
-        left_out = set(explanation.relevant) - names
-        kinds |= {c.observation: "flips" for c in explanation.flips if c.observation not in left_out}
-    return kinds | {explanation.target: "decision"}
+        left_out = set(explanation.relevant) - sources
+        for change in explanation.flips:
+            if change.observation not in left_out:
+                kinds[change.observation] = "flips"
+    kinds[explanation.target] = "decision"
+    return kinds
 
 
 def notes(explanation: Layers, everything: bool = True) -> Iterator[str]:
-    """What a reader of the graph might get wrong. No user's text is in it."""
+    """Warn of what a reader of the graph might get wrong. No user's text is in these sentences."""
     edges, left_out = foremost(explanation, everything)
     if any(arrow.source in explanation.inferred for arrow in edges):
         yield "An arrow from an inferred box relates the classifier's conclusions. It is not a cause."
@@ -99,39 +113,49 @@ def notes(explanation: Layers, everything: bool = True) -> Iterator[str]:
         if any(change.observation not in drawn for change in explanation.flips):
             yield "A box with no arrow can flip the decision, though no chain of influences leads from it."
         if not edges:
-            yield from [why_empty(explanation), *no_flip(explanation, examples=False)]
+            yield why_empty(explanation)
+            yield from no_flip(explanation, examples=False)
         yield from scope(explanation)
 
 
 def dot(explanation: Layers, *, legend: bool = True, everything: bool = True) -> str:
+    """Write the graph in Graphviz's DOT language."""
     if isinstance(explanation, ProsAndCons) and not explanation.layered:
         raise AspxError("only layered pros and cons have a graph; ask with layered=True (--layered)")
-    kinds, (edges, _) = boxes(explanation, everything), foremost(explanation, everything)
-    ids = {name: f"n{at}" for at, name in enumerate(kinds)}
-    # Many boxes take a line each, so that the graph stays short.
-    tall = (
-        sum(arrow.target == explanation.target for arrow in edges)
-        if "inferred" in kinds.values()
-        else len(kinds)
-    )
-    gap = " " if tall > _MOST_TALL else "\\n"
-    lines = [
-        'graph [rankdir=LR, nodesep=0.12, ranksep=0.6, pad=0.15, fontname="Helvetica", fontsize=9]',
-        'node [shape=box, style="rounded,filled", color="#6b7280", fontname="Helvetica", fontsize=11, '
-        'margin="0.14,0.06", height=0.3]',
-        'edge [arrowsize=0.8, fontname="Helvetica", fontsize=9]',
-    ]
-    lines += (_box(ids[name], kind, _label(explanation, name, kind, gap)) for name, kind in kinds.items())
-    lines += (f"{ids[arrow.source]} -> {ids[arrow.target]} [{_line(arrow)}]" for arrow in edges)
+    kinds = boxes(explanation, everything)
+    edges, _ = foremost(explanation, everything)
     changes = routes(explanation) if isinstance(explanation, Counterfactual) else []
-    for at, change in enumerate(changes):
-        told = [f"if {shown(change.value)}:", *moved(change), f"and so {shown(change.decision)}"]
-        lines.append(_box(f"r{at}", "route", "".join(f"{_quoted(line)}\\l" for line in told)))
-        lines.append(f'{ids[change.observation]} -> r{at} -> {ids[explanation.target]} [color="#6b7280"]')
+    ids = {name: f"n{number}" for number, name in enumerate(kinds)}
+    gap = " " if _height(explanation, kinds, edges) > _MOST_TALL else "\\n"
+
+    lines: list[str] = list(_DEFAULTS)
+    for name, kind in kinds.items():
+        lines.append(_box(ids[name], kind, _label(explanation, name, kind, gap)))
+    for arrow in edges:
+        lines.append(f"{ids[arrow.source]} -> {ids[arrow.target]} [{_arrow_attributes(arrow)}]")
+    for number, change in enumerate(changes):
+        lines.append(_box(f"r{number}", "route", _route_label(change)))
+        lines.append(f'{ids[change.observation]} -> r{number} -> {ids[explanation.target]} [color="#6b7280"]')
     if legend:
-        used = {*kinds.values(), *(arrow.kind for arrow in edges), *("route" for _ in changes)}
+        used = set(kinds.values()) | {arrow.kind for arrow in edges}
+        if changes:
+            used.add("route")
         lines.append(_legend(used, list(notes(explanation, everything))))
-    return "digraph explanation {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+    body = "".join(f"  {line};\n" for line in lines)
+    return "digraph explanation {\n" + body + "}\n"
+
+
+def _height(explanation: Layers, kinds: dict[Label, str], edges: list[Arrow]) -> int:
+    """Estimate how many boxes stand above one another."""
+    if "inferred" in kinds.values():
+        return sum(arrow.target == explanation.target for arrow in edges)
+    return len(kinds)
+
+
+def _route_label(change: Change) -> str:
+    """Write what a change makes the classifier infer and decide, in lines that are aligned left."""
+    lines = [f"if {shown(change.value)}:", *moved(change), f"and so {shown(change.decision)}"]
+    return "".join(f"{_quoted(line)}\\l" for line in lines)
 
 
 def _box(node: str, kind: str, label: str) -> str:
@@ -139,8 +163,10 @@ def _box(node: str, kind: str, label: str) -> str:
 
 
 def _label(explanation: Layers, name: Label, kind: str, gap: str) -> str:
+    """Write the text in a variable's box, with `gap` between its name and its value."""
     value = shown(own_value(explanation, name))
-    label = f"{_quoted(shown(name))}{gap}{'' if value.startswith(('<', '>')) else '= '}{_quoted(value)}"
+    equals = "" if value.startswith(("<", ">")) else "= "
+    label = f"{_quoted(shown(name))}{gap}{equals}{_quoted(value)}"
     if kind == "flips" and isinstance(explanation, Counterfactual):
         label += gap + ("(any change flips)" if name in explanation.decisive else "(some changes flip)")
     if kind == "decision" and explanation.probability is not None and explanation.runner_up is not None:
@@ -150,43 +176,43 @@ def _label(explanation: Layers, name: Label, kind: str, gap: str) -> str:
     return label
 
 
-def _line(arrow: Arrow) -> str:
-    colour, line, rest = _LINES[arrow.kind]
+def _arrow_attributes(arrow: Arrow) -> str:
+    """Style an arrow by its kind, thicken it by its strength, and label it with a strength or a depth."""
+    colour, line, attributes = _LINES[arrow.kind]
     if arrow.kind in ("supports", "attacks"):
         strength = arrow.strength or 0
-        rest += f', penwidth={0.7 + 3.5 * strength:.1f}, label="{size(strength)}"'
+        attributes += f', penwidth={0.7 + 3.5 * strength:.1f}, label="{size(strength)}"'
     elif arrow.strength is not None:
-        rest += f", penwidth={0.6 + 4 * arrow.strength:.1f}"
+        attributes += f", penwidth={0.6 + 4 * arrow.strength:.1f}"
     if (arrow.depth or 0) > 1:
-        rest += f', label="{arrow.depth}"'
-    return f'color="{colour}", style={line}, {rest}'
+        attributes += f', label="{arrow.depth}"'
+    return f'color="{colour}", style={line}, {attributes}'
 
 
 def _legend(kinds: Collection[str], remarks: list[str]) -> str:
-    """A table under the graph, of these kinds of boxes and arrows."""
-    cells = [
-        (f'border="1" style="rounded" bgcolor="{_FILLS[kind]}">', BOXES[kind])
-        for kind in BOXES
-        if kind in kinds
-    ]
-    cells += [
-        (f'><font color="{colour}">{line} arrow</font>', f"{kind}: {ARROWS[kind]}")
-        for kind, (colour, line, _) in _LINES.items()
-        if kind in kinds
-    ]
+    """Write the table under the graph, which explains these kinds of boxes and arrows."""
     rows = ['<td colspan="2" align="left"><b>Legend</b></td>']
-    rows += [f'<td align="left" {sample}</td><td align="left">{meaning}</td>' for sample, meaning in cells]
-    rows += [f'<td colspan="2" align="left">{remark}</td>' for remark in remarks]
+    for kind, meaning in BOXES.items():
+        if kind in kinds:
+            sample = f'<td align="left" border="1" style="rounded" bgcolor="{_FILLS[kind]}"></td>'
+            rows.append(f'{sample}<td align="left">{meaning}</td>')
+    for kind, (colour, line, _) in _LINES.items():
+        if kind in kinds:
+            sample = f'<td align="left" ><font color="{colour}">{line} arrow</font></td>'
+            rows.append(f'{sample}<td align="left">{kind}: {ARROWS[kind]}</td>')
+    for remark in remarks:
+        rows.append(f'<td colspan="2" align="left">{remark}</td>')
     table = "".join(f"<tr>{row}</tr>" for row in rows)
     return f'label=<<table border="0" color="#6b7280" cellspacing="3" cellpadding="1">{table}</table>>'
 
 
 def _quoted(text: str) -> str:
-    """Graphviz gives a meaning to backslashes, quotes and entities."""
+    """Escape backslashes, quotes and entities, to which Graphviz gives a meaning."""
     return text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
 
 
 def can_draw() -> bool:
+    """Say whether pygraphviz is installed, without importing it."""
     try:
         return importlib.util.find_spec("pygraphviz") is not None
     except (ImportError, ValueError):  # an import hook that hides it
@@ -194,7 +220,7 @@ def can_draw() -> bool:
 
 
 def check_can_save(path: FilePath) -> str:
-    """The path's format, if that can be written here."""
+    """Find the path's format, and raise unless that can be written here."""
     kind = file_format(path, FORMATS)
     if kind != "dot" and not can_draw():
         raise AspxError(
@@ -205,17 +231,22 @@ def check_can_save(path: FilePath) -> str:
 
 
 def svg(explanation: Layers, *, legend: bool = True, everything: bool = True) -> str:
-    """An <svg> element, to stand inside a page."""
-    drawing = _draw(dot(explanation, legend=legend, everything=everything), "svg").decode()
+    """Draw the graph as an <svg> element, to stand inside a page."""
+    source = dot(explanation, legend=legend, everything=everything)
+    drawing = _draw(source, "svg").decode()
     return drawing[drawing.index("<svg") :]
 
 
 def save(explanation: Layers, path: FilePath, *, everything: bool) -> None:
-    kind, source = check_can_save(path), dot(explanation, everything=everything)
-    write(path, source if kind == "dot" else _draw(source, kind))
+    """Write the graph to a file, in the format that its extension names."""
+    kind = check_can_save(path)
+    source = dot(explanation, everything=everything)
+    content = source if kind == "dot" else _draw(source, kind)
+    write(path, content)
 
 
 def _draw(source: str, kind: str) -> bytes:
+    """Lay out a graph that is written in DOT, and render it in this kind of format."""
     import pygraphviz
 
     try:
@@ -233,11 +264,16 @@ def _draw(source: str, kind: str) -> bytes:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The Fontconfig in pygraphviz's wheels warns of a newer system's settings, straight to descriptor 2."""
+    """Discard all that is written to standard error.
+
+    The Fontconfig in pygraphviz's wheels warns of a newer system's settings, straight to descriptor 2.
+    """
     with _STDERR, ExitStack() as stack:
         with suppress(OSError):  # there may be no such descriptor
-            stack.callback(os.close, kept := os.dup(2))
-            stack.callback(os.close, sink := os.open(os.devnull, os.O_WRONLY))
-            stack.callback(os.dup2, kept, 2)
+            original = os.dup(2)
+            stack.callback(os.close, original)
+            sink = os.open(os.devnull, os.O_WRONLY)
+            stack.callback(os.close, sink)
+            stack.callback(os.dup2, original, 2)
             os.dup2(sink, 2)
         yield

@@ -1,4 +1,4 @@
-"""An instance's own numbers, and the ranges that are printed beside them.
+"""Writes an instance's own numbers, and the ranges that are printed beside them.
 
 A label gives each end of its range as a short decimal, which may lie a little off the real cut. Where that
 would put a printed number on the wrong side of an end, the range is written from the cuts instead.
@@ -46,7 +46,7 @@ def widened(numbers: Numbers, name: Label, labels: Sequence[Label]) -> str:
 
 
 def label(numbers: Numbers, name: Label, run: Run) -> Label:
-    """One label for a run, which the instance's own number does not contradict."""
+    """Give a run one label, which the instance's own number does not contradict."""
     if name not in numbers.domains or run[0] is None:
         return run[0]
     return _label(_bins(numbers, name), run, _printed(numbers, name))
@@ -71,6 +71,7 @@ def own_figure(numbers: Numbers, name: Label) -> str | None:
 
 
 def indices(numbers: Numbers) -> Indices:
+    """Number the ranges of each binned variable, in rising order."""
     return {name: indices_of(_bins(numbers, name).labels) for name in numbers.domains}
 
 
@@ -81,6 +82,7 @@ def runs(numbers: Numbers, name: Label, outcomes: Mapping[Label, Hashable]) -> l
 
 
 def _here(numbers: Numbers, name: Label) -> str:
+    """Write the instance's own number as an aside, or nothing if it gave none."""
     figure = own_figure(numbers, name)
     return "" if figure is None else f" (here {figure})"
 
@@ -92,15 +94,17 @@ def _bins(numbers: Numbers, name: Label) -> Bins:
 
 
 def _code(bins: Bins, number: float) -> int:
-    """The bin of any number, even one that the variable cannot take."""
+    """Find the bin of any number, even one that the variable cannot take."""
     return bisect.bisect_left(bins.cuts, number)
 
 
 def _codes(bins: Bins, run: Run) -> tuple[int, int]:
+    """Find the first and the last bin of a run."""
     return bins.labels.index(run[0]), bins.labels.index(run[-1])
 
 
 def _given(numbers: Numbers, name: Label) -> float | None:
+    """Find the number that the instance gave for a binned variable, if it gave one."""
     if name not in numbers.domains:
         return None
     cell = numbers.cells[list(numbers.domains).index(name)]
@@ -108,7 +112,7 @@ def _given(numbers: Numbers, name: Label) -> float | None:
 
 
 def _printed(numbers: Numbers, name: Label) -> list[float]:
-    """The instance's own number as it is printed, or nothing if it gave none."""
+    """List the instance's own number as it is printed. The list is empty if it gave none."""
     given = _given(numbers, name)
     return [] if given is None else [_as_printed(_bins(numbers, name), given)]
 
@@ -122,19 +126,31 @@ def _as_printed(bins: Bins, number: float) -> float:
 
 
 def _label(bins: Bins, run: Run, printed: Sequence[float]) -> Label:
-    written, true = labelled_range(run), _true_range(bins, run, printed)
+    """Label a run by its range. A single bin keeps its own label, if that is a name or spells the range."""
+    written = labelled_range(run)
+    true = _true_range(bins, run, printed)
     if len(run) == 1 and written in (None, true):
         return run[0]
     return str(true)
 
 
 def _true_range(bins: Bins, run: Run, printed: Sequence[float]) -> Range:
-    """A run's range, which holds just those of the printed numbers that are in the run."""
+    """Find a range for a run that holds just those of the printed numbers that are in the run.
+
+    That is the range which its labels spell, if it will do, and otherwise one from the cuts.
+    """
     first, last = _codes(bins, run)
-    inside = [first <= _code(bins, number) <= last for number in printed]
+    in_run = [first <= _code(bins, number) <= last for number in printed]
     written = labelled_range(run)
-    if written is not None and list(map(written.holds, printed)) == inside:
-        return written
+    if written is not None:
+        in_written = [written.holds(number) for number in printed]
+        if in_written == in_run:
+            return written
+    return _range_from_cuts(bins, first, last, printed)
+
+
+def _range_from_cuts(bins: Bins, first: int, last: int, printed: Sequence[float]) -> Range:
+    """Make the range of the bins from `first` to `last`. An outermost bin ends at the variable's limit."""
     low, high = (None if math.isinf(limit) else limit for limit in bins.limits)
     low_closed = high_closed = True
     if first > 0:
@@ -147,7 +163,7 @@ def _true_range(bins: Bins, run: Run, printed: Sequence[float]) -> Range:
 
 
 def _end(bins: Bins, index: int, printed: Sequence[float]) -> float:
-    """The short decimal for a cut, or the cut itself if a printed number lies between the two."""
+    """Give the short decimal for a cut, or the cut itself if a printed number lies between the two."""
     before, cut, after = (-math.inf, *bins.cuts, math.inf)[index : index + 3]
     short = written_cut(before, cut, after)
     below = Range(None, short, high_closed=short <= cut)
@@ -157,19 +173,23 @@ def _end(bins: Bins, index: int, printed: Sequence[float]) -> float:
 
 
 def _sentence_range(numbers: Numbers, name: Label, run: Run) -> Range:
-    """A run's range. If the instance's number is whole, so is each end whose bin holds a whole number."""
-    bins, printed = _bins(numbers, name), _printed(numbers, name)
+    """Find the range to give for a run in a sentence.
+
+    If the instance's number is whole, so is each end whose bin holds a whole number.
+    """
+    bins = _bins(numbers, name)
+    printed = _printed(numbers, name)
     extent = _true_range(bins, run, printed)
     if not printed or not float(printed[0]).is_integer():
         return extent
     first, last = _codes(bins, run)
     least, greatest = bins.span(first, last)
-    if math.isfinite(least) and _code(bins, math.ceil(least)) == first and math.ceil(least) <= greatest:
-        extent = extent._replace(low=math.ceil(least), low_closed=True)
-    if (
-        math.isfinite(greatest)
-        and _code(bins, math.floor(greatest)) == last
-        and math.floor(greatest) >= least
-    ):
-        extent = extent._replace(high=math.floor(greatest), high_closed=True)
+    if math.isfinite(least):
+        low = math.ceil(least)
+        if _code(bins, low) == first and low <= greatest:
+            extent = extent._replace(low=low, low_closed=True)
+    if math.isfinite(greatest):
+        high = math.floor(greatest)
+        if _code(bins, high) == last and high >= least:
+            extent = extent._replace(high=high, high_closed=True)
     return extent

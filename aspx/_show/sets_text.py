@@ -1,9 +1,9 @@
-"""The words for results that are sequences of answers: what introduces them, and each answer."""
+"""Writes the results that are sequences of answers: a heading, and then a line for each answer."""
 
 import functools
 import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 from aspx._kinds.contrastive import Contrastive
 from aspx._kinds.fit_of_findings import Clashes
@@ -18,12 +18,14 @@ from aspx._show import numbers
 from aspx._show.runs import Joined, joined
 from aspx._wording import INCOMPLETE, counted, either, setting, settings, shown
 
+_Answer: TypeAlias = Mapping[Any, Any]
+
 # A cost with more levels than this is an ordering, and no figure to read.
 _MOST_LEVELS = 3
 
 
 class Printout(NamedTuple):
-    """The `heading` of some answers, their first `lines`, and the `total` of lines that they come to."""
+    """The text of some answers: a `heading`, their first `lines`, and the `total` number of lines."""
 
     heading: list[str]
     lines: list[str]
@@ -34,7 +36,7 @@ def printout(result: Enumeration, most: int | None) -> Printout:
     """Give each answer a line, but let tied recourse in neighbouring ranges share one."""
     heading = list(_heading(result))
     if not isinstance(result, Recourse):
-        lines = [_describe(result, at) for at in range(len(result))[:most]]
+        lines = [_describe(result, index) for index in range(len(result))[:most]]
         return Printout(heading, lines, len(result))
     changes = joined(zip(result, result.outcomes, strict=True), numbers.indices(result._numbers))
     if len(changes) < len(result):
@@ -49,11 +51,19 @@ def _joined_change(result: Recourse, change: Joined) -> str:
 
 
 def _heading(result: Enumeration) -> Iterator[str]:
-    if result or result.complete:
+    """Say what was found, and whether the search was cut short."""
+    if result.complete:
         yield from _summary(result)
-        yield from () if result.complete else [INCOMPLETE]
-        return
-    about = "" if isinstance(result, Answers | Clashes) else f" about {setting(*_decision(result))}"
+    elif result:
+        yield from _summary(result)
+        yield INCOMPLETE
+    else:
+        yield from _stopped_early(result)
+
+
+def _stopped_early(result: Enumeration) -> Iterator[str]:
+    """Say that no answer was proved in time, and give any answer so far."""
+    about = "" if isinstance(result, Answers | Clashes) else f" about {_decision(result)}"
     yield f"Incomplete: the search{about} was stopped before it had proved an answer. There may be some."
     if result.so_far is not None:
         best = {Recourse: "cheapest", Answers: "best"}.get(type(result), "minimal")
@@ -61,11 +71,12 @@ def _heading(result: Enumeration) -> Iterator[str]:
         yield f"  {_describe(result, None)}"
 
 
-def _decision(result: Any) -> tuple[Any, Any]:
-    return result.target, result.value
+def _decision(result: Any) -> str:
+    return setting(result.target, result.value)
 
 
 def _validity(result: Enumeration) -> str:
+    """Say what is known of an answer that is not yet proved the best."""
     match result:
         case Contrastive() | Recourse() | Defeaters():
             return "this flips the decision"
@@ -76,6 +87,7 @@ def _validity(result: Enumeration) -> str:
 
 @functools.singledispatch
 def _summary(result: Enumeration) -> Iterator[str]:
+    """Say how many answers there are, and to what. Each kind registers its own words."""
     if not result:
         yield "No answer: there is provably none."
     elif isinstance(result, Answers) and 0 < len(result.cost) <= _MOST_LEVELS:
@@ -88,30 +100,29 @@ def _summary(result: Enumeration) -> Iterator[str]:
 def _implicants(result: PrimeImplicants) -> Iterator[str]:
     without = f" without {either(result.excluded)}" if result.excluded else ""
     noun = "smallest prime implicant" if result.smallest else "prime implicant"
-    noun = f"widened {noun}" if result.widened else noun
-    yield f"{counted(len(result), noun)} of {setting(result.target, result.value)}{without}"
+    if result.widened:
+        noun = f"widened {noun}"
+    yield f"{counted(len(result), noun)} of {_decision(result)}{without}"
 
 
 @_summary.register
 def _clashes(result: Clashes) -> Iterator[str]:
-    sets = counted(len(result), "minimal set")
-    yield (
-        f"{sets} of findings cannot occur together"
-        if result
-        else "No clash: the findings can occur together."
-    )
+    if result:
+        yield f"{counted(len(result), 'minimal set')} of findings cannot occur together"
+    else:
+        yield "No clash: the findings can occur together."
 
 
 @_summary.register
 def _probable(result: ProbableReasons) -> Iterator[str]:
     reasons = counted(len(result), "smallest probable reason" if result.smallest else "probable reason")
-    yield f"{reasons} for {setting(result.target, result.value)}, at a precision of {result.level:g}"
+    yield f"{reasons} for {_decision(result)}, at a precision of {result.level:g}"
 
 
 @_summary.register
 def _cardinality(result: MinimumCardinality) -> Iterator[str]:
-    noun, decision = "minimum-cardinality explanation", setting(result.target, result.value)
-    yield f"{counted(len(result), noun)} of {decision}, in the scope of the {result.scope}"
+    explanations = counted(len(result), "minimum-cardinality explanation")
+    yield f"{explanations} of {_decision(result)}, in the scope of the {result.scope}"
     values = set(map(shown, result.counted.values()))
     siding = f"every observation = {values.pop()}" if len(values) == 1 else settings(result.counted)
     yield f"Counted as siding with it: {siding}"
@@ -120,7 +131,9 @@ def _cardinality(result: MinimumCardinality) -> Iterator[str]:
 @_summary.register(Contrastive)
 @_summary.register(Recourse)
 def _changes(result: Contrastive | Recourse) -> Iterator[str]:
-    flip = setting(result.target, result.value) + ("" if result.to is None else f" to {shown(result.to)}")
+    flip = _decision(result)
+    if result.to is not None:
+        flip += f" to {shown(result.to)}"
     change = "permitted change" if result.restricted else "change"
     if not result:
         yield f"Proved impossible: no {change} flips {flip}."
@@ -136,46 +149,73 @@ def _changes(result: Contrastive | Recourse) -> Iterator[str]:
 
 @_summary.register
 def _defeaters(result: Defeaters) -> Iterator[str]:
-    decision = setting(result.target, result.value)
+    decision = _decision(result)
     if not result:
         yield f"Proved firm: no pending results can overturn {decision}."
     else:
         yield f"{counted(len(result), 'minimal set')} of pending results would overturn {decision}"
 
 
-def _describe(result: Enumeration, at: int | None) -> str:
-    """One answer, or for None the answer so far."""
-    answer = (result.so_far or {}) if at is None else result[at]
+def _describe(result: Enumeration, index: int | None) -> str:
+    """Write the answer at this index, or for None the answer so far."""
+    if index is None:
+        answer = result.so_far or {}
+    else:
+        answer = result[index]
     match result:
         case PrimeImplicants():
-            words = numbers.widened if result.widened else numbers.finding
-            kept = ", ".join(words(result._numbers, *item) for item in answer.items())
-            return kept or "(the empty set: the decision never changes)"
+            return _describe_implicant(result, answer)
         case Clashes():
             return settings(answer) or "(the empty set: nothing at all is possible)"
         case ProbableReasons():
-            kept = (
-                ", ".join(numbers.finding(result._numbers, *item) for item in answer.items())
-                or "(the empty set)"
-            )
-            if at is None:
-                return kept
-            precision, coverage = result.precision[at], result.coverage[at]
-            rows = counted(round(coverage * (result.rows or 0)), "agreeing row")
-            who = f"{100 * coverage:.3g}% who agree" if result.rows is None else rows
-            return f"{kept}: the same decision for {math.floor(precision * 1000 + 1e-6) / 10:g}% of the {who}"
+            return _describe_probable_reason(result, answer, index)
         case MinimumCardinality():
-            siding = {
-                name: value for name, value in answer.items() if (name, value) in result.counted.items()
-            }
-            return settings(siding) or "(no observation needs to side with it)"
+            return _describe_siding(result, answer)
         case Contrastive() | Recourse() | Defeaters():
-            outcome = "" if at is None else f"  ->  {setting(result.target, result.outcomes[at])}"
-            steps = [numbers.change(result._numbers, name, (value,)) for name, value in answer.items()]
-            return ", ".join(steps) + outcome
-    atoms = (
-        f"{name}({', '.join(map(shown, arguments))})" if arguments else name
-        for name, tuples in answer.items()
-        for arguments in tuples
-    )
+            return _describe_change(result, answer, index)
+    return _describe_atoms(answer)
+
+
+def _describe_implicant(result: PrimeImplicants, answer: _Answer) -> str:
+    write = numbers.widened if result.widened else numbers.finding
+    findings = [write(result._numbers, name, value) for name, value in answer.items()]
+    return ", ".join(findings) or "(the empty set: the decision never changes)"
+
+
+def _describe_probable_reason(result: ProbableReasons, answer: _Answer, index: int | None) -> str:
+    """Write a reason, with its precision and coverage unless it is only the answer so far."""
+    findings = [numbers.finding(result._numbers, name, value) for name, value in answer.items()]
+    reason = ", ".join(findings) or "(the empty set)"
+    if index is None:
+        return reason
+    coverage = result.coverage[index]
+    if result.rows is None:
+        agreeing = f"{100 * coverage:.3g}% who agree"
+    else:
+        agreeing = counted(round(coverage * result.rows), "agreeing row")
+    # Rounded down, so that a reason with exceptions does not read as 100%.
+    percentage = math.floor(result.precision[index] * 1000 + 1e-6) / 10
+    return f"{reason}: the same decision for {percentage:g}% of the {agreeing}"
+
+
+def _describe_siding(result: MinimumCardinality, answer: _Answer) -> str:
+    """Write those of an answer's values that count as siding with the decision."""
+    siding = {name: value for name, value in answer.items() if (name, value) in result.counted.items()}
+    return settings(siding) or "(no observation needs to side with it)"
+
+
+def _describe_change(result: Contrastive | Recourse | Defeaters, answer: _Answer, index: int | None) -> str:
+    """Write the new values, and the decision that follows unless they are only the answer so far."""
+    steps = [numbers.change(result._numbers, name, (value,)) for name, value in answer.items()]
+    outcome = "" if index is None else f"  ->  {setting(result.target, result.outcomes[index])}"
+    return ", ".join(steps) + outcome
+
+
+def _describe_atoms(answer: _Answer) -> str:
+    """Write the atoms that a user's program shows."""
+    atoms = []
+    for predicate, tuples in answer.items():
+        for arguments in tuples:
+            inside = ", ".join(map(shown, arguments))
+            atoms.append(f"{predicate}({inside})" if arguments else predicate)
     return "  ".join(atoms) or "(nothing shown)"

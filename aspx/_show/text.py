@@ -1,4 +1,7 @@
-"""Results as short plain text."""
+"""Writes results as short plain text.
+
+`text` is the way in. It calls `lines`, for which each type of result registers a function.
+"""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -33,25 +36,33 @@ _REASONS = {
 
 
 def text(result: Any, style: Style | None = None) -> str:
+    """Write any result, and then how firm its decision is."""
     return "\n".join([*lines(result, style or Style()), *firmness(result)])
 
 
 def firmness(result: Any) -> Iterator[str]:
-    probability = result.probability if isinstance(result, Explanation) else None
-    if isinstance(result, Account):
+    """Write the decision's probability, runner-up and threshold, and the result's notes."""
+    if isinstance(result, Account):  # it says all this in its own words
         return
-    if probability is not None and result:
-        yield f"The probability of {setting(result.target, result.value)} is {chance(probability)}."
-        if isinstance(result, Layers) and result.runner_up is not None:
-            yield f"The runner-up is {shown(result.runner_up[0])}, at {chance(result.runner_up[1])}."
-        if result.threshold is not None:
-            value, level = result.threshold
-            yield f"The threshold is {level:g}: at that probability or more, the decision is {shown(value)}."
-    yield from result.notes if isinstance(result, Qualified) else ()
+    if isinstance(result, Explanation) and result.probability is not None and result:
+        yield from _probabilities(result)
+    if isinstance(result, Qualified):
+        yield from result.notes
+
+
+def _probabilities(result: Any) -> Iterator[str]:
+    yield f"The probability of {setting(result.target, result.value)} is {chance(result.probability)}."
+    if isinstance(result, Layers) and result.runner_up is not None:
+        runner_up, probability = result.runner_up
+        yield f"The runner-up is {shown(runner_up)}, at {chance(probability)}."
+    if result.threshold is not None:
+        value, level = result.threshold
+        yield f"The threshold is {level:g}: at that probability or more, the decision is {shown(value)}."
 
 
 @functools.singledispatch
 def lines(result: Any, style: Style) -> Iterator[str]:
+    """Write a result's own lines. Each type of result registers its writer."""
     raise TypeError(f"no text for a {type(result).__name__}")
 
 
@@ -65,11 +76,13 @@ def _classifier(clf: Classifier, style: Style) -> Iterator[str]:
     for title, names in (("Observations", clf.observations), ("Classifications", clf.classifications)):
         yield f"{title}:"
         domains = clf.domains
-        yield from (f"  {shown(x)}: {listed(domains[x])}" for x in names[: style.most])
+        for name in names[: style.most]:
+            yield f"  {shown(name)}: {listed(domains[name])}"
         yield from style.rest(len(names))
 
 
 def listed(labels: Sequence[Any]) -> str:
+    """List a variable's values, or only the first two and the last if there are many."""
     if len(labels) <= _MOST_VALUES:
         return ", ".join(map(shown, labels))
     return f"{shown(labels[0])}, {shown(labels[1])}, ... {shown(labels[-1])} ({len(labels):,} values)"
@@ -87,10 +100,11 @@ def _influence(edge: Influence, style: Style) -> Iterator[str]:
         yield f"<Influence of {shown(edge.source)} on {shown(edge.target)}>"
         return
     before, after = edge.witness
-    source, target = (
-        f"{shown(x)} from {shown(before[x])} to {shown(after[x])}" for x in (edge.source, edge.target)
-    )
-    yield f"<Influence: changing {source} takes {target}>"
+
+    def change(name: Label) -> str:
+        return f"{shown(name)} from {shown(before[name])} to {shown(after[name])}"
+
+    yield f"<Influence: changing {change(edge.source)} takes {change(edge.target)}>"
 
 
 @lines.register
@@ -103,7 +117,8 @@ def _enumeration(result: Enumeration, style: Style) -> Iterator[str]:
 
 @lines.register
 def _attribution(result: Attribution, style: Style) -> Iterator[str]:
-    decision, implicants = setting(result.target, result.value), counted(result.count, "prime implicant")
+    decision = setting(result.target, result.value)
+    implicants = counted(result.count, "prime implicant")
     if result.complete:
         yield f"Each observation's share of the {implicants} of {decision}"
         ranked = sorted(result.relevant, key=lambda name: -result.share[name])
@@ -120,18 +135,28 @@ def _attribution(result: Attribution, style: Style) -> Iterator[str]:
 @lines.register
 def _pros_and_cons(result: ProsAndCons, style: Style) -> Iterator[str]:
     if result.layered:
-        yield from tree(result, style)
-        if result.edges:
-            yield "Each number is the most that another value would move the probability one step up."
-        drawn = {edge.source for edge in result.edges}
-        for title, side in (("For", result.supports), ("Against", result.attacks)):
-            if apart := [
-                finding(result._numbers, name, value) for name, value in side.items() if name not in drawn
-            ]:
-                yield f"{title} it too, though by no path of influences:"
-                yield from (f"  {finding}" for finding in apart[: style.most])
-                yield from style.rest(len(apart))
-        return
+        yield from _layered_pros_and_cons(result, style)
+    else:
+        yield from _flat_pros_and_cons(result, style)
+
+
+def _layered_pros_and_cons(result: ProsAndCons, style: Style) -> Iterator[str]:
+    """Write the tree of influences, and then the findings for and against that are in no influence."""
+    yield from tree(result, style)
+    if result.edges:
+        yield "Each number is the most that another value would move the probability one step up."
+    drawn = {edge.source for edge in result.edges}
+    for title, side in (("For", result.supports), ("Against", result.attacks)):
+        undrawn = [name for name in side if name not in drawn]
+        if not undrawn:
+            continue
+        yield f"{title} it too, though by no path of influences:"
+        for name in undrawn[: style.most]:
+            yield f"  {finding(result._numbers, name, side[name])}"
+        yield from style.rest(len(undrawn))
+
+
+def _flat_pros_and_cons(result: ProsAndCons, style: Style) -> Iterator[str]:
     yield f"Pros and cons of {setting(result.target, result.value)}, with its probability at other values"
     for title, side in (("For", result.supports), ("Against", result.attacks)):
         yield f"{title}:" if side else f"{title}: nothing"
@@ -159,7 +184,8 @@ def _signed_influence(edge: SignedInfluence, style: Style) -> Iterator[str]:
 
 @lines.register
 def _same_decision(result: SameDecision, style: Style) -> Iterator[str]:
-    decision, results = setting(result.target, result.value), counted(len(result.pending), "pending result")
+    decision = setting(result.target, result.value)
+    results = counted(len(result.pending), "pending result")
     yield f"With {results} in, the probability that {decision} stands is {chance(result.same_decision)}."
 
 
@@ -179,7 +205,8 @@ def _surprise(result: Surprise, style: Style) -> Iterator[str]:
     yield f"The conflict is {result.conflict:.2f} bits: the findings fit together {fit} by chance."
     yield "Each finding's probability, given the others:"
     ranked = list(result.probability.items())
-    yield from (f"  {setting(name, result.findings[name])}: {chance(p)}" for name, p in ranked[: style.most])
+    for name, probability in ranked[: style.most]:
+        yield f"  {setting(name, result.findings[name])}: {chance(probability)}"
     yield from style.rest(len(ranked))
 
 
@@ -205,7 +232,8 @@ def _account(account: Account, style: Style) -> Iterator[str]:
 def _walk(result: Walk, style: Style) -> Iterator[str]:
     yield f"A {'guided' if result.guided else 'random'} walk from {setting(result.target, result.value)}:"
     longer = Style(None if style.most is None else 3 * style.most)
-    yield from (f"  {at}. {step}" for at, step in enumerate(result.steps[: longer.most], start=1))
+    for number, step in enumerate(result.steps[: longer.most], start=1):
+        yield f"  {number}. {step}"
     yield from longer.rest(len(result.steps))
     taken = counted(len(result.steps), "step")
     if result.flipped:
@@ -226,12 +254,16 @@ def _rule(rule: Rule, style: Style) -> Iterator[str]:
         yield f"P( {setting(rule.variable, rule.value)} ) = {rule.probability:.2f}"
         return
     yield f"IF ({settings(rule.conditions, ' ^ ')}) THEN ({setting(rule.variable, rule.value)})"
-    marks = {"indeterminate evidence": rule.indeterminate, "infinite confidence": rule.infinite}
-    notes = [mark for mark, applies in marks.items() if applies]
+    notes = []
+    if rule.indeterminate:
+        notes.append("indeterminate evidence")
+    if rule.infinite:
+        notes.append("infinite confidence")
     if rule.support is not None:
         notes.append(f"support = {rule.support}, TP = {rule.true_positives}, FP = {rule.false_positives}")
         notes.append(f"p = {rule.p_value:.2g}" if rule.p_value else "p < 1e-300")
-    yield f"    CF = {rule.cf:.2f}" + (f"  ({', '.join(notes)})" if notes else "")
+    aside = f"  ({', '.join(notes)})" if notes else ""
+    yield f"    CF = {rule.cf:.2f}{aside}"
 
 
 @lines.register
@@ -249,6 +281,7 @@ def _rule_set(rules: RuleSet, style: Style) -> Iterator[str]:
 
 
 def comparison(found: Comparison, most: int) -> Iterator[str]:
+    """Write how many rows two classifiers differ on, and up to `most` of the reasons."""
     yield f"The two classifiers differ on {found.differ:,} of {counted(found.rows, 'row')}."
     if found.impossible:
         yield f"For one of them, {counted(found.impossible, 'row')} cannot occur."
