@@ -1,4 +1,4 @@
-"""clingo's own command line, with more loaded than the files that it is given."""
+"""Runs clingo's own command line, with a classifier loaded beside the files that it is given."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -27,8 +27,9 @@ Prepare = Callable[[Collection[Signature]], tuple[Source, Facts]]
 
 
 def run_clingo(arguments: Sequence[str], prepare: Prepare) -> int:
-    """The status is 0 if clingo ran to its end."""
-    application = _Application(prepare, bool(_EXPORTS.search(" ".join(arguments))))
+    """Run clingo with these arguments, and give an exit status: 0 if it ran to its end."""
+    exports = _EXPORTS.search(" ".join(arguments)) is not None
+    application = _Application(prepare, exports)
     status = clingo.clingo_main(application, arguments)
     if application.failure is not None:
         raise application.failure
@@ -36,11 +37,14 @@ def run_clingo(arguments: Sequence[str], prepare: Prepare) -> int:
 
 
 class _Application(clingo.Application):
+    """What clingo runs once it has read its options. An error is held in `failure` until clingo returns."""
+
     program_name = "aspx clingo"
     version = clingo.__version__
 
     def __init__(self, prepare: Prepare, exports: bool) -> None:
-        self._prepare, self._exports = prepare, exports
+        self._prepare = prepare
+        self._exports = exports
         self.failure: AspxError | None = None
 
     def main(self, control: clingo.Control, files: Sequence[str]) -> None:
@@ -56,10 +60,10 @@ class _Application(clingo.Application):
             self.failure = None
 
     def _run(self, control: clingo.Control, files: Sequence[str]) -> None:
+        """Parse the files, load what they need of the classifier, and solve under the checks for slips."""
         statements: list[ast.AST] = []
         ast.parse_files(files, statements.append, control)
-        heads = (node.head for node in statements if node.ast_type == ast.ASTType.Rule)
-        derived = {signature for head in heads for signature, _ in atoms_in(head, derived_only=True)}
+        derived = _derived_predicates(statements)
         mentioned = {signature for node in statements for signature, _ in atoms_in(node)}
         source, facts = self._prepare(mentioned - (derived & REDECLARABLE))
         if self._exports and source.on_demand is not None:
@@ -67,11 +71,19 @@ class _Application(clingo.Application):
                 "this classifier answers forces/3 while clingo solves, so a ground program without it would "
                 "have other answers; leave out --text, --output and --pre"
             )
-        users = _users(statements, control)
-        running = [(text, guarded(node)) for text, node in users]
-        labelled = {s: at for s, at in PUBLIC.items() if s not in derived & (REDECLARABLE | REDEFINABLE)}
-        checks = Checks(users, running, labelled, facts, lambda s: s in mentioned and not self._exports)
-        source = checks.added_to(replace(source, statements=list(map(guarded, statements))))
+
+        def needs(signature: Signature) -> bool:
+            return signature in mentioned and not self._exports
+
+        as_written = _users_statements(statements, control)
+        as_run = [(text, guarded(node)) for text, node in as_written]
+        taken_over = derived & (REDECLARABLE | REDEFINABLE)
+        labelled = {
+            signature: positions for signature, positions in PUBLIC.items() if signature not in taken_over
+        }
+        checks = Checks(as_written, as_run, labelled, facts, needs)
+        source = replace(source, statements=[guarded(node) for node in statements])
+        source = checks.added_to(source)
         with checks.running(labelled.keys() - REDECLARABLE):
             ground, propagator = source.load(control)
             if propagator is not None:
@@ -81,17 +93,28 @@ class _Application(clingo.Application):
                 checks.left_unfinished()
 
 
-def _users(statements: Sequence[ast.AST], control: clingo.Control) -> list[tuple[Text, ast.AST]]:
-    """The statements that are not of a shipped encoding, each with its file, once that has been checked."""
+def _derived_predicates(statements: Sequence[ast.AST]) -> set[Signature]:
+    heads = [node.head for node in statements if node.ast_type == ast.ASTType.Rule]
+    return {signature for head in heads for signature, _ in atoms_in(head, derived_only=True)}
+
+
+def _users_statements(statements: Sequence[ast.AST], control: clingo.Control) -> list[tuple[Text, ast.AST]]:
+    """Find the statements that are not of a shipped encoding, each with its file, and check those files."""
     by_file: dict[str, list[ast.AST]] = {}
     for node in statements:
         by_file.setdefault(node.location.begin.filename, []).append(node)
-    scripted, users = any(node.ast_type == ast.ASTType.Script for node in statements), []
+    has_script = any(node.ast_type == ast.ASTType.Script for node in statements)
+    found = []
     for name, nodes in by_file.items():
-        if not (path := Path(name).resolve()).is_relative_to(encodings_path()):
-            on_disk = path.is_file()  # standard input is not
-            text = Text(name, path.read_text("utf-8", "replace") if on_disk else "\n".join(map(str, nodes)))
-            text.check_sizes()
-            text.refuse_calls(() if scripted else nodes)
-            users += [(text, node) for node in with_given_constants(nodes, control)]
-    return users
+        path = Path(name).resolve()
+        if path.is_relative_to(encodings_path()):
+            continue
+        if path.is_file():
+            text = Text(name, path.read_text("utf-8", "replace"))
+        else:  # standard input
+            text = Text(name, "\n".join(map(str, nodes)))
+        text.check_sizes()
+        if not has_script:
+            text.refuse_calls(nodes)
+        found += [(text, node) for node in with_given_constants(nodes, control)]
+    return found

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from aspx._asp.syntax import Text, load_texts
 from aspx._errors import AspxError, a_type, check_choice
@@ -14,6 +14,7 @@ ProgramText: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str
 # The comments at the top of a file, and in them a line such as `% Options: --maximal=allows`.
 _HEADER = re.compile(r"(?:\s*%.*)*")
 _OPTIONS = re.compile(r"^\s*%\s*Options:(.*)", re.MULTILINE)
+# The key and the value of one option, as in `--minimal=keep`, `--minimal keep` or `minimal="keep"`.
 _OPTION = re.compile(
     r"""(?:--(?=\w+ )|\b(?=[\w-]+=))(minimal|maximal|consequences|enum-mode)[= ]["']?([-\w/]+)"""
 )
@@ -47,10 +48,7 @@ class Definition:
     ) -> None:
         if not isinstance(name, str | None):
             raise AspxError(f"a definition's name is text, not {a_type(name)}")
-        if isinstance(program, list | tuple):
-            parts = [Definition(part) for part in program]
-        else:
-            parts = [program] if isinstance(program, Definition) else []
+        parts = _as_definitions(program)
         if parts:
             self._texts: list[Text] = [text for part in parts for text in part._texts]
             stated = [option for part in parts for option in part._options.items()]
@@ -59,7 +57,8 @@ class Definition:
             self._texts = load_texts(program, "<program>")
             stated = [option for text in self._texts for option in _header_options(text)]
             names = [PurePath(text.name).stem for text in self._texts if text.name != "<program>"]
-        self._name: str | None = name or next(filter(None, names), None)
+        default_name = next(filter(None, names), None)
+        self._name: str | None = name or default_name
         given = {"minimal": minimal, "maximal": maximal, "consequences": consequences}
         chosen = {key: value for key, value in given.items() if value is not None}
         self._options: dict[str, str] = _merged(stated, chosen)
@@ -84,28 +83,52 @@ class Definition:
         return f"<Definition {self.name!r}>"
 
 
+def _as_definitions(program: Any) -> list[Definition]:
+    """List the definitions that a program is made of. Plain text or a path is made of none."""
+    if isinstance(program, list | tuple):
+        return [Definition(part) for part in program]
+    if isinstance(program, Definition):
+        return [program]
+    return []
+
+
 def texts_of(definition: Definition) -> list[Text]:
     return definition._texts
 
 
 def follows_heuristic(definition: Definition) -> bool:
-    """Whether its header has clingo's own way to ask for minimal sets, as the shipped encodings have."""
+    """Say whether its header asks for minimal sets in clingo's own way, as the shipped encodings do."""
     return "enum-mode" in definition._options
 
 
 def _header_options(text: Text) -> list[tuple[str, str]]:
-    """Any other flag is for stock clingo, and is passed over."""
-    lines = _OPTIONS.findall("".join(_HEADER.findall(text.content)[:1]))
-    options = [option for line in lines for option in _OPTION.findall(line)]
-    return [(key, value) for key, value in options if key != "enum-mode" or value == "domRec"]
+    """Read the options that the comments at the top of a text state.
+
+    Any other flag is for stock clingo, and is passed over.
+    """
+    header = _HEADER.match(text.content)
+    assert header is not None  # it may be empty
+    options = []
+    for line in _OPTIONS.findall(header[0]):
+        for key, value in _OPTION.findall(line):
+            if key != "enum-mode" or value == "domRec":
+                options.append((key, value))
+    return options
 
 
 def _merged(stated: list[tuple[str, str]], given: dict[str, str]) -> dict[str, str]:
+    """Merge the options that the parts state with those that the caller gave, which overrule them."""
+    overruled = set(given)
+    # These are three ways to ask for extreme sets, so giving one overrules them all.
     extremes = {"minimal", "maximal", "enum-mode"}
-    overruled = given.keys() | (set() if extremes.isdisjoint(given) else extremes)
+    if overruled & extremes:
+        overruled |= extremes
     options = dict(given)
     for key, value in stated:
-        if key not in overruled and options.setdefault(key, value) != value:
+        if key in overruled:
+            continue
+        options.setdefault(key, value)
+        if options[key] != value:
             raise AspxError(f"the program's parts state {key}= as {options[key]!r} and {value!r}; keep one")
     if "minimal" in options and "maximal" in options:
         raise AspxError("minimal= and maximal= exclude each other; give one")

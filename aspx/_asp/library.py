@@ -49,10 +49,13 @@ class Library:
         """Load the installed encodings, with any copies in a user's folder in the place of theirs."""
         installed = encodings_path()
         paths = {name: installed / f"{name}.lp" for name in DIGESTS}
-        paths |= {} if folder is None else _copies(folder)
-        texts, edited = {}, set()
+        if folder is not None:
+            paths |= _copies(folder)
+        texts = {}
+        edited = set()
         for name, path in paths.items():
-            if (rules := _shipped_rules(name, path)) is None:
+            rules = _shipped_rules(name, path)
+            if rules is None:
                 (file,) = load_texts(path, "")
                 rules = _statements(file)
                 edited.add(name)
@@ -60,37 +63,39 @@ class Library:
         return cls(texts, frozenset(edited))
 
     def unedited(self, *names: str) -> bool:
-        """Whether an accelerator that assumes these encodings may run. Comments and layout are no edit."""
+        """Say whether these encodings are as an accelerator assumes. Comments and layout are no edit."""
         return self.edited.isdisjoint(names)
 
     def rules(self, *names: str) -> str:
-        """The rules of these files. The caller says what to show."""
+        """Join the rules of these encodings. They have no #show: the caller says what to show."""
         return "".join(self.texts[name] for name in names)
 
     def selection(self, name: str) -> Selection:
-        """Which answer sets of an encoding count, as its own #heuristic or #minimize says."""
+        """Say which answer sets of an encoding count, by its own #heuristic or #minimize."""
         rules = self.rules(name)
         return Selection(heuristic="#heuristic" in rules, optimal="#minimize" in rules or ":~" in rules)
 
     def included(self, texts: Iterable[Text]) -> list[Text]:
-        """A user's texts, and after them the rules of the encodings that they #include.
+        """Take each #include of an encoding out of a user's texts, and add that encoding's rules after them.
 
         forces/3 comes from the backend in any case. Any other encoding is known by the `encodings/` before
         its name, so that it is never taken for a file of the user's.
         """
         names: list[str] = []
 
-        def dropped(include: re.Match[str]) -> str:
-            if include[2] not in (DIGESTS if include[1] else FORCES):
+        def take_out(include: re.Match[str]) -> str:
+            folder, name = include.groups()
+            known = DIGESTS if folder else FORCES
+            if name not in known:
                 return include[0]
-            names.append(include[2])
+            names.append(name)
             return ""
 
-        kept = [Text(text.name, _INCLUDE.sub(dropped, text.content)) for text in texts]
+        stripped = [Text(text.name, _INCLUDE.sub(take_out, text.content)) for text in texts]
         for name in names:  # the list grows by what those include in turn
             names += (nested for _, nested in _INCLUDE.findall(_text(name)))
         wanted = [name for name in dict.fromkeys(names) if name not in FORCES]
-        return kept + [Text(f"{name}.lp", self.rules(name)) for name in wanted]
+        return stripped + [Text(f"{name}.lp", self.rules(name)) for name in wanted]
 
 
 def _shipped_rules(name: str, path: Path) -> str | None:
@@ -99,7 +104,8 @@ def _shipped_rules(name: str, path: Path) -> str | None:
         data = path.read_bytes()
     if (name, data) not in _SEEN:
         (file,) = load_texts(path, "")
-        _SEEN[name, data] = _rules(file.content) if digest(file.content) == DIGESTS[name] else None
+        is_unedited = digest(file.content) == DIGESTS[name]
+        _SEEN[name, data] = _rules(file.content) if is_unedited else None
     return _SEEN[name, data]
 
 
@@ -114,12 +120,14 @@ def _copies(folder: FilePath) -> dict[str, Path]:
         names = [f"{name}.lp" for name in DIGESTS if "/" not in name]
         raise AspxError(f"{folder} holds no encoding; expected one or more of {listing(names)}")
     for name in sorted(files.keys() - DIGESTS):
-        if near := suggestion(name, DIGESTS.keys() - files, 0.8):
+        near = suggestion(name, DIGESTS.keys() - files, cutoff=0.8)
+        if near:
             warn(f"{files[name]} is not run, since no encoding has its name{near}")
     return {name: path for name, path in files.items() if name in DIGESTS}
 
 
 def _text(name: str) -> str:
+    """Read an installed encoding."""
     return (encodings_path() / f"{name}.lp").read_text(encoding="utf-8")
 
 
@@ -133,25 +141,26 @@ def digest(text: str) -> str:
 
 
 def _without_includes(text: str) -> str:
-    """Whoever runs an encoding names the others that it includes."""
+    """Remove each #include of an encoding. Whoever runs one names the others that it includes."""
     return _INCLUDE.sub(lambda found: "" if found[2] in DIGESTS else found[0], text)
 
 
 @functools.lru_cache(maxsize=256)
 def _rules(text: str) -> str:
-    """The rules of an encoding that is not edited, which need no check."""
+    """Strip an unedited encoding of its comments, #include and #show. It needs no check."""
     uncommented = _TOKEN.sub(lambda token: token[1] or "", _without_includes(text))
     return re.sub(r"#show\b(?:\.\.|[^.])*\.", "", uncommented) + "\n"
 
 
 def _statements(file: Text) -> str:
-    """The rules of an edited encoding, checked, and spelt in clingo's one way."""
+    """Check an edited encoding, and spell its rules in clingo's one way."""
     text = Text(file.name, _without_includes(file.content))
     hidden = (ASTType.ShowSignature, ASTType.ShowTerm, ASTType.Comment)
-    kept = [node for node in text.parse() if node.ast_type not in hidden]
-    if any(node.ast_type == ASTType.Heuristic for node in kept):
-        for node in (node for node in kept if node.ast_type == ASTType.Minimize):
-            raise text.error_at(
-                node, "#minimize would make the #heuristic's answers wrong; use one or the other"
-            )
-    return "".join(f"{node}\n" for node in kept) + "#program base.\n"
+    statements = [node for node in text.parse() if node.ast_type not in hidden]
+    has_heuristic = any(node.ast_type == ASTType.Heuristic for node in statements)
+    objectives = [node for node in statements if node.ast_type == ASTType.Minimize]
+    if has_heuristic and objectives:
+        raise text.error_at(
+            objectives[0], "#minimize would make the #heuristic's answers wrong; use one or the other"
+        )
+    return "".join(f"{node}\n" for node in statements) + "#program base.\n"

@@ -1,4 +1,8 @@
-"""A user's program: what it mentions, whether that makes sense, and its names kept apart from ours."""
+"""Reads a user's program, checks what it mentions, and keeps its predicates apart from aspx's.
+
+The program is ground together with encodings of aspx's, and the two meet only in the `PUBLIC` predicates.
+Any other predicate that it defines is given a prefix, so that it cannot clash with an encoding's.
+"""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -70,6 +74,9 @@ REDECLARABLE = {
     ("excerpt", 0),
 }
 
+# No program may derive one of these.
+_RESERVED = PUBLIC.keys() - BOXES - REDEFINABLE - REDECLARABLE
+
 _DIRECTIVES = {
     ASTType.Minimize: "#minimize",
     ASTType.Heuristic: "#heuristic",
@@ -81,10 +88,18 @@ _DIRECTIVES = {
 
 
 # A #heuristic that makes clingo's domRec give the minimal, or the maximal, sets of a whole predicate.
-_PLAIN_HEURISTIC = re.compile(r"#heuristic -?[\w']+(?:\(([A-Z]\w*(?:,[A-Z]\w*)*)\))?\. \[1@0,(false|true)\]")
+_PLAIN_HEURISTIC = re.compile(
+    r"#heuristic -?[\w']+(?:\((?P<variables>[A-Z]\w*(?:,[A-Z]\w*)*)\))?\. \[1@0,(?P<sign>false|true)\]"
+)
 
 
 class Program:
+    """A user's program, parsed and checked.
+
+    `statements` is what the solver runs. `defined` has the predicates that the program derives, and `shown`
+    the names that its #show statements give.
+    """
+
     def __init__(
         self, texts: Sequence[Text], facts: Facts, constants: Mapping[str, Any] | None = None
     ) -> None:
@@ -97,39 +112,50 @@ class Program:
             raise texts[0].too_long() from None
 
     def _read(self) -> None:
-        self._places: dict[Signature | str, tuple[Text, ast.AST]] = {}
+        """Note what the statements mention, check that, and rename the user's own predicates."""
+        # Where each predicate or directive is first mentioned.
+        self._mentions: dict[Signature | str, tuple[Text, ast.AST]] = {}
         self.defined: set[Signature] = set()
         self._declared: set[Signature] = set()
         self.shown: list[str] = []
         for text, statement in self._statements:
-            self._survey(text, statement)
-        introduced = self.defined | self._declared
-        unsigned = {(name.lstrip("-"), arity) for name, arity in introduced}
-        users = unsigned - PUBLIC.keys() | (self.defined & REDEFINABLE) | (introduced & REDECLARABLE)
-        # -p/1 goes with p/1, so that the two still contradict each other.
-        self._users = {(sign + name, arity) for name, arity in users for sign in ("", "-")}
+            _refuse_unsupported(text, statement)
+            self._note_directive(text, statement)
+            self._note_atoms(text, statement)
+        self._own = self._own_predicates()
         self._check_predicates()
-        self._labelled = {signature: at for signature, at in PUBLIC.items() if signature not in self._users}
-        renamer = Renamer(self._users)
+        self._labelled = {
+            signature: positions for signature, positions in PUBLIC.items() if signature not in self._own
+        }
+        renamer = Renamer(self._own)
         self._renamed = [(text, guarded(renamer(statement))) for text, statement in self._statements]
         self.statements = [statement for _, statement in self._renamed]
         self._checks = Checks(self._statements, self._renamed, self._labelled, self._facts, self.needs)
 
+    def _own_predicates(self) -> set[Signature]:
+        """Find the user's own predicates: new ones, and the public ones that the program takes over."""
+        introduced = self.defined | self._declared
+        unsigned = {(name.lstrip("-"), arity) for name, arity in introduced}
+        new = unsigned - PUBLIC.keys()
+        taken_over = (self.defined & REDEFINABLE) | (introduced & REDECLARABLE)
+        # -p/1 goes with p/1, so that the two still contradict each other.
+        return {(sign + name, arity) for name, arity in new | taken_over for sign in ("", "-")}
+
     def needs(self, *signatures: Signature) -> bool:
-        """Whether it reads any of these public predicates."""
-        return any(signature in self._places and signature not in self._users for signature in signatures)
+        """Say whether the program reads any of these public predicates."""
+        return any(signature in self._mentions and signature not in self._own for signature in signatures)
 
     def has(self, directive: str) -> bool:
-        return directive in self._places
+        """Say whether the program uses a directive, such as "#show"."""
+        return directive in self._mentions
 
     def refuse(self, mentions: Collection[Signature | str], cause: str) -> None:
         """Raise at the first of these predicates or directives that the program has."""
         for mention in mentions:
-            if mention in self._places:
-                text, node = self._places[mention]
-                raise text.error_at(
-                    node, f"{mention if isinstance(mention, str) else _spell(mention)} {cause}"
-                )
+            if mention in self._mentions:
+                text, node = self._mentions[mention]
+                name = mention if isinstance(mention, str) else _spell(mention)
+                raise text.error_at(node, f"{name} {cause}")
 
     def refuse_choosing_by(
         self,
@@ -145,29 +171,36 @@ class Program:
         """
 
         def matters(atom: ast.AST) -> bool:
-            return (name := str(atom.arguments[0])) in names or name not in self._facts.terms.names
+            """Say whether an atom is about one of these variables, or might be once it is ground."""
+            name = str(atom.arguments[0])
+            return name in names or name not in self._facts.terms.names
 
         if not (names and self.needs(source)):
             return
         nodes = [node for _, node in self._statements]
-        found = Dependence(nodes, source, matters)
-        terms = [at for at in sorted(found.readers) if shown and nodes[at].ast_type == ASTType.ShowTerm]
-        for at in [*found.choosers(), *terms]:
-            raise self._statements[at][0].error_at(nodes[at], f"{_spell(source)} {cause}")
-        signatures = {
-            (node.name, node.arity) for node in nodes if shown and node.ast_type == ASTType.ShowSignature
-        }
-        if (found.tainted | found.carriers.keys()) & {*chosen, *signatures}:
+        dependence = Dependence(nodes, source, matters)
+        choosers = list(dependence.choosers())
+        deciding = set(chosen)
+        if shown:
+            readers = sorted(dependence.readers)
+            choosers += [index for index in readers if nodes[index].ast_type == ASTType.ShowTerm]
+            deciding |= {(node.name, node.arity) for _, node in self._of_type(ASTType.ShowSignature)}
+        if choosers:
+            text, node = self._statements[choosers[0]]
+            raise text.error_at(node, f"{_spell(source)} {cause}")
+        dependent = dependence.tainted | dependence.carriers.keys()
+        if dependent & deciding:
             self.refuse([source], cause)
 
     def heuristic_sets(self) -> tuple[list[Signature], bool]:
-        """The predicates whose extreme sets its #heuristic asks for, and whether those are maximal."""
+        """Find the predicates whose extreme sets its #heuristic asks for, and whether those are maximal."""
         self.refuse(["#minimize"], "would make the #heuristic's answers wrong; use one or the other")
-        signatures, signs = list[Signature](), set()
+        signatures: list[Signature] = []
+        signs: set[str | None] = set()
         for text, node in self._of_type(ASTType.Heuristic):
-            plain = _PLAIN_HEURISTIC.fullmatch(str(node))
-            signs.add(plain and plain[2])
-            if not plain or repeated((plain[1] or "").split(",")) or len(signs) > 1:
+            sign = _plain_heuristic_sign(node)
+            signs.add(sign)
+            if sign is None or len(signs) > 1:
                 raise text.error_at(
                     node,
                     "with domRec, write each #heuristic as `#heuristic p(X,Y). [1,false]`; or use minimal=",
@@ -180,62 +213,75 @@ class Program:
 
     @cached_property
     def _levels(self) -> str:
-        """So that a cost has a place for each level that the program names, even one that grounds empty."""
-        levels = (node.priority for _, node in self._of_type(ASTType.Minimize))
-        return lines(f"#minimize{{ 0@{p} }}" for p in levels if p.ast_type == ASTType.SymbolicTerm)
+        """Write a #minimize of nothing at each level that the program names.
+
+        A cost then has a place for each level, even one that grounds empty.
+        """
+        priorities = [node.priority for _, node in self._of_type(ASTType.Minimize)]
+        levels = [priority for priority in priorities if priority.ast_type == ASTType.SymbolicTerm]
+        return lines(f"#minimize{{ 0@{level} }}" for level in levels)
 
     def signatures(self) -> list[Signature]:
-        return [mention for mention in self._places if not isinstance(mention, str)]
+        """List the predicates that the program mentions."""
+        return [mention for mention in self._mentions if not isinstance(mention, str)]
 
     def solver_name(self, signature: Signature) -> str:
+        """Give the name that a predicate has in the solver. The user's own have a prefix, after any minus."""
         name = signature[0]
-        return re.sub("^-?", rf"\g<0>{USERS}", name) if signature in self._users else name
+        return re.sub("^-?", rf"\g<0>{USERS}", name) if signature in self._own else name
 
     @staticmethod
     def user_name(name: str) -> str:
+        """Give the name that the user wrote, for a name from the solver."""
         return re.sub(f"^(-?){USERS}", r"\1", name)
 
     def joined(self, source: Source) -> Source:
-        """The program with this of ours, and the facts that only a user's program reads."""
+        """Add the program to a source of aspx's, with the facts that only a user's program reads."""
         text = source.text + self._facts.influences + self._levels
         if self.needs(("position", 3)):
             text += self._facts.positions()
         return self._checks.added_to(replace(source, text=text, statements=self.statements))
 
     def running(self) -> AbstractContextManager[None]:
+        """Give the context in which to solve the program, which reports the slips that only a run shows."""
         return self._checks.running(self._labelled.keys() - REDECLARABLE)
 
-    def _survey(self, text: Text, statement: ast.AST) -> None:
+    def _note_directive(self, text: Text, statement: ast.AST) -> None:
+        """Note a statement that is a directive, and what it declares or shows."""
         kind = statement.ast_type
-        if kind == ASTType.Program and (statement.name != "base" or statement.parameters):
-            raise text.error_at(statement, "only the base program is run; remove this #program line")
-        if kind == ASTType.TheoryDefinition:
-            raise text.error_at(statement, "theory atoms have no meaning here; remove #theory")
         if kind in _DIRECTIVES:
-            self._places.setdefault(_DIRECTIVES[kind], (text, statement))
+            self._mentions.setdefault(_DIRECTIVES[kind], (text, statement))
         if kind in BY_SIGNATURE and statement.name:
-            signature = (statement.name if statement.positive else f"-{statement.name}", statement.arity)
+            name = statement.name if statement.positive else f"-{statement.name}"
+            signature = (name, statement.arity)
             if kind == ASTType.Defined:
                 self._declared.add(signature)
             else:
-                self._places.setdefault(signature, (text, statement))
+                self._mentions.setdefault(signature, (text, statement))
             if kind == ASTType.ShowSignature:
-                self.shown.append(signature[0])
+                self.shown.append(name)
         if kind == ASTType.ShowTerm:
             self.shown += [name for (name, _), _ in functions_in(statement.term)]
+
+    def _note_atoms(self, text: Text, statement: ast.AST) -> None:
+        """Note the predicates that a statement mentions and derives. Raise if it derives a reserved one."""
         for signature, function in atoms_in(statement):
-            self._places.setdefault(signature, (text, function))
-        head = (
-            statement.head if kind == ASTType.Rule else statement.atom if kind == ASTType.External else None
-        )
-        for signature, function in atoms_in(head, derived_only=True) if head is not None else ():
-            if signature in PUBLIC.keys() - BOXES - REDEFINABLE - REDECLARABLE:
+            self._mentions.setdefault(signature, (text, function))
+        if statement.ast_type == ASTType.Rule:
+            head = statement.head
+        elif statement.ast_type == ASTType.External:
+            head = statement.atom
+        else:
+            return
+        for signature, function in atoms_in(head, derived_only=True):
+            if signature in _RESERVED:
                 raise text.error_at(
                     function, f"{_spell(signature)} is aspx's to define; name yours differently"
                 )
             self.defined.add(signature)
 
     def _check_predicates(self) -> None:
+        """Raise at a predicate that is mentioned, but is neither public, nor defined, nor declared."""
         known = [*PUBLIC, *sorted(self.defined | self._declared)]
         for signature in self.signatures():
             if signature not in known:
@@ -243,5 +289,23 @@ class Program:
                 self.refuse([signature], f"is never defined{near}; define it, or declare it with #defined")
 
 
+def _refuse_unsupported(text: Text, statement: ast.AST) -> None:
+    """Raise at a #theory, or at a #program other than the base."""
+    if statement.ast_type == ASTType.Program and (statement.name != "base" or statement.parameters):
+        raise text.error_at(statement, "only the base program is run; remove this #program line")
+    if statement.ast_type == ASTType.TheoryDefinition:
+        raise text.error_at(statement, "theory atoms have no meaning here; remove #theory")
+
+
+def _plain_heuristic_sign(heuristic: ast.AST) -> str | None:
+    """Give the "true" or "false" of a #heuristic over a whole predicate, or None for any other."""
+    plain = _PLAIN_HEURISTIC.fullmatch(str(heuristic))
+    if plain is None:
+        return None
+    variables = (plain["variables"] or "").split(",")
+    return None if repeated(variables) else plain["sign"]
+
+
 def _spell(signature: Signature) -> str:
-    return f"{signature[0]}/{signature[1]}"
+    name, arity = signature
+    return f"{name}/{arity}"
