@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 _PACKAGE = str(Path(__file__).parent)
+# The list that collects warnings, while `held_warnings` is in force.
 _HELD: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
@@ -56,19 +57,24 @@ class Interrupted(KeyboardInterrupt):
 
 def warn(message: str) -> None:
     """Warn at the line of the caller's own code."""
-    if (held := _HELD.get()) is not None:
-        held += [] if message in held else [message]
+    held = _HELD.get()
+    if held is not None:
+        if message not in held:
+            held.append(message)
         return
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, AspxWarning, stacklevel=level)
 
 
 @contextmanager
 def held_warnings() -> Iterator[list[str]]:
-    """Collects this thread's warnings in the place of giving them."""
-    token = _HELD.set(held := list[str]())
+    """Collect this thread's warnings, each once, instead of giving them."""
+    held: list[str] = []
+    token = _HELD.set(held)
     try:
         yield held
     finally:
@@ -76,36 +82,41 @@ def held_warnings() -> Iterator[list[str]]:
 
 
 def listing(items: Collection[Any], most: int = 20) -> str:
+    """List the first items as Python would write them, and count the rest."""
     shown = ", ".join(repr(item) for item in list(items)[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
 def spell_count(count: int) -> str:
+    """Write a count in full, or with an exponent if it is huge."""
     return f"{count:,}" if count < 10**21 else f"{Decimal(count):.1e}"
 
 
 def a_type(value: Any) -> str:
-    """Its type, as in "an int"."""
+    """Name a value's type with its article, as in "an int"."""
     name = type(value).__name__
-    return f"{'an' if name[:1].lower() in 'aeiou' else 'a'} {name}"
+    article = "an" if name[:1].lower() in "aeiou" else "a"
+    return f"{article} {name}"
 
 
 def suggestion(
     name: Any, options: Iterable[Any], cutoff: float = 0.6, spell: Callable[[Any], str] = repr
 ) -> str:
-    """A clause that offers the nearest option, or nothing if none is near."""
+    """Write a clause that offers the nearest option, or nothing if none is near."""
     spellings = {str(option).casefold(): option for option in options}
     near = difflib.get_close_matches(str(name).casefold(), spellings, n=1, cutoff=cutoff)
     return f" (did you mean {spell(spellings[near[0]])}?)" if near else ""
 
 
 def unknown(kind: str, name: Any, options: Collection[Any]) -> AspxError:
+    """Make the error for a name that is none of the options."""
     return AspxError(
         f"unknown {kind} {name!r}; expected one of {listing(options)}{suggestion(name, options)}"
     )
 
 
 def check_choice(kind: str, name: Any, options: Collection[Any]) -> None:
+    """Raise unless the name is one of the options."""
     if not isinstance(name, Hashable):
         raise AspxError(f"the {kind} must be one of {listing(options)}, not {a_type(name)}")
     if name not in list(options):
@@ -113,10 +124,12 @@ def check_choice(kind: str, name: Any, options: Collection[Any]) -> None:
 
 
 def check_count(name: str, value: Any, least: int = 1) -> None:
+    """Raise unless the value is a whole number of at least `least`. A bool is no number here."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise AspxError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
 def check_number(name: str, value: Any) -> None:
+    """Raise unless the value is a number of at least 0. Neither a bool nor NaN is one."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) >= 0:
         raise AspxError(f"{name} must be a number of at least 0, not {value!r}")

@@ -14,18 +14,23 @@ class Style(NamedTuple):
     paint: Callable[[str], str] = str
 
     def rest(self, count: int) -> Iterator[str]:
+        """Write a line that counts what a list of this length leaves out, if it leaves out anything."""
         if self.most is not None and count > self.most:
             yield f"  ... and {count - self.most:,} more"
 
 
 def shown(label: Any) -> str:
-    """The label's text, with control characters spelt out so that no terminal obeys them."""
+    """Write a label, with control characters spelt out so that no terminal obeys them."""
     if label is None:
         return "(missing)"
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(label)) or '""'
+    text = str(label)
+    if not text:
+        return '""'
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
 def setting(name: Any, value: Any) -> str:
+    """Write a variable with its value, as in "gpa = +"."""
     return f"{shown(name)} = {shown(value)}"
 
 
@@ -34,20 +39,25 @@ def settings(values: Mapping[Any, Any], separator: str = ", ") -> str:
 
 
 def either(labels: Iterable[Any]) -> str:
+    """Join labels as in "a, b or c"."""
     *others, last = map(shown, labels)
     return f"{', '.join(others)} or {last}" if others else last
 
 
 def chance(probability: float) -> str:
-    """Rounded, but never to a certainty."""
-    if 0 < probability < 0.0005 or probability >= 0.9995:
-        return "under 0.001" if probability < 0.5 else "over 0.999"
+    """Write a probability to three places. One that is near 0 or 1 is never rounded to a certainty."""
+    if 0 < probability < 0.0005:
+        return "under 0.001"
+    if probability >= 0.9995:
+        return "over 0.999"
     return f"{probability:.3f}"
 
 
 def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, as in "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def as_flag(argument: str) -> str:
+    """Give the command line's flag for a Python argument."""
     return "--jobs" if argument == "n_jobs" else f"--{argument.replace('_', '-')}"

@@ -26,6 +26,7 @@ def admissions() -> Classifier:
     >>> admissions().evaluate({"work": "+", "first_time": "-", "exam": "-", "gpa": "-"})["admit"]
     '-'
     """
+    # The probability of "+": the prior of admit, and for the others, given that admit is "-" and "+".
     plus = {
         "admit": 0.3,
         "work": [0.10, 0.96],
@@ -55,9 +56,9 @@ def play_outside() -> Classifier:
     playing = ~raining & ~(windy & ~warm)
     columns = {"windy": windy, "temperature": warm, "humidity": humid, "pressure": high}
     columns |= {"raining": raining, "play_outside": playing}
-    signs = {x: pd.Categorical(np.where(plus, "+", "-"), _SIGNS) for x, plus in columns.items()}
-    influences = [(x, "raining") for x in ("temperature", "humidity", "pressure")]
-    influences += [(x, "play_outside") for x in ("windy", "temperature", "raining")]
+    signs = {name: pd.Categorical(np.where(plus, "+", "-"), _SIGNS) for name, plus in columns.items()}
+    influences = [(name, "raining") for name in ("temperature", "humidity", "pressure")]
+    influences += [(name, "play_outside") for name in ("windy", "temperature", "raining")]
     classifier = from_table(pd.DataFrame(signs), ["raining", "play_outside"], influences=influences)
     model = model_of(classifier)
     return Classifier(dataclasses.replace(model, target=model.schema.find("play_outside")))

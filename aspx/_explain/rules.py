@@ -19,7 +19,7 @@ from aspx._results.rules import Rule, RuleSet, reaches
 
 
 def extract_rules(classifier_or_network: Any, *, select: str = "odds", min_cf: float = 1.0) -> RuleSet:
-    """The rules of a classifier, a pgmpy network or a network file.
+    """Extract the rules of a classifier, a pgmpy network or a network file.
 
     `select="odds"` keeps each rule whose certainty factor is at least `min_cf`. "best" keeps the most
     probable value for each state of the parents, whatever its factor.
@@ -47,37 +47,63 @@ def extract_rules(classifier_or_network: Any, *, select: str = "odds", min_cf: f
 
 
 def _rules_of(network: Network, name: Label, select: str, min_cf: float) -> Iterator[Rule]:
-    table, labels = network.tables[name], network.domains[name].labels
+    """Make a rule of each selected cell of one variable's table.
+
+    Where the data is known, a state of the parents that no row has gives no rule.
+    """
+    table = network.tables[name]
+    labels = network.domains[name].labels
     counts = None if network.counts is None else network.counts[name]
     with np.errstate(divide="ignore"):
         factors = table / (1 - table).clip(min=0)
-    top = log(table) >= log(table.max(axis=-1, keepdims=True)) - TOLERANCE
-    kept = reaches(factors, min_cf) if select == "odds" else top & (top.cumsum(axis=-1) == 1)
+    likeliest = log(table) >= log(table.max(axis=-1, keepdims=True)) - TOLERANCE
+    if select == "odds":
+        selected = reaches(factors, min_cf)
+    else:
+        selected = likeliest & (likeliest.cumsum(axis=-1) == 1)  # the first of any that tie
     if counts is not None:
-        kept &= counts.any(axis=-1, keepdims=True)
+        selected &= counts.any(axis=-1, keepdims=True)
         totals = counts.reshape(-1, len(labels)).sum(axis=0)
-    for *codes, v in np.argwhere(kept).tolist():
-        state, cell = tuple(codes), (*codes, v)
-        parents = zip(network.parents[name], state, strict=True)
+    for *parent_codes, code in np.argwhere(selected).tolist():
+        state = tuple(parent_codes)
+        cell = (*state, code)
+        conditions = {
+            parent: network.domains[parent].labels[parent_code]
+            for parent, parent_code in zip(network.parents[name], state, strict=True)
+        }
+        evidence = {} if counts is None else _evidence(counts[state], totals, code)
         yield Rule(
-            Frozen({parent: network.domains[parent].labels[code] for parent, code in parents}),
-            name,
-            labels[v],
-            float(table[cell]),
-            float(factors[cell]),
-            **({} if counts is None else _evidence(counts[state], totals, v)),
-            indeterminate=bool(top[cell] and top[state].sum() > 1),
+            conditions=Frozen(conditions),
+            variable=name,
+            value=labels[code],
+            probability=float(table[cell]),
+            cf=float(factors[cell]),
+            indeterminate=bool(likeliest[cell] and likeliest[state].sum() > 1),
+            **evidence,
         )
 
 
-def _evidence(counts: Array, totals: Array, v: int) -> dict[str, Any]:
-    support, true, having = int(counts.sum()), int(counts[v]), int(totals[v])
-    p_value = _fisher(true, support - true, having - true, int(totals.sum()) - support - having + true)
-    return {"support": support, "true_positives": true, "false_positives": support - true, "p_value": p_value}
+def _evidence(counts: Array, totals: Array, code: int) -> dict[str, Any]:
+    """Work out the fields of a rule that come from the data.
+
+    `counts` has each value's number of rows that meet the conditions, and `totals` its number in all.
+    """
+    support = int(counts.sum())
+    true_positives = int(counts[code])
+    false_positives = support - true_positives
+    false_negatives = int(totals[code]) - true_positives
+    true_negatives = int(totals.sum()) - support - false_negatives
+    return {
+        "support": support,
+        "true_positives": true_positives,
+        "false_positives": false_positives,
+        "p_value": _fisher(true_positives, false_positives, false_negatives, true_negatives),
+    }
 
 
 @functools.lru_cache(maxsize=1 << 16)
 def _fisher(a: int, b: int, c: int, d: int) -> float:
+    """Give the two-sided p-value of Fisher's exact test on the table [[a, b], [c, d]]."""
     from scipy.stats import fisher_exact
 
     return float(fisher_exact([[a, b], [c, d]]).pvalue)

@@ -51,16 +51,23 @@ class FrozenList(list[Any]):
 
 @dataclass(frozen=True, repr=False)
 class Result(Presentable):
+    """The base of every result. A field whose name starts with an underscore is no part of its data."""
+
     def to_dict(self) -> dict[str, Any]:
-        """The result as dicts, lists, text and numbers, ready for JSON."""
-        names = [field.name for field in dataclasses.fields(self) if not field.name.startswith("_")]
-        data = {name: as_data(getattr(self, name)) for name in names}
-        return {name: value for name, value in data.items() if value or name not in _IF_ANY}
+        """Convert the result to dicts, lists, text and numbers, ready for JSON."""
+        data = {}
+        for field in dataclasses.fields(self):
+            if field.name.startswith("_"):
+                continue
+            value = as_data(getattr(self, field.name))
+            if value or field.name not in _IF_ANY:
+                data[field.name] = value
+        return data
 
 
 @dataclass(frozen=True, repr=False)
 class Qualified(Result):
-    """Its `notes` are sentences on what it holds for, and are printed with it."""
+    """A result with `notes`: sentences on what it holds for, which are printed with it."""
 
     notes: tuple[str, ...] = dataclasses.field(default=(), kw_only=True, compare=False)
 
@@ -79,7 +86,7 @@ class Explanation(Qualified):
 
 
 def with_numbers(result: T, numbers: Numbers) -> T:
-    """The result as it prints for one of the instances that share it."""
+    """Give a result the numbers of one of the instances that share it, so that it prints with them."""
     if numbers.domains and isinstance(result, Explanation):
         return dataclasses.replace(result, _numbers=numbers)
     return result
@@ -106,7 +113,7 @@ class Listing(Sequence[T]):
 
 
 def as_data(value: Any) -> Any:
-    """Anything that JSON has no form for, infinity too, becomes its text."""
+    """Convert a value to plain data. Anything that JSON has no form for, infinity too, becomes its text."""
     if isinstance(value, Result):
         return value.to_dict()
     if isinstance(value, Mapping):
@@ -117,10 +124,12 @@ def as_data(value: Any) -> Any:
 
 
 def _scalar(value: Any) -> Any:
-    native = (
-        value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
-    )
-    return value if native else str(value)
+    """Keep a value that JSON can hold, and turn any other into its text."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float) and math.isfinite(value):
+        return value
+    return str(value)
 
 
 @dataclass(frozen=True, repr=False)
@@ -143,7 +152,7 @@ class Drawable:
     """A result that is a graph. A large one keeps its nearest and strongest edges, or `everything`."""
 
     def to_dot(self, *, everything: bool = False) -> str:
-        """The explanation as a graph in Graphviz's DOT language."""
+        """Write the explanation as a graph in Graphviz's DOT language."""
         return str(presenter("graph").dot(self, everything=everything))
 
     def plot(self, path: str | PathLike[str], *, everything: bool = False) -> None:

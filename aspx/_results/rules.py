@@ -16,7 +16,7 @@ from aspx._results.base import Listing, Result
 
 @dataclass(frozen=True, repr=False)
 class Rule(Result):
-    """IF `conditions` THEN `variable` = `value`, with the certainty factor `cf` = p / (1 - p).
+    """A rule: IF `conditions` THEN `variable` = `value`, with the certainty factor `cf` = p / (1 - p).
 
     Where the data is known, `support` rows meet the conditions, and `true_positives` of them have the value.
     `p_value` is Fisher's exact test, two-sided, of the conditions against the value. The evidence is
@@ -62,7 +62,7 @@ class RuleSet(Result, Listing[Rule]):
     def filter(
         self, variable: Label | Iterable[Label] = None, *, min_cf: float = 0, min_support: int = 0
     ) -> Self:
-        """The rules about these variables, with at least this certainty factor and support.
+        """Keep the rules about these variables that have at least this certainty factor and support.
 
         >>> import aspx
         >>> aspx.extract_rules(aspx.examples.admissions()).filter("gpa", min_cf=10)
@@ -82,17 +82,16 @@ class RuleSet(Result, Listing[Rule]):
         return dataclasses.replace(self, rules=tuple(rules), priors=tuple(priors))
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each rule, and a column for each of its attributes."""
+        """Make a frame with a row for each rule, and a column for each of its attributes."""
         columns = [*(field.name for field in dataclasses.fields(Rule)), "infinite"]
-        return pd.DataFrame(
-            [[getattr(rule, name) for name in columns] for rule in self.rules], columns=columns
-        )
+        rows = [[getattr(rule, name) for name in columns] for rule in self.rules]
+        return pd.DataFrame(rows, columns=columns)
 
     def facts(self) -> str:
-        """The rules as facts that a `query` program can read."""
+        """Write the rules as facts that a `query` program can read."""
         return str(presenter("tables").rule_facts(self))
 
 
 def reaches(cf: Any, least: float) -> Any:
-    """Whether a certainty factor is at least this, but for rounding: 0.8 / 0.2 is 4."""
+    """Say whether a certainty factor is at least this, but for rounding: 0.8 / 0.2 is 4."""
     return cf >= least * (1 - 1e-9)

@@ -18,9 +18,10 @@ from aspx._read.files import FilePath, as_path
 
 
 def file_format(path: FilePath, formats: Collection[str]) -> str:
-    """The format that the path's extension asks for. The place is checked too, before any work is done."""
+    """Find the format that the path's extension asks for. Check the place too, before any work is done."""
     with _writing(path):
-        if (suffix := as_path(path).suffix.lower().removeprefix(".")) not in formats:
+        suffix = as_path(path).suffix.lower().removeprefix(".")
+        if suffix not in formats:
             raise AspxError(f"cannot tell the format of {path}; end its name with .{', .'.join(formats)}")
         _destination(path)
     return suffix
@@ -32,27 +33,41 @@ def write(path: FilePath, content: str | bytes) -> None:
 
 
 def write_all(contents: Iterable[tuple[FilePath, str | bytes]]) -> None:
-    """Replace all of the files, or none. A pipe or a device is written to, and not replaced."""
-    with ExitStack() as litter, ExitStack() as undo:
+    """Replace all of the files, or none. A pipe or a device is written to, and not replaced.
+
+    Every file is drafted first, and only then are the drafts moved into place.
+    """
+    with ExitStack() as cleanup:
         moves = []
         for path, content in contents:
             data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
             with _writing(path):
-                if (file := _destination(path)) is None:
+                file = _destination(path)
+                if file is None:
                     as_path(path).write_bytes(data)
                 else:
-                    moves.append((path, _draft(file, data, litter), file))
-        for at, (path, draft, file) in enumerate(moves, start=1):
+                    moves.append((path, _draft(file, data, cleanup), file))
+        _move_all(moves, cleanup)
+
+
+def _move_all(moves: list[tuple[FilePath, Path, Path]], cleanup: ExitStack) -> None:
+    """Move each draft over its file. If one move fails, put back the files that were replaced before it."""
+    with ExitStack() as undo:
+        for position, (path, draft, file) in enumerate(moves, start=1):
+            may_be_undone = position < len(moves)  # nothing can fail after the last
+            backup = None
             with _writing(path):
-                old = _draft(file, file.read_bytes(), litter) if at < len(moves) and file.exists() else None
+                if may_be_undone and file.exists():
+                    backup = _draft(file, file.read_bytes(), cleanup)
                 draft.replace(file)
-            if at < len(moves):
-                undo.callback(_restore, path, file, old)
+            if may_be_undone:
+                undo.callback(_restore, path, file, backup)
         undo.pop_all()
 
 
 @contextmanager
 def _writing(path: FilePath) -> Iterator[None]:
+    """Turn a failure to write into an error that names the path."""
     try:
         yield
     except (OSError, ValueError, RuntimeError) as error:  # the others are for a NUL, and an unknown ~user
@@ -61,10 +76,11 @@ def _writing(path: FilePath) -> Iterator[None]:
 
 
 def _destination(path: FilePath) -> Path | None:
-    """The file behind any links, or None for a pipe or a device."""
+    """Find the file behind any links, or None for a pipe or a device. Raise if no file can be there."""
     given = as_path(path)
     with suppress(FileNotFoundError):
-        if stat.S_ISDIR(mode := given.stat().st_mode):
+        mode = given.stat().st_mode
+        if stat.S_ISDIR(mode):
             raise AspxError(f"cannot write {path}: it is a folder; name a file")
         if not stat.S_ISREG(mode):
             return None
@@ -73,23 +89,27 @@ def _destination(path: FilePath) -> Path | None:
     return Path(os.path.realpath(given))
 
 
-def _draft(file: Path, data: bytes, litter: ExitStack) -> Path:
-    """It lies beside the file, to inherit that folder's rights, and is private until it has the file's."""
+def _draft(file: Path, data: bytes, cleanup: ExitStack) -> Path:
+    """Write the data to a temporary file, which `cleanup` removes unless it has been moved.
+
+    It lies beside the file, to inherit that folder's rights, and is private until it has the file's.
+    """
     draft = file.with_name(f".aspx-{secrets.token_hex(6)}")
     draft.touch(0o600 if file.exists() else 0o666, exist_ok=False)
-    litter.callback(draft.unlink, missing_ok=True)
+    cleanup.callback(draft.unlink, missing_ok=True)
     draft.write_bytes(data)
     if file.exists():
         shutil.copymode(file, draft)
     return draft
 
 
-def _restore(path: FilePath, file: Path, old: Path | None) -> None:
+def _restore(path: FilePath, file: Path, backup: Path | None) -> None:
+    """Put a backup in the file's place, or remove the file if there was none before."""
     with _writing(path):
-        if old is None:
+        if backup is None:
             file.unlink()
         else:
-            old.replace(file)
+            backup.replace(file)
 
 
 def json_text(data: Any) -> str:
@@ -103,11 +123,8 @@ def csv_text(rows: Iterable[Iterable[Any]]) -> str:
 
 
 def _inert(cell: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula."""
     if not isinstance(cell, str) or cell in ("+", "-") or number(cell) is not None:
         return cell
-    return (
-        f"'{cell}"
-        if cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
-        else cell
-    )
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+    return f"'{cell}" if is_formula else cell

@@ -21,42 +21,55 @@ _MOST_ROWS = 30
 
 
 def bundle(result: Any) -> dict[str, str]:
-    """Text always, and HTML where that is clearer."""
+    """Write a result by MIME type: as text always, and as HTML where that is clearer."""
     html = _html(result)
-    # The class keeps MathJax from reading a label's dollar signs as mathematics.
-    rich = {"text/html": f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'} if html else {}
-    return {"text/plain": text(result), **rich}
+    formats = {"text/plain": text(result)}
+    if html:
+        # The class keeps MathJax from reading a label's dollar signs as mathematics.
+        formats["text/html"] = f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
+    return formats
 
 
 def _html(result: Any) -> str | None:
+    """Write a result as a graph or a table, or give None if it has neither."""
     if isinstance(result, Counterfactual) and graph.can_draw():
         return graph.svg(result, everything=False) + _paragraphs([*verdict(result), *firmness(result)])
     if isinstance(result, ProsAndCons) and result.layered and graph.can_draw():
         return graph.svg(result, everything=False) + _paragraphs(firmness(result))
     if isinstance(result, Enumeration):
-        heading, lines, total = printout(result, _MOST_ANSWERS)
-        rows = [[line] for line in lines]
-        return _paragraphs(heading) + _table([], rows, total) + _paragraphs(firmness(result))
+        return _answers_html(result)
     if isinstance(result, RuleSet):
-        header, *rules = rule_rows(result)
-        cells = [
-            [f"{x:.3g}" if isinstance(x, float) else "" if x is None else x for x in row]
-            for row in rules[:_MOST_ROWS]
-        ]
-        return _paragraphs([counted(len(result), "rule")]) + _table(header, cells, len(rules))
+        return _rules_html(result)
     if isinstance(result, Classifier):
-        rows = [
-            [
-                shown(name),
-                "classification" if name in result.classifications else "observation",
-                listed(labels),
-            ]
-            for name, labels in list(result.domains.items())[:_MOST_ROWS]
-        ]
-        return _paragraphs(text(result).splitlines()[:1]) + _table(
-            ["variable", "role", "values"], rows, len(result.domains)
-        )
+        return _classifier_html(result)
     return None
+
+
+def _answers_html(result: Enumeration) -> str:
+    heading, lines, total = printout(result, _MOST_ANSWERS)
+    rows = [[line] for line in lines]
+    return _paragraphs(heading) + _table([], rows, total) + _paragraphs(firmness(result))
+
+
+def _rules_html(rules: RuleSet) -> str:
+    header, *rows = rule_rows(rules)
+    cells = [[_rule_cell(value) for value in row] for row in rows[:_MOST_ROWS]]
+    return _paragraphs([counted(len(rules), "rule")]) + _table(header, cells, len(rows))
+
+
+def _rule_cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    return "" if value is None else value
+
+
+def _classifier_html(clf: Classifier) -> str:
+    rows = []
+    for name, labels in list(clf.domains.items())[:_MOST_ROWS]:
+        role = "classification" if name in clf.classifications else "observation"
+        rows.append([shown(name), role, listed(labels)])
+    heading = text(clf).splitlines()[:1]
+    return _paragraphs(heading) + _table(["variable", "role", "values"], rows, len(clf.domains))
 
 
 def _paragraphs(lines: Iterable[str]) -> str:
@@ -64,12 +77,14 @@ def _paragraphs(lines: Iterable[str]) -> str:
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[Any]], total: int) -> str:
-    def line(tag: str, cells: Sequence[Any]) -> str:
-        return (
-            "<tr>"
-            + "".join(f'<{tag} style="text-align:left">{escape(str(c))}</{tag}>' for c in cells)
-            + "</tr>"
-        )
+    """Write a table of these rows, and say how many more of the `total` there are."""
+    body = "".join(_table_row("td", row) for row in rows)
+    table = f"<table>{_table_row('th', header)}{body}</table>"
+    if total > len(rows):
+        table += _paragraphs([f"... and {total - len(rows):,} more"])
+    return table
 
-    rest = [f"... and {total - len(rows):,} more"] if total > len(rows) else []
-    return f"<table>{line('th', header)}{''.join(line('td', row) for row in rows)}</table>{_paragraphs(rest)}"
+
+def _table_row(tag: str, cells: Sequence[Any]) -> str:
+    inside = "".join(f'<{tag} style="text-align:left">{escape(str(cell))}</{tag}>' for cell in cells)
+    return f"<tr>{inside}</tr>"

@@ -13,6 +13,7 @@ _MOST_BOXES = 30
 
 
 def render(template: str, *, package: str = "aspx._show", **values: Any) -> str:
+    """Fill in one of a package's HTML templates. The values are escaped."""
     import jinja2
 
     loader = jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader("aspx._show")])
@@ -23,24 +24,34 @@ def render(template: str, *, package: str = "aspx._show", **values: Any) -> str:
 
 
 def percent(share: float) -> str:
-    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+    """Write a share as a percentage, which is never rounded to none or all."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}"
 
 
 def figure(explanation: Counterfactual, everything: bool) -> dict[str, Any]:
-    """What the macro of this name takes."""
-    boxes, found = graph.boxes(explanation, everything), dict[str, Any](verdict=list(verdict(explanation)))
+    """Gather what the templates' `figure` macro takes: the verdict, and the graph.
+
+    The graph is a tree of text if nothing can be drawn here, and is left out if it is too tall.
+    """
+    boxes = graph.boxes(explanation, everything)
+    sentences = list(verdict(explanation))
     if not graph.can_draw():
-        return found | {"text": "\n".join([*tree(explanation, Style()), *found["verdict"]])}
+        return {"verdict": sentences, "text": "\n".join([*tree(explanation, Style()), *sentences])}
     if len(boxes) > _MOST_BOXES:
-        return found
+        return {"verdict": sentences}
+    svg = graph.svg(explanation, legend=False, everything=everything)
     # A title would show the node's number as a tooltip, and ids would repeat from graph to graph.
-    svg = re.sub(
-        r'<title>[^<]*</title>|(?<=<g) id="\w+"',
-        "",
-        graph.svg(explanation, legend=False, everything=everything),
-    )
-    found |= {"svg": svg, "width": int(re.findall(r'width="(\d+)pt"', svg)[0]), "boxes": boxes.values()}
-    return found | {
-        "arrows": foremost(explanation, everything)[0],
+    svg = re.sub(r'<title>[^<]*</title>|(?<=<g) id="\w+"', "", svg)
+    arrows, _ = foremost(explanation, everything)
+    return {
+        "verdict": sentences,
+        "svg": svg,
+        "width": int(re.findall(r'width="(\d+)pt"', svg)[0]),
+        "boxes": boxes.values(),
+        "arrows": arrows,
         "notes": list(graph.notes(explanation, everything)),
     }

@@ -34,9 +34,13 @@ def indices_of(ranges: Iterable[Label]) -> dict[Label, int]:
 def runs_of(outcomes: Mapping[Label, Hashable], indices: Mapping[Label, int]) -> list[Run]:
     """Group one variable's values into runs that each have one outcome. The ranges come first, rising."""
     ranges = [label for label in outcomes if label in indices]
+
+    def follows(label: Label, previous: Label) -> bool:
+        return indices[previous] + 1 == indices[label] and outcomes[previous] == outcomes[label]
+
     runs: list[list[Label]] = []
     for label in sorted(ranges, key=indices.__getitem__):
-        if runs and indices[runs[-1][-1]] + 1 == indices[label] and outcomes[runs[-1][-1]] == outcomes[label]:
+        if runs and follows(label, runs[-1][-1]):
             runs[-1].append(label)
         else:
             runs.append([label])
@@ -76,7 +80,7 @@ def _joined_along(name: Label, changes: list[Joined], indices: Mapping[Label, in
 
 
 def labelled_range(run: Run) -> Range | None:
-    """The range that a run's labels spell together, or None if they are names."""
+    """Read the range that a run's labels spell together, or give None if they are names."""
     first, last = Range.parse(run[0]), Range.parse(run[-1])
     if first is None or last is None:
         return None
@@ -84,5 +88,5 @@ def labelled_range(run: Run) -> Range | None:
 
 
 def label_of(run: Run) -> Label:
-    """One label for a run. If it has several, they must spell their ranges."""
+    """Give a run one label. If it has several, they must spell their ranges."""
     return run[0] if len(run) == 1 else str(labelled_range(run))

@@ -17,16 +17,18 @@ _FACTS_HEADER = """\
 
 
 def rule_rows(rules: RuleSet) -> list[list[Any]]:
+    """Make a header, and a row for each rule."""
     columns = ["probability", "cf", "support", "true_positives", "false_positives", "p_value"]
     columns += ["indeterminate", "infinite"]
-    return [["conditions", "variable", "value", *columns]] + [
-        [settings(rule.conditions, " ^ "), shown(rule.variable), shown(rule.value)]
-        + [getattr(rule, column) for column in columns]
-        for rule in rules
-    ]
+    rows: list[list[Any]] = [["conditions", "variable", "value", *columns]]
+    for rule in rules:
+        figures = [getattr(rule, column) for column in columns]
+        rows.append([settings(rule.conditions, " ^ "), shown(rule.variable), shown(rule.value), *figures])
+    return rows
 
 
 def rule_facts(rules: RuleSet) -> str:
+    """Write the rules and the priors as ASP facts. The rules are numbered from 0."""
     terms = Vocabulary(Domain(name, labels) for name, labels in rules.domains.items())
     numbers = {name: variable for variable, name in enumerate(rules.domains)}
 
@@ -36,11 +38,13 @@ def rule_facts(rules: RuleSet) -> str:
     def facts() -> Iterator[str]:
         for prior in rules.priors:
             yield f"prior({pair(prior.variable, prior.value)},{round(1000 * prior.probability)})"
-        for at, rule in enumerate(rules):
-            yield f"rule({at},{pair(rule.variable, rule.value)})"
-            yield from (f"condition({at},{pair(*condition)})" for condition in rule.conditions.items())
-            yield f"certainty({at},{'#sup' if rule.infinite else min(round(1000 * rule.cf), LARGEST)})"
+        for index, rule in enumerate(rules):
+            yield f"rule({index},{pair(rule.variable, rule.value)})"
+            for name, value in rule.conditions.items():
+                yield f"condition({index},{pair(name, value)})"
+            certainty = "#sup" if rule.infinite else min(round(1000 * rule.cf), LARGEST)
+            yield f"certainty({index},{certainty})"
             if rule.support is not None:
-                yield f"support({at},{rule.support})"
+                yield f"support({index},{rule.support})"
 
     return _FACTS_HEADER + lines(facts())
