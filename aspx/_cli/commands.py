@@ -18,7 +18,7 @@ from aspx._cli.options import (
     classifier_options,
     encodings_option,
     every_row_options,
-    exclude_option,
+    exclusions_option,
     instance_options,
     jobs_option,
     model_options,
@@ -42,7 +42,7 @@ def _inputs(options: dict[str, Any]) -> "Inputs":
 
 @click.command()
 @instance_options
-@exclude_option
+@exclusions_option
 @click.argument("programs", nargs=-1, required=True, metavar="PROGRAM.lp...")
 @click.option("--minimal", metavar="NAME", help="Give the subset-minimal sets of this predicate.")
 @click.option("--maximal", metavar="NAME", help="Give its subset-maximal sets.")
@@ -111,7 +111,7 @@ def query(
 
 @click.command()
 @instance_options
-@exclude_option
+@exclusions_option
 @within_option
 def facts(within: int | None, **options: Any) -> None:
     """Print the classifier and any instance as facts for stock clingo."""
@@ -122,7 +122,7 @@ def facts(within: int | None, **options: Any) -> None:
 
 @click.command()
 @instance_options
-@exclude_option
+@exclusions_option
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="-- [FILE.lp | CLINGO'S FLAG]...")
 @within_option
 def clingo(arguments: tuple[str, ...], within: int | None, **options: Any) -> None:
@@ -130,7 +130,7 @@ def clingo(arguments: tuple[str, ...], within: int | None, **options: Any) -> No
 
     All that follows `--` is clingo's. This serves every classifier, also one that plain facts cannot hold.
     """
-    from aspx._explain.explainer import locate
+    from aspx._explain.asking import locate
     from aspx._explain.export import clingo_on
 
     inputs = _inputs(options)
@@ -151,7 +151,7 @@ def encodings() -> None:
 
 @click.command()
 @classifier_options
-@exclude_option
+@exclusions_option
 @names_option("--protected", "Observations that should not decide alone.")
 @click.option("--id", "id_column", metavar="COLUMN", help="A column that names the rows, and is no feature.")
 @click.option(
@@ -261,7 +261,7 @@ def rules(
 
 @click.command()
 @classifier_options
-@exclude_option
+@exclusions_option
 @click.option("--out", required=True, metavar="FILE.json", help="Where to save it.")
 def fit(out: str, **options: Any) -> None:
     """Save a classifier, which every command then takes as its MODEL."""
@@ -275,7 +275,7 @@ def fit(out: str, **options: Any) -> None:
 
 @click.command()
 @instance_options
-@exclude_option
+@exclusions_option
 @click.option("--variable", metavar="NAME", help="Whose probabilities to give.  [default: the target's]")
 @click.option(
     "--unknown",
@@ -317,7 +317,7 @@ def predict(variable: str | None, unknown: str, as_json: bool, **options: Any) -
 @click.command()
 @classifier_options
 @click.option("--ratio", type=float, default=0.01, show_default=True, help="How rare a pair must be.")
-@click.option("--out", metavar="FILE.json", help="Where to write them, for review and then --exclude.")
+@click.option("--out", metavar="FILE.json", help="Where to write them, for review and then --exclusions.")
 def rare_pairs(ratio: float, out: str | None, **options: Any) -> None:
     """Propose pairs of values that cannot occur, from the cases."""
     from aspx._results.base import as_data

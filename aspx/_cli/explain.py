@@ -1,83 +1,31 @@
-"""The `explain` command, with a flag for each option of the kinds."""
+"""The `explain` command. The flags for the kinds and their options come from `kind_flags`."""
+
+from __future__ import annotations
 
 import dataclasses
 import functools
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import aspx
-from aspx._cli import options
+from aspx._cli import kind_flags, options
 from aspx._cli.output import print_answer, print_json, print_results, print_rows
-from aspx._wording import as_flag
 
-# Named here, so that `--help` waits for none of them to load.
-KIND_NAMES = (
-    "counterfactual",
-    "prime_implicants",
-    "minimum_cardinality",
-    "contrastive",
-    "walk",
-    "pros_and_cons",
-    "same_decision",
-    "next_tests",
-    "defeaters",
-    "recourse",
-    "attribution",
-    "probable_reasons",
-    "surprise",
-    "clashes",
-    "sensitivity",
-    "account",
-)
-# The options that name observations, and those that map them to something.
-_OBSERVATIONS = ("exclude", "frozen", "pending")
-_BY_OBSERVATION = ("costs", "directions", "between")
-
-
-class _Kind(click.Choice[str]):
-    def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
-        return str(choice).replace("-", "_")
-
-
-def _pairs_option(flag: str, metavar: str, description: str) -> options.Decorator:
-    return click.option(flag, multiple=True, metavar=metavar, help=f"{description} Repeatable.")
+if TYPE_CHECKING:
+    from aspx._cli.inputs import Inputs
+    from aspx._explain.batch import Requests
 
 
 @click.command()
-@click.option(
-    "--kind", "kinds", type=_Kind(KIND_NAMES), multiple=True, help="Repeatable.  [default: counterfactual]"
-)
+@kind_flags.kind_option()
 @options.instance_options
+@options.exclusions_option
 @options.every_row_options
-@click.option(
-    "--layered/--flat",
-    default=None,
-    help="The graph, or the flat explanation.  [default: the graph if it can be had]",
-)
-@options.within_option
-@click.option("--smallest", is_flag=True, default=None, help="Only the answers of the least size.")
-@options.names_option(
-    "--exclude", "Observations that no prime implicant may hold, or a .json file of combinations."
-)
-@click.option("--widen", is_flag=True, default=None, help="Grow each prime implicant's values.")
-@click.option("--scope", type=click.Choice(["instance", "class"]), help="The scope of minimum cardinality.")
-@click.option("--to", metavar="VALUE", help="The class that a change must reach.")
-@options.names_option("--frozen", "Observations that a change must leave alone.")
-@click.option("--where", metavar="ASP", help="Constraints over change/2, or a .lp file of them.")
-@click.option("--seed", type=int, help="The seed of a walk.")
-@click.option(
-    "--reading", type=click.Choice(["monotonic", "stochastic"]), help="The reading of pros and cons."
-)
-@options.pending_option
-@click.option("--precision", type=float, help="The share that a probable reason needs.  [default: 0.95]")
-@options.among_option
-@_pairs_option("--costs", "NAME=[OLD->NEW:]COST", "The cost of a change; inf forbids it.")
-@_pairs_option("--directions", "NAME=up|down|V,V,..", "The way that an observation may move.")
-@_pairs_option("--between", "NAME=LOW,HIGH", "The range of a new number.")
-@click.option("--max-changes", type=int, metavar="N", help="The most observations that may change.")
-@_pairs_option("--positive", "NAME=VALUE", 'A variable\'s "+" value.')
+@kind_flags.option_flags()
+@click.option("--positive", multiple=True, metavar="NAME=VALUE", help='A variable\'s "+" value. Repeatable.')
 @options.answer_options
 @options.encodings_option
 @click.option(
@@ -97,88 +45,131 @@ def explain(
     everything: bool,
     plot: str | None,
     out: str | None,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Explain one instance, given by --row or --set, or else --every-row."""
-    from aspx._cli.inputs import Inputs, split_pair
-    from aspx._explain.explainer import KINDS, ask, ask_rows, make_requests
-    from aspx._show.files import file_format
-    from aspx._show.graph import check_can_save
+    from aspx._cli.inputs import Inputs
+    from aspx._explain.asking import ask_rows, make_requests
 
-    kinds = kinds or ("counterfactual" if out is None else "account",)
-    signed = "pros_and_cons" in kinds and "counterfactual" not in kinds and given["layered"]
-    drawn = "pros_and_cons" if signed else "counterfactual"
-    asked = (*kinds, *([] if plot is None else [drawn]), *([] if out is None else ["account"]))
-    files = [name for name in given["exclude"] if name.lower().endswith(".json")]
-    given["exclude"] = [name for name in given["exclude"] if name not in files]
-    special = _options_of_kinds(given, asked)
-    one = given["row"] is not None or bool(given["settings"])
-    if every_row and (one or plot is not None or out is not None):
-        raise aspx.AspxError("--every-row takes no --row, --set, --plot or --out; leave them out, or it")
-    if not every_row and not one and not given["missing"]:
-        raise aspx.AspxError(
-            "name the instance to explain, with --row N or --set NAME=VALUE, or give --every-row"
-        )
-    if plot is not None:
-        check_can_save(plot)
-    if out is not None:
-        file_format(out, ["html"])
-    inputs = Inputs(**given, exclude=files)
-    special |= {"among": inputs.rows(special["among"])} if "among" in special else {}
-    special |= {name: inputs.observations(special[name]) for name in _OBSERVATIONS if name in special}
-    special |= {
-        name: inputs.by_observation(name, special[name]) for name in _BY_OBSERVATION if name in special
-    }
-    pluses = dict(split_pair("--positive", pair, inputs.classifier.domains) for pair in positive)
-    why = aspx.Explainer(inputs.classifier, inputs.target, positive=pluses, encodings=encodings)
-    chosen = {
-        kind: {name: special[name] for name in KINDS[kind].options() if name in special} for kind in asked
-    }
-    requests = make_requests(chosen, limit, timeout, batch=every_row)
+    given, input_flags = kind_flags.split_off(flags)
+    if not kinds:
+        kinds = ("counterfactual",) if out is None else ("account",)
+    output = _Output(kinds, as_json, everything, plot, out, layered=bool(given.get("layered")))
+
+    # The flags are checked first, since reading or fitting the model may take long.
+    kind_flags.check_applicable(given, output.needed_kinds)
+    _check_choice_of_rows(input_flags, every_row, output)
+    output.check_files()
+
+    inputs = Inputs(**input_flags)
+    values = kind_flags.read_options(given, inputs)
+    why = _explainer(inputs, positive, encodings)
+    options_by_kind = {kind: _own_options(kind, values) for kind in output.needed_kinds}
+    requests = make_requests(options_by_kind, limit, timeout, batch=every_row)
+
     if every_row:
         print_answer(
             lambda: ask_rows(why, inputs.cases, requests, jobs, report=True),
             lambda rows: print_rows(rows, as_json, everything),
         )
-        return
-    instance, results = inputs.instance() or {}, dict[str, Any]()
+    else:
+        _explain_one(why, inputs.instance() or {}, requests, output, Path(input_flags["model"]).name)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Output:
+    """What the command is to print, draw and write."""
+
+    kinds: tuple[str, ...]
+    as_json: bool
+    everything: bool
+    plot: str | None
+    page: str | None
+    layered: bool
+
+    @property
+    def drawn_kind(self) -> str:
+        """The kind whose graph --plot draws."""
+        if self.layered and "pros_and_cons" in self.kinds and "counterfactual" not in self.kinds:
+            return "pros_and_cons"
+        return "counterfactual"
+
+    @property
+    def needed_kinds(self) -> list[str]:
+        """The kinds to print, and those that the files need."""
+        needed = list(self.kinds)
+        if self.plot is not None:
+            needed.append(self.drawn_kind)
+        if self.page is not None:
+            needed.append("account")
+        return needed
+
+    def check_files(self) -> None:
+        """Refuse a file that could not be written in the format that its name asks for."""
+        from aspx._show.files import file_format
+        from aspx._show.graph import check_can_save
+
+        if self.plot is not None:
+            check_can_save(self.plot)
+        if self.page is not None:
+            file_format(self.page, ["html"])
+
+    def write_files(self, results: Mapping[str, Any]) -> None:
+        if self.page is not None:
+            results["account"].save(self.page)
+        if self.plot is not None:
+            results[self.drawn_kind].plot(self.plot, everything=self.everything)
+
+    def print(self, results: Mapping[str, Any]) -> None:
+        """Print the results of the kinds that were asked for, as far as there are any."""
+        shown = {kind: results[kind] for kind in self.kinds if kind in results}
+        if not self.as_json:
+            print_results(shown.values(), self.everything)
+        elif len(set(self.kinds)) > 1:
+            print_json(shown)
+        else:
+            print_json(shown.get(self.kinds[0]))
+
+
+def _check_choice_of_rows(flags: Mapping[str, Any], every_row: bool, output: _Output) -> None:
+    """Require either one instance or --every-row. With --missing, an instance may have no findings."""
+    names_instance = flags["row"] is not None or bool(flags["settings"])
+    if every_row and (names_instance or output.plot is not None or output.page is not None):
+        raise aspx.AspxError("--every-row takes no --row, --set, --plot or --out; leave them out, or it")
+    if not every_row and not names_instance and not flags["missing"]:
+        raise aspx.AspxError(
+            "name the instance to explain, with --row N or --set NAME=VALUE, or give --every-row"
+        )
+
+
+def _explainer(inputs: Inputs, positive: tuple[str, ...], encodings: str | None) -> aspx.Explainer:
+    from aspx._cli.inputs import split_pair
+
+    plus_values = dict(split_pair("--positive", pair, inputs.classifier.domains) for pair in positive)
+    return aspx.Explainer(inputs.classifier, inputs.target, positive=plus_values, encodings=encodings)
+
+
+def _own_options(kind: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: values[name] for name in kind_flags.options_of(kind) if name in values}
+
+
+def _explain_one(
+    why: aspx.Explainer, instance: Mapping[Any, Any], requests: Requests, output: _Output, model_name: str
+) -> None:
+    """Answer each request, write the files and print. After Ctrl-C, print what was found."""
+    from aspx._explain.asking import ask
+
+    results: dict[str, Any] = {}
     try:
         for kind, request in requests.items():
-            print_answer(
-                functools.partial(ask, why, request, instance), functools.partial(results.__setitem__, kind)
-            )
+            answer = functools.partial(ask, why, request, instance)
+            keep = functools.partial(results.__setitem__, kind)
+            print_answer(answer, keep)
         if "account" in results:
-            about = {"Model": Path(given["model"]).name, **results["account"].about}
+            about = {"Model": model_name, **results["account"].about}
             results["account"] = dataclasses.replace(results["account"], about=about)
-        if out is not None:
-            results["account"].save(out)
-        if plot is not None:
-            results[drawn].plot(plot, everything=everything)
+        output.write_files(results)
     except aspx.Interrupted:
-        _print_kinds(results, kinds, as_json, everything)
+        output.print(results)
         raise
-    _print_kinds(results, kinds, as_json, everything)
-
-
-def _print_kinds(results: dict[str, Any], kinds: tuple[str, ...], as_json: bool, everything: bool) -> None:
-    results = {kind: results[kind] for kind in kinds if kind in results}
-    if as_json:
-        print_json(results if len(set(kinds)) > 1 else results.get(kinds[0]))
-    else:
-        print_results(results.values(), everything)
-
-
-def _options_of_kinds(given: dict[str, Any], asked: tuple[str, ...]) -> dict[str, Any]:
-    """Take them out of those `given`. Each must be an option of a kind that is `asked` for."""
-    from aspx._explain.explainer import KINDS
-
-    special = {}
-    for name in list(given):
-        owners = [kind for kind, question in KINDS.items() if name in question.options()]
-        if owners and (value := given.pop(name)) not in (None, [], ()):
-            if set(asked).isdisjoint(owners):
-                raise aspx.AspxError(
-                    f"{as_flag(name)} applies only to --kind {' or '.join(owners)}; add that"
-                )
-            special[name] = value
-    return special
+    output.print(results)

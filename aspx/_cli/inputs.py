@@ -62,15 +62,10 @@ class Inputs:
 
     @cached_property
     def classifier(self) -> Classifier:
+        """The classifier that MODEL stands for, with the combinations of --exclusions ruled out."""
         classifier = Classifier(model_of(self._unrestricted()).unchecked())
-        for path in self._options.get("exclude", ()):
-            with reading(path) as file:
-                try:
-                    classifier = classifier.excluding(json.loads(read_bytes(file, MAX_BYTES)))
-                except (ValueError, RecursionError) as error:
-                    raise AspxError(
-                        f"this is not valid JSON ({error}); `aspx rare-pairs` writes such a file"
-                    ) from None
+        for path in self._options.get("exclusions", ()):
+            classifier = _with_exclusions(classifier, path)
         return classifier
 
     def _unrestricted(self) -> Classifier:
@@ -281,6 +276,24 @@ class Inputs:
     def _refuse(self, keys: Iterable[str], kind: str) -> None:
         for key in self._given(keys):
             raise AspxError(f"{as_flag(key)} applies only when MODEL is {kind}; leave it out")
+
+
+def _with_exclusions(classifier: Classifier, path: str) -> Classifier:
+    """Rule out the combinations that a JSON file lists."""
+    observations = classifier.observations
+    names_observations = all(_near(name.strip(), observations) in observations for name in path.split(","))
+    if names_observations and not Path(path).exists():
+        raise AspxError(
+            f"--exclusions takes a file of combinations, and there is no file {path!r}; "
+            "to keep observations out of prime implicants, use `aspx explain --exclude`"
+        )
+    with reading(path) as file:
+        try:
+            return classifier.excluding(json.loads(read_bytes(file, MAX_BYTES)))
+        except (ValueError, RecursionError) as error:
+            raise AspxError(
+                f"this is not valid JSON ({error}); `aspx rare-pairs` writes such a file"
+            ) from None
 
 
 def _example(name: str) -> Classifier:

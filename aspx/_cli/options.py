@@ -10,6 +10,8 @@ Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 def together(*decorators: Decorator) -> Decorator:
+    """Join several options into one decorator, which lists them in this order."""
+
     def apply(command: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -18,14 +20,19 @@ def together(*decorators: Decorator) -> Decorator:
     return apply
 
 
+def _split_names(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    """Read each use of a flag as a line of CSV, and list all the names in them."""
+    lines = (" ".join(text.splitlines()) for text in given)
+    names = (name.strip() for line in csv.reader(lines, skipinitialspace=True) for name in line)
+    return [name for name in names if name]
+
+
+LIST_OF_NAMES: dict[str, Any] = {"multiple": True, "metavar": "A,B", "callback": _split_names}
+
+
 def names_option(flag: str, description: str) -> Decorator:
-    """An option that takes names, by repeating it or as a line of CSV."""
-
-    def split(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str]:
-        groups = csv.reader((" ".join(group.splitlines()) for group in given), skipinitialspace=True)
-        return [name.strip() for group in groups for name in group if name.strip()]
-
-    return click.option(flag, multiple=True, metavar="A,B", callback=split, help=description)
+    """Make an option that takes names, by repeating it or as a line of CSV."""
+    return click.option(flag, help=description, **LIST_OF_NAMES)
 
 
 reading_options = together(
@@ -63,13 +70,12 @@ model_options = together(
     reading_options,
 )
 
-exclude_option = click.option(
-    "--exclude",
+exclusions_option = click.option(
+    "--exclusions",
     multiple=True,
     metavar="FILE",
     help="A JSON file of combinations that cannot occur. Repeatable.",
 )
-among_option = click.option("--among", metavar="FILE", help="The population.  [default: the network's own]")
 
 classifier_options = together(
     model_options,
@@ -106,7 +112,14 @@ every_row_options = together(
     jobs_option,
 )
 
-within_option = click.option(
-    "--within", type=int, metavar="K", help="Keep to the cases within K changes, which serves at any width."
-)
-pending_option = names_option("--pending", "The results that may yet come in.")
+# The kinds have these three options too, and `explain` words its flags for them in the same way.
+WITHIN_WORDING: dict[str, Any] = {
+    "metavar": "K",
+    "help": "Keep to the cases within K changes, which serves at any width.",
+}
+PENDING_WORDING: dict[str, Any] = {"help": "The results that may yet come in."}
+AMONG_WORDING: dict[str, Any] = {"metavar": "FILE", "help": "The population.  [default: the network's own]"}
+
+within_option = click.option("--within", type=int, **WITHIN_WORDING)
+pending_option = click.option("--pending", **LIST_OF_NAMES, **PENDING_WORDING)
+among_option = click.option("--among", **AMONG_WORDING)

@@ -1,74 +1,68 @@
-"""The Explainer, whose class is the one list of the kinds of explanation."""
+"""The Explainer, which has a method for each kind of explanation.
+
+The command line takes its kinds and their flags from these methods' signatures. So that `aspx --help` stays
+quick, this module imports nothing heavy until an Explainer is made. The work is done in `asking`.
+"""
 
 from __future__ import annotations
 
-import inspect
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Concatenate, ParamSpec, cast, get_args
+import importlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from aspx._asp.definition import Definition, ProgramText
-from aspx._asp.library import Library
-from aspx._backends import NAMED
-from aspx._clock import hurried, now
-from aspx._errors import AspxError, Interrupted, a_type, check_choice, listing
-from aspx._explain.batch import Request, Setup, explain_rows, public
-from aspx._explain.export import export
-from aspx._explain.progress import attended
-from aspx._kinds.account import AccountQuestion
-from aspx._kinds.contrastive import ContrastiveQuestion
-from aspx._kinds.counterfactual import CounterfactualQuestion
-from aspx._kinds.explanandum import Case, Explanandum, Settings
-from aspx._kinds.fit_of_findings import ClashQuestion, SurpriseQuestion
-from aspx._kinds.minimum_cardinality import CardinalityQuestion, positive_codes
-from aspx._kinds.pending import DefeaterQuestion, NextTestsQuestion, SameDecisionQuestion
-from aspx._kinds.prime_implicants import AttributionQuestion, ImplicantQuestion
-from aspx._kinds.probable_reasons import ProbableReasonQuestion
-from aspx._kinds.pros_and_cons import ProsAndConsQuestion
-from aspx._kinds.query import Answers, DefinitionQuestion
-from aspx._kinds.question import LIMIT, Question, R, checked_limit
-from aspx._kinds.recourse import RecourseQuestion
-from aspx._kinds.sensitivity import SensitivityQuestion
-from aspx._kinds.walk import WalkQuestion
-from aspx._lazy import pd
-from aspx._model.classifier import Classifier, model_of
-from aspx._model.instances import Numbers, prepared
-from aspx._model.labels import Label, several
-from aspx._model.schema import Instance
-from aspx._read.files import FilePath
-from aspx._results.base import with_numbers
+from aspx._errors import AspxError, check_choice, listing
 
-P = ParamSpec("P")
+if TYPE_CHECKING:
+    import pandas as pd
 
-# Each kind, by the name of its method. `explain_all` and the command line read this.
-KINDS: dict[str, type[Question[Any]]] = {}
+    from aspx import (
+        Account,
+        Answers,
+        Attribution,
+        Clashes,
+        Classifier,
+        Contrastive,
+        Counterfactual,
+        Defeaters,
+        Definition,
+        MinimumCardinality,
+        PrimeImplicants,
+        ProbableReasons,
+        ProsAndCons,
+        Recourse,
+        Surprise,
+        Walk,
+    )
+    from aspx._asp.definition import ProgramText
+    from aspx._explain.asking import KINDS as KINDS
+    from aspx._explain.asking import ask as ask
+    from aspx._explain.asking import ask_rows as ask_rows
+    from aspx._explain.asking import locate as locate
+    from aspx._explain.asking import make_requests as make_requests
+    from aspx._model.labels import Label
+    from aspx._model.schema import Instance
+    from aspx._read.files import FilePath
+else:
 
-
-def _method(
-    name: str, question: Callable[Concatenate[Explanandum, P], Question[R]]
-) -> Callable[Concatenate[Explainer, Instance, P], R]:
-    """List a kind, and make its method. That takes an instance, and has the kind's options and docstring."""
-    kind = KINDS[name] = cast(Any, question)
-
-    def method(self: Explainer, x: Instance, **options: Any) -> Any:
-        return _published(lambda: ask(self, Request(kind, options), x), kind.public)
-
-    *first, _ = inspect.signature(method).parameters.values()
-    _, *options = inspect.signature(kind).parameters.values()
-    options.sort(key=lambda option: (option.name == "timeout", option.name == "limit"))
-    (result,) = get_args(kind.__orig_bases__[0])
-    vars(method)["__signature__"] = inspect.Signature([*first, *options], return_annotation=result)
-    method.__name__, method.__qualname__, method.__doc__ = name, f"Explainer.{name}", kind.__doc__
-    return cast(Any, method)  # type: ignore[no-any-return]
+    def __getattr__(name: str) -> Any:
+        """Load the names that this module offers from `asking`, on first use."""
+        if name in ("KINDS", "ask", "ask_rows", "locate", "make_requests"):
+            return getattr(importlib.import_module("aspx._explain.asking"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
-def _published(work: Callable[[], Any], publish: Callable[[Any], R]) -> R:
-    """The result as a method gives it, also if it is partial."""
-    try:
-        return publish(work())
-    except Interrupted as stop:
-        stop.partial = None if stop.partial is None else publish(stop.partial)
-        raise
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+# The most answers that a method gives, unless its `limit` says otherwise.
+LIMIT = 10_000
+# The Explainer's method for each kind, by its name.
+KIND_METHODS: dict[str, Callable[..., Any]] = {}
+
+
+def _kind(method: Method) -> Method:
+    """List a method as a kind of explanation, and leave it as it is."""
+    KIND_METHODS[method.__name__] = method
+    return method
 
 
 class Explainer:
@@ -94,42 +88,351 @@ class Explainer:
         positive: Mapping[Label, Label] | None = None,
         encodings: FilePath | None = None,
     ) -> None:
+        from aspx._explain import asking
+        from aspx._model.classifier import model_of
+
         model = model_of(clf)
         variable = model.target if target is None else model.schema.find(target, "classification")
         if variable is None:
             raise AspxError(f"name the target to explain, one of {listing(clf.classifications)}")
-        settings = Settings(
-            Library.of(encodings), NAMED.get(), positive_codes(model.schema, variable, positive)
-        )
-        self._classifier, self._setup = clf, Setup(model, variable, settings)
+        self._classifier = clf
+        self._setup = asking.make_setup(model, variable, positive, encodings)
 
     @property
     def classifier(self) -> Classifier:
+        """The classifier that is explained."""
         return self._classifier
 
     @property
     def target(self) -> Label:
+        """The name of the classification that is explained."""
         return self._setup.explanandum.name
 
     def __repr__(self) -> str:
         return f"<Explainer of {self.target!r}>"
 
-    counterfactual = _method("counterfactual", CounterfactualQuestion)
-    prime_implicants = _method("prime_implicants", ImplicantQuestion)
-    minimum_cardinality = _method("minimum_cardinality", CardinalityQuestion)
-    contrastive = _method("contrastive", ContrastiveQuestion)
-    walk = _method("walk", WalkQuestion)
-    pros_and_cons = _method("pros_and_cons", ProsAndConsQuestion)
-    same_decision = _method("same_decision", SameDecisionQuestion)
-    next_tests = _method("next_tests", NextTestsQuestion)
-    defeaters = _method("defeaters", DefeaterQuestion)
-    recourse = _method("recourse", RecourseQuestion)
-    attribution = _method("attribution", AttributionQuestion)
-    probable_reasons = _method("probable_reasons", ProbableReasonQuestion)
-    surprise = _method("surprise", SurpriseQuestion)
-    clashes = _method("clashes", ClashQuestion)
-    sensitivity = _method("sensitivity", SensitivityQuestion)
-    account = _method("account", AccountQuestion)
+    @_kind
+    def counterfactual(
+        self,
+        x: Instance,
+        *,
+        layered: bool | None = None,
+        within: int | None = None,
+        timeout: float | None = 60.0,
+    ) -> Counterfactual:
+        """Find the critical and potential influences that lead to the target.
+
+        `layered` asks for the paper's graph, or if false for the flat explanation; by default it is the graph
+        wherever the whole of it can be had. `within` gives the graph of the evaluations within that many
+        changes of the instance, at any width, and so does `layered=True` where there are too many to search
+        them all.
+
+        On a network with no table, a flat explanation's influences that `timeout` leaves open are
+        `undecided`. Any other raises then.
+
+        >>> [influence.source for influence in why.counterfactual(x).potential]
+        ['first_time', 'exam']
+        >>> found = why.counterfactual(x, within=2)
+        >>> [(influence.source, influence.depth) for influence in found.potential]
+        [('first_time', 2), ('exam', 2)]
+        """
+        result: Counterfactual = self._ask(
+            "counterfactual", x, layered=layered, within=within, timeout=timeout
+        )
+        return result
+
+    @_kind
+    def prime_implicants(
+        self,
+        x: Instance,
+        *,
+        smallest: bool = False,
+        exclude: Iterable[Label] = (),
+        widen: bool = False,
+        limit: int | None = LIMIT,
+        timeout: float | None = None,
+    ) -> PrimeImplicants:
+        """Find the minimal sets of the instance's observations that force the decision, and avoid `exclude`.
+
+        `widen` grows each one's values until no more can be added. A number grows as one unbroken range.
+
+        >>> list(why.prime_implicants(x))
+        [{'first_time': '-', 'gpa': '-'}, {'exam': '-', 'gpa': '-'}]
+        """
+        result: PrimeImplicants = self._ask(
+            "prime_implicants",
+            x,
+            smallest=smallest,
+            exclude=exclude,
+            widen=widen,
+            limit=limit,
+            timeout=timeout,
+        )
+        return result
+
+    @_kind
+    def minimum_cardinality(
+        self, x: Instance, *, scope: str = "instance", limit: int | None = LIMIT, timeout: float | None = None
+    ) -> MinimumCardinality:
+        """Find the evaluations with the same decision and the fewest observations that side with it.
+
+        With `scope="instance"`, only observations that side with it now may. With "class", any may.
+
+        >>> why.minimum_cardinality(x)[0]
+        {'work': '+', 'first_time': '-', 'exam': '+', 'gpa': '-'}
+        """
+        result: MinimumCardinality = self._ask(
+            "minimum_cardinality", x, scope=scope, limit=limit, timeout=timeout
+        )
+        return result
+
+    @_kind
+    def contrastive(
+        self,
+        x: Instance,
+        *,
+        to: Label | None = None,
+        frozen: Iterable[Label] = (),
+        where: ProgramText | None = None,
+        smallest: bool = False,
+        limit: int | None = LIMIT,
+        timeout: float | None = None,
+    ) -> Contrastive:
+        """Find the minimal sets of observations whose change flips the decision, with new values that do it.
+
+        `to` names the wanted value, `frozen` observations stay, and `where` has ASP constraints on change/2.
+
+        >>> list(why.contrastive(x, where=':- change("gpa",_).'))
+        [{'first_time': '+', 'exam': '+'}]
+        """
+        result: Contrastive = self._ask(
+            "contrastive",
+            x,
+            to=to,
+            frozen=frozen,
+            where=where,
+            smallest=smallest,
+            limit=limit,
+            timeout=timeout,
+        )
+        return result
+
+    @_kind
+    def walk(
+        self,
+        x: Instance,
+        *,
+        guided: bool = True,
+        seed: int | None = None,
+        max_steps: int = 1000,
+        timeout: float | None = None,
+    ) -> Walk:
+        """Change one observation at a time until the decision flips.
+
+        Each step takes a critical observation if there is one. Else a guided walk takes a potential one,
+        and the baseline any at random.
+
+        >>> [(step.observation, step.new) for step in why.walk(x, seed=0).steps]
+        [('gpa', '+')]
+        """
+        result: Walk = self._ask("walk", x, guided=guided, seed=seed, max_steps=max_steps, timeout=timeout)
+        return result
+
+    @_kind
+    def pros_and_cons(
+        self, x: Instance, *, reading: str = "monotonic", layered: bool = False, timeout: float | None = None
+    ) -> ProsAndCons:
+        """Find the observations that support the decision, and those that attack it.
+
+        One supports it if its probability is lower at every other value, or if "stochastic", on average.
+        `layered` adds the same of each influence that leads to the target.
+
+        >>> why.pros_and_cons(x).attacks
+        {'work': '+'}
+        >>> why.pros_and_cons(x, layered=True).edges[0]
+        <gpa supports admit, by 0.87>
+        """
+        result: ProsAndCons = self._ask("pros_and_cons", x, reading=reading, layered=layered, timeout=timeout)
+        return result
+
+    @_kind
+    def same_decision(
+        self, x: Instance, *, pending: Iterable[Label] | None = None, timeout: float | None = None
+    ) -> float:
+        """Give the probability that the decision stands once the `pending` results are in.
+
+        By default, every unobserved one is pending.
+
+        >>> round(why.same_decision({"work": "+"}), 3)
+        0.814
+        """
+        result: float = self._ask("same_decision", x, pending=pending, timeout=timeout)
+        return result
+
+    @_kind
+    def next_tests(
+        self, x: Instance, *, pending: Iterable[Label] | None = None, timeout: float | None = None
+    ) -> pd.DataFrame:
+        """Give, for each pending observation alone, its `flip_probability` and its `information` in bits.
+
+        >>> why.next_tests({"work": "+"}).index[0]
+        'gpa'
+        """
+        result: pd.DataFrame = self._ask("next_tests", x, pending=pending, timeout=timeout)
+        return result
+
+    @_kind
+    def defeaters(
+        self,
+        x: Instance,
+        *,
+        pending: Iterable[Label] | None = None,
+        limit: int | None = LIMIT,
+        timeout: float | None = None,
+    ) -> Defeaters:
+        """Find the minimal sets of pending observations that could flip the decision, with results that do.
+
+        >>> list(why.defeaters({"work": "+"}))
+        [{'gpa': '-'}]
+        """
+        result: Defeaters = self._ask("defeaters", x, pending=pending, limit=limit, timeout=timeout)
+        return result
+
+    @_kind
+    def recourse(
+        self,
+        x: Instance,
+        *,
+        to: Label | None = None,
+        frozen: Iterable[Label] = (),
+        where: ProgramText | None = None,
+        costs: Mapping[Label, Any] | None = None,
+        directions: Mapping[Label, Any] | None = None,
+        between: Mapping[Label, Any] | None = None,
+        max_changes: int | None = None,
+        limit: int | None = LIMIT,
+        timeout: float | None = None,
+    ) -> Recourse:
+        """Find every cheapest change that flips the decision.
+
+        `to`, `frozen` and `where` are as in `contrastive`. By observation, `costs` has a number,
+        `{(old, new): number}`, or a function of the old value and the new one that `apply` gives; the default
+        is 1, and inf forbids. `directions` has "up", "down" or the values in order, and `between` a range
+        `(low, high)`. Nothing changes to the missing value, unless `directions` lists it.
+
+        >>> found = why.recourse(x, costs={"gpa": 5, "exam": 2.5})
+        >>> list(found), found.cost
+        ([{'first_time': '+', 'exam': '+'}], 3.5)
+        """
+        result: Recourse = self._ask(
+            "recourse",
+            x,
+            to=to,
+            frozen=frozen,
+            where=where,
+            costs=costs,
+            directions=directions,
+            between=between,
+            max_changes=max_changes,
+            limit=limit,
+            timeout=timeout,
+        )
+        return result
+
+    @_kind
+    def attribution(
+        self, x: Instance, *, limit: int | None = LIMIT, timeout: float | None = None
+    ) -> Attribution:
+        """Say which observations are in every prime implicant, which in some, and in what share of them.
+
+        >>> why.attribution(x).share
+        {'work': 0.0, 'first_time': 0.5, 'exam': 0.5, 'gpa': 1.0}
+        """
+        result: Attribution = self._ask("attribution", x, limit=limit, timeout=timeout)
+        return result
+
+    @_kind
+    def probable_reasons(
+        self,
+        x: Instance,
+        *,
+        precision: float = 0.95,
+        among: pd.DataFrame | None = None,
+        smallest: bool = False,
+        limit: int | None = LIMIT,
+        timeout: float | None = None,
+    ) -> ProbableReasons:
+        """Find the minimal sets of the instance's observations that give its decision in nearly every case.
+
+        Of the population that agrees with one, at least the share `precision` gets the same decision. That is
+        the rows of the frame `among`, or else the network's own distribution.
+
+        >>> found = why.probable_reasons(x, precision=0.8, smallest=True)
+        >>> found[0], round(found.precision[0], 3)
+        ({'first_time': '-'}, 0.862)
+        """
+        result: ProbableReasons = self._ask(
+            "probable_reasons",
+            x,
+            precision=precision,
+            among=among,
+            smallest=smallest,
+            limit=limit,
+            timeout=timeout,
+        )
+        return result
+
+    @_kind
+    def surprise(self, x: Instance, *, timeout: float | None = None) -> Surprise:
+        """Measure the conflict among the findings, and each one's probability given the others.
+
+        A finding that was entered wrongly tends to have a low one.
+
+        >>> list(why.surprise(x).probability)[0]
+        'work'
+        """
+        result: Surprise = self._ask("surprise", x, timeout=timeout)
+        return result
+
+    @_kind
+    def clashes(self, x: Instance, *, limit: int | None = LIMIT, timeout: float | None = None) -> Clashes:
+        """Find the minimal sets of findings that cannot occur together. A possible instance has none.
+
+        >>> import aspx
+        >>> known = aspx.Explainer(why.classifier.excluding([{"work": "+", "gpa": "-"}]))
+        >>> list(known.clashes(x))
+        [{'work': '+', 'gpa': '-'}]
+        """
+        result: Clashes = self._ask("clashes", x, limit=limit, timeout=timeout)
+        return result
+
+    @_kind
+    def sensitivity(self, x: Instance, *, timeout: float | None = None) -> pd.DataFrame:
+        """Find each entry of the network's tables that can flip the decision alone.
+
+        Each comes with the nearest value that does. The rest of its row keeps its proportions. `log_odds` is
+        the size of the move, the smallest first.
+
+        >>> why.sensitivity(x).loc[0, ["variable", "given", "decision"]].tolist()
+        ['admit', {}, '+']
+        """
+        result: pd.DataFrame = self._ask("sensitivity", x, timeout=timeout)
+        return result
+
+    @_kind
+    def account(
+        self, x: Instance, *, pending: Iterable[Label] | None = None, timeout: float | None = 30.0
+    ) -> Account:
+        """Tell the decision, why it was made and how far to trust it, in plain words.
+
+        `.save` writes it as a page. No part takes over half of the time that is left. `pending` names the
+        tests to choose among.
+
+        >>> list(why.account(x).parts)
+        ['surprise', 'pros_and_cons', 'sensitivity', 'counterfactual', 'contrastive', 'prime_implicants']
+        """
+        result: Account = self._ask("account", x, pending=pending, timeout=timeout)
+        return result
 
     def explain_all(
         self,
@@ -143,7 +446,7 @@ class Explainer:
         n_jobs: int | None = None,
         errors: str = "raise",
     ) -> pd.DataFrame:
-        """A frame with the same index: "prediction", and a column of results for each kind.
+        """Explain every row, in a frame with the same index: "prediction", and a column for each kind.
 
         The kinds are the names of the methods above, or definitions, alone or mapped to their options. Unless
         those say otherwise, `limit` and `timeout` apply to each result, and walks have the seed 0. With
@@ -153,11 +456,13 @@ class Explainer:
         >>> why.explain_all(rows, {"contrastive": {"frozen": ["gpa"]}})["contrastive"].map(len).tolist()
         [1, 2, 1]
         """
+        from aspx._explain import asking, batch
+
         check_choice("value for errors", errors, ("raise", "report"))
-        requests = make_requests(kinds, limit, timeout, batch=True)
-        return _published(
-            lambda: ask_rows(self, frame, requests, n_jobs, errors == "report"),
-            lambda results: public(results, requests),
+        requests = asking.make_requests(kinds, limit, timeout, batch=True)
+        return asking.published(
+            lambda: asking.ask_rows(self, frame, requests, n_jobs, report=errors == "report"),
+            lambda results: batch.public(results, requests),
         )
 
     def query(
@@ -185,13 +490,23 @@ class Explainer:
         >>> list(why.query("decisive(A) :- critical(A,_).", x))
         [{'decisive': [('gpa',)]}]
         """
-        definition = Definition(program, minimal=minimal, maximal=maximal, consequences=consequences)
-        options: dict[str, Any] = {"definition": definition, "limit": limit, "timeout": timeout}
-        options |= {"constants": constants, "within": within, "pending": pending, "among": among}
-        return cast(Answers, ask(self, Request(DefinitionQuestion, options), x))
+        from aspx._asp.definition import Definition
+        from aspx._explain import asking, batch
+        from aspx._kinds.query import DefinitionQuestion
+
+        options = {
+            "definition": Definition(program, minimal=minimal, maximal=maximal, consequences=consequences),
+            "constants": constants,
+            "within": within,
+            "pending": pending,
+            "among": among,
+            "limit": limit,
+            "timeout": timeout,
+        }
+        return cast("Answers", asking.ask(self, batch.Request(DefinitionQuestion, options), x))
 
     def facts(self, x: Instance | None = None, *, within: int | None = None) -> str:
-        """The classifier, and the instance if one is given, as facts for stock clingo.
+        """Write the classifier, and the instance if one is given, as facts for stock clingo.
 
         With `within`, they are those of the classifier that has only the evaluations within that many
         changes.
@@ -199,69 +514,18 @@ class Explainer:
         >>> 'current("gpa","-").' in why.facts(x)
         True
         """
-        return export(*locate(self, x), within)
+        from aspx._explain import asking, export
 
+        explanandum, case = asking.locate(self, x)
+        return export.export(explanandum, case, within)
 
-def locate(why: Explainer, x: Instance | None) -> tuple[Explanandum, Case | None]:
-    """The way from the public face to what is behind it."""
-    if x is None:
-        return why._setup.explanandum, None
-    model, x = prepared(why._setup.model, x)
-    return why._setup.of(model).explanandum.locate(x)
+    def _ask(self, kind: str, x: Instance, **options: Any) -> Any:
+        """Put the question that `asking.KINDS` lists for this kind to the instance."""
+        from aspx._explain import asking, batch
 
-
-def make_requests(kinds: Any, limit: int | None, timeout: float | None, *, batch: bool) -> dict[str, Request]:
-    """By its name, each kind or definition with its options, and any `limit` and `timeout` that it takes."""
-    checked_limit(limit, timeout)
-    shared: dict[str, Any] = {"limit": limit} | ({} if timeout is None else {"timeout": timeout})
-    requests: dict[str, Request] = {}
-    for kind in several(kinds):
-        given = kinds[kind] if isinstance(kinds, Mapping) else None
-        fixed: dict[str, Any] = {}
-        if isinstance(kind, Definition | os.PathLike):
-            fixed["definition"] = kind if isinstance(kind, Definition) else Definition(kind)
-        else:
-            check_choice("kind", kind, KINDS)
-        name = fixed["definition"].name if fixed else kind
-        question = DefinitionQuestion if fixed else KINDS[kind]
-        if not isinstance(given, Mapping | None):
-            raise AspxError(f"the options of {name!r} must be a mapping, such as {{}}, not {a_type(given)}")
-        for option in given or ():
-            check_choice(f"option of {name}", option, [o for o in question.options() if o not in fixed])
-        options = {option: value for option, value in shared.items() if option in question.options()}
-        options |= {**(question.in_batches if batch else {}), **(given or {}), **fixed}
-        request = Request(
-            question, {key: list(v) if isinstance(v, Iterator) else v for key, v in options.items()}
-        )
-        if name in ("prediction", "error") or requests.setdefault(name, request).options.get(
-            "definition"
-        ) != fixed.get("definition"):
-            raise AspxError(f"two columns would be named {name!r}; give the Definition another name")
-    return requests
-
-
-def ask(why: Explainer, request: Request, x: Instance | None) -> Any:
-    """Only a definition can do without an instance."""
-    start = now()
-
-    def answer() -> Any:
-        if x is None and request.question is DefinitionQuestion:
-            return request.about(why._setup.explanandum).ask(cast(Case, None), now() - start)
-        partial = request.question.partial or request.options.get("pending") is not None
-        timeout = request.options.get("timeout")
-        with hurried(timeout if isinstance(timeout, int | float) else None):
-            model, instance = prepared(why._setup.model, x)
-            explanandum, case = why._setup.of(model).explanandum.locate(
-                instance, partial, request.question.impossible
-            )
-        numbers = Numbers.of(model.schema, instance)
-        case = case.knowing(numbers) if request.reads_numbers else case
-        return with_numbers(request.about(explanandum).ask(case, now() - start), numbers)
-
-    return attended(answer, "limit" in request.question.options())
-
-
-def ask_rows(
-    why: Explainer, frame: pd.DataFrame, requests: Mapping[str, Request], n_jobs: int | None, report: bool
-) -> pd.DataFrame:
-    return explain_rows(why._setup, frame, requests, n_jobs, report)
+        question = asking.KINDS[kind]
+        # Only what the caller gave is passed on, since a default timeout must not hurry `ask`'s planning.
+        defaults = KIND_METHODS[kind].__kwdefaults__ or {}
+        given = {name: value for name, value in options.items() if value is not defaults[name]}
+        request = batch.Request(question, given)
+        return asking.published(lambda: asking.ask(self, request, x), question.public)

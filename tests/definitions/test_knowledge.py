@@ -247,8 +247,8 @@ def test_the_commands_propose_exclusions_apply_them_and_compare(cli, tmp_path):
     data, pairs, saved = tmp_path / "data.csv", tmp_path / "pairs.json", tmp_path / "saved.json"
     pd.DataFrame({"a": [0, 1] * 20, "b": [0, 1] * 20, "y": [0, 1] * 20}).to_csv(data, index=False)
     assert "2 rare pairs" in cli("rare-pairs", data, "--target", "y", "--ratio", "0.1", "--out", pairs).output
-    cli("fit", data, "--target", "y", "--exclude", pairs, "--out", saved)
-    for model in ([saved], [data, "--target", "y", "--exclude", pairs]):
+    cli("fit", data, "--target", "y", "--exclusions", pairs, "--out", saved)
+    for model in ([saved], [data, "--target", "y", "--exclusions", pairs]):
         assert "it has a = 0 with b = 1" in cli("explain", *model, "--set", "a=0", "--set", "b=1").output
     words = ["--row", "0", "--data", data, "--kind", "probable-reasons", "--among", data]
     assert "100% of the 20 agreeing rows" in cli("explain", saved, *words).output
@@ -257,5 +257,5 @@ def test_the_commands_propose_exclusions_apply_them_and_compare(cli, tmp_path):
     pairs.write_text("[{")
     assert (
         "pairs.json: this is not valid JSON"
-        in cli("predict", saved, "--data", data, "--exclude", pairs).output
+        in cli("predict", saved, "--data", data, "--exclusions", pairs).output
     )

@@ -149,6 +149,14 @@ def test_a_warning_is_one_plain_line(run):
         ("explain example:admissions --row 0 --bins 3", "only when MODEL is a data file"),
         ("explain example:admissions --row 0 --plot graph.gif", "end its name with"),
         ("explain example:admissions --row 0 --plot none/graph.dot", "no folder"),
+        ("explain example:admissions --row 0 --exclude pairs.json", "use --exclusions"),
+        (
+            "explain example:admissions --row 0 --kind prime_implicants --exclude gpa,A.JSON",
+            "use --exclusions",
+        ),
+        ("explain example:admissions --row 0 --exclude gpa", "only to --kind prime_implicants"),
+        ("explain example:admissions --row 0 --exclusions gpa,exam", "use `aspx explain --exclude`"),
+        ("explain example:admissions --row 0 --exclusions none.json", "cannot read none.json"),
         ("explain pets.csv --row 0", "--target"),
         ("explain pets.csv --target happy --row 0", "--bins"),
         ("explain pets.csv --target happy --row 0 --bins many", "--bins takes"),
@@ -172,6 +180,20 @@ def test_a_users_error_is_a_message_and_a_failing_exit_with_nothing_lost(run, li
     assert (result.exit_code, result.stdout) == (1, "")
     assert result.stderr.startswith("Error: ") and message in result.stderr
     assert (Path("old.html").read_text(), Path("pets.csv").read_text()) == ("precious", PETS)
+
+
+@pytest.mark.parametrize("command", ["fit", "predict", "query", "facts", "clingo", "audit"])
+def test_a_command_with_no_exclude_points_to_exclusions(run, command):
+    result = run(f"{command} example:admissions --exclude pairs.json")
+    assert result.exit_code == 2 and "--exclusions" in result.stderr
+
+
+def test_exclude_takes_observations_and_exclusions_a_file_whatever_their_names(run):
+    Path("odd.csv").write_text("a.json,b,y\n" + "0,0,no\n1,1,yes\n" * 3)
+    Path("pairs.txt").write_text('[{"a.json": 0, "b": 1}, {"a.json": 1, "b": 0}]')
+    line = "explain odd.csv --target y --row 1 --kind prime_implicants --exclusions pairs.txt --json"
+    assert data_of(run(line))["answers"] == [{"a.json": 1}, {"b": 1}]
+    assert data_of(run(f"{line} --exclude a.json"))["answers"] == [{"b": 1}]
 
 
 def test_names_may_hold_an_equals_sign_or_a_comma(cli, tmp_path):

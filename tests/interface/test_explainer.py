@@ -108,6 +108,14 @@ def test_a_bad_request_is_refused(admissions, applicant, call, message):
         call(admissions, applicant)
 
 
+@pytest.mark.parametrize("method", [*KINDS, "account", "recourse", "query", "explain_all"])
+def test_an_unknown_keyword_names_the_method(admissions, applicant, method):
+    with pytest.raises(
+        TypeError, match=rf"^Explainer\.{method}\(\) got an unexpected keyword argument 'hue'"
+    ):
+        getattr(admissions, method)(applicant, hue="red")
+
+
 def test_minimum_cardinality_needs_binary_variables(child, child_case):
     with pytest.raises(AspxError, match=r"needs binary variables.*'Age'"):
         aspx.Explainer(child).minimum_cardinality(child_case)

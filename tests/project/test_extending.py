@@ -1,10 +1,13 @@
 """A kind and a backend can each be added in one place, and an edited encoding is what runs."""
 
 import dataclasses
+import inspect
 import json
 import shutil
+from collections.abc import Iterable
 
 import checks
+import click
 import pandas as pd
 import partial_checks
 import pytest
@@ -15,10 +18,12 @@ from aspx import AspxError
 from aspx._asp.solver import Source, all_answers
 from aspx._backends import BACKENDS, named
 from aspx._backends.base import Backend
-from aspx._cli.explain import KIND_NAMES
+from aspx._cli import kind_flags
 from aspx._cli.main import main
-from aspx._explain.explainer import KINDS
+from aspx._explain.asking import KINDS
+from aspx._explain.explainer import KIND_METHODS
 from aspx._kinds.question import Question
+from aspx._model.labels import Label
 from aspx._results.base import Explanation
 from aspx._show.text import lines
 
@@ -56,18 +61,66 @@ def spare_lines(result: Spare, style):
     yield f"Spare: {', '.join(result.names)}"
 
 
+def spare(self, x, *, exclude: "Iterable[Label]" = (), timeout: "float | None" = None):
+    """The Explainer's method for that kind."""
+    return self._ask("spare", x, exclude=exclude, timeout=timeout)
+
+
 def test_a_kind_that_is_listed_reaches_batches_printers_and_the_command_line(admissions, cli, monkeypatch):
     monkeypatch.setitem(KINDS, "spare", SpareQuestion)
-    monkeypatch.setattr(main.commands["explain"].params[0].type, "choices", (*KIND_NAMES, "spare"))
+    monkeypatch.setitem(KIND_METHODS, "spare", spare)
+    # The command was built on import, before this kind was listed.
+    monkeypatch.setattr(main.commands["explain"].params[0].type, "choices", tuple(KIND_METHODS))
     row = admissions.classifier.table().iloc[[8]]
     (found,) = admissions.explain_all(row, {"spare": {"exclude": ["work"]}})["spare"]
     assert str(found) == "Spare: first_time, exam\nThe probability of admit = - is 0.965."
+    assert spare(admissions, row.iloc[0], exclude=["work"]) == found
     done = cli("explain", "example:admissions", "--row", 8, "--kind", "spare", "--exclude", "exam", "--json")
     assert json.loads(done.stdout)["names"] == ["work", "first_time"]
 
 
+def test_a_new_method_brings_its_kind_and_its_flags_to_the_command_line(monkeypatch):
+    def deep(
+        self, x, *, max_depth: "int | None" = None, strict: "bool" = False, skip: "Iterable[Label]" = ()
+    ): ...
+
+    monkeypatch.setitem(KIND_METHODS, "deep", deep)
+
+    @click.command()
+    @kind_flags.kind_option()
+    @kind_flags.option_flags()
+    def command(kinds, **flags):
+        return kinds, kind_flags.split_off(flags)[0]
+
+    words = ["--kind", "deep", "--max-depth", "3", "--strict", "--skip", "a,b"]
+    expected = {"max_depth": 3, "strict": True, "skip": ["a", "b"]}
+    assert command(words, standalone_mode=False) == (("deep",), expected)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_method_has_the_options_and_defaults_of_its_question(kind):
+    parameters = inspect.signature(getattr(aspx.Explainer, kind)).parameters.values()
+    keywords = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+    assert keywords == {
+        field.name: field.default for field in dataclasses.fields(KINDS[kind]) if field.kw_only
+    }
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_method_passes_each_option_to_its_own_question(kind, admissions, applicant, monkeypatch):
+    requests = []
+    monkeypatch.setattr("aspx._explain.asking.ask", lambda why, request, x: requests.append(request))
+    monkeypatch.setattr(KINDS[kind], "public", lambda result: result)
+    options = {option: object() for option in KINDS[kind].options()}
+    getattr(admissions, kind)(applicant, **options)
+    assert requests == [(KINDS[kind], options)]
+
+
 def test_the_command_line_has_every_kind_and_its_options():
-    assert tuple(KINDS) == KIND_NAMES
+    assert list(KINDS) == list(KIND_METHODS)
+    assert [flag.name for flag in main.commands["explain"].params if not getattr(flag, "help", None)] == [
+        "model"
+    ]
     options = {option for kind in KINDS.values() for option in kind.options()}
     assert options - {flag.name for flag in main.commands["explain"].params} == {"guided", "max_steps"}
 

@@ -1,6 +1,8 @@
-"""What was released keeps working. `released/` has its interface, and a saved classifier of each sort.
+"""What the manual showed at a release keeps working, unless CHANGELOG.md says how to upgrade.
 
-Nothing in that folder may be changed or removed. After a release, add what `interface()` then gives.
+`released/` has that part of the interface, and a saved classifier of each sort. Do not edit those files to
+allow a change: list it in `BREAKS`. After a release, replace the interface with what this file prints when it
+is run, and empty `BREAKS`.
 """
 
 import dataclasses
@@ -17,10 +19,15 @@ from aspx._asp.program import PUBLIC
 from aspx._cli.main import main
 
 RELEASED = Path(__file__).with_name("released")
-# The only differences allowed. Outside `joblib.parallel_config`, None means 1.
-RESPELT = {
-    ("interface-7fea0e5", "Explainer.explain_all", "n_jobs = 1"): "n_jobs = None",
-    ("interface-7fea0e5", "audit", "n_jobs = 1"): "n_jobs = None",
+ROOT = Path(__file__).resolve().parents[2]
+# Each deliberate break, as `breaks` words it, with words of the upgrade step in CHANGELOG.md.
+BREAKS = {
+    "aspx audit lost --exclude": "`--exclusions FILE.json`",
+    "aspx clingo lost --exclude": "`--exclusions FILE.json`",
+    "aspx facts lost --exclude": "`--exclusions FILE.json`",
+    "aspx fit lost --exclude": "`--exclusions FILE.json`",
+    "aspx predict lost --exclude": "`--exclusions FILE.json`",
+    "aspx query lost --exclude": "`--exclusions FILE.json`",
 }
 
 
@@ -102,29 +109,69 @@ def interface():
     return predicates() | names() | commands
 
 
-def breaks(release, released, now):
+def code_in_the_manual():
+    """The samples and the inline code of every page that is written for users."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    text = "\n".join(page.read_text("utf-8") for page in pages if page.name != "architecture.md")
+    return "\n".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))
+
+
+def documented(whole, code):
+    """The part of an interface that this code shows. A member counts if its own name is there."""
+    words = set(re.findall(r"\w+", code))
+
+    def is_shown(name):
+        if name.startswith("aspx "):
+            return name in code
+        return re.split(r"[./]", name.removesuffix(".lp"))[-1] in words
+
+    kept = {name: parts for name, parts in whole.items() if is_shown(name)}
+    kept["predicates"] = whole["predicates"]  # test_manual.py finds each in the reference
+    for listing in ("exports", "encodings"):
+        kept[listing] = list(filter(is_shown, whole[listing]))
+    return kept
+
+
+def breaks(released, now):
     """What is gone or changed, and what a caller must now give and did not have to."""
     for name, parts in released.items():
         if name not in now:
             yield f"{name} is gone"
             continue
-        parts = [RESPELT.get((release, name, part), part) for part in parts]
         # An argument may stop being required.
         lost = [part for part in parts if part not in now[name] and not part.endswith(" is required")]
+        # A flag that is gone is one break, whatever else was recorded of it.
+        lost = [part for part in lost if not any(part.startswith(f"{other} ") for other in lost)]
         yield from (f"{name} lost {part}" for part in lost)
         added = [part for part in now[name] if part not in parts]
-        if not name.startswith("aspx "):
-            needed = [part for part in added if re.fullmatch(r"(\d+: )?\w+", part)]
-        elif release == "interface-7fea0e5":  # it does not record which flags were required
-            needed = []
-        else:
+        if name.startswith("aspx "):
             needed = [part for part in added if part.endswith(" is required")]
+        else:
+            needed = [part for part in added if re.fullmatch(r"(\d+: )?\w+", part)]
         yield from (f"{name} now needs {part}" for part in needed)
 
 
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("interface-*.json")), ids=lambda path: path.stem)
-def test_every_released_name_argument_default_and_flag_stays(path):
-    assert list(breaks(path.stem, json.loads(path.read_text()), interface())) == []
+def test_what_the_manual_showed_stays_but_for_the_listed_breaks():
+    (path,) = RELEASED.glob("interface-*.json")
+    assert sorted(breaks(json.loads(path.read_text()), interface())) == sorted(BREAKS)
+
+
+def test_the_changelog_has_an_upgrade_step_for_each_break():
+    unreleased = (ROOT / "CHANGELOG.md").read_text("utf-8").split("\n## ")[1]
+    steps = unreleased.partition("### To upgrade")[2]
+    assert [change for change, words in BREAKS.items() if words not in steps] == []
+
+
+def test_only_what_the_manual_shows_is_held():
+    whole = {"Walk.steps": [], "Walk.inner": [], "aspx fit": ["--out"], "aspx debug": []}
+    whole |= {"predicates": [], "exports": ["aspx.fit", "aspx.Walk"], "encodings": ["a.lp", "support/b.lp"]}
+    assert documented(whole, "`aspx fit` `found.steps` `a.lp`") == {
+        "Walk.steps": [],
+        "aspx fit": ["--out"],
+        "predicates": [],
+        "exports": ["aspx.fit"],
+        "encodings": ["a.lp"],
+    }
 
 
 @pytest.mark.parametrize(
@@ -138,7 +185,7 @@ def test_every_released_name_argument_default_and_flag_stays(path):
 )
 def test_a_change_that_would_break_a_caller_is_noticed(changed, expected):
     released = {"f": ["0: x", "1: y = 0", "n_jobs = 1"]}
-    assert list(breaks("interface-7fea0e5", released, {"f": parameters(changed)})) == expected
+    assert list(breaks(released, {"f": parameters(changed)})) == expected
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("v*.json")), ids=lambda path: path.stem)
@@ -152,3 +199,13 @@ def test_a_saved_classifier_opens_and_decides_as_it_did(path):
             assert found == pytest.approx(case["probabilities"], abs=1e-9)
     assert [list(map(repr, pair)) for pair in clf.influences] == cases[0]["influences"]
     assert repr(dict(clf.domains)) == cases[0]["domains"]
+
+
+def as_json(held):
+    """A line for each name."""
+    lines = (f" {json.dumps(name)}: {json.dumps(parts)}" for name, parts in held.items())
+    return "{\n" + ",\n".join(lines) + "\n}"
+
+
+if __name__ == "__main__":
+    print(as_json(documented(interface(), code_in_the_manual())))
