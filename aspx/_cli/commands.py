@@ -5,6 +5,7 @@ import functools
 import itertools
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,6 @@ from aspx._cli.options import (
     names_option,
     pending_option,
     reading_options,
-    together,
     within_option,
 )
 from aspx._cli.output import print_answer, print_facts, print_json, print_result, print_rows
@@ -85,11 +85,11 @@ def query(
         raise aspx.AspxError("--every-row takes no --row or --set; leave them out, or it")
     parts = [given if given.rstrip().endswith(".") else Path(given) for given in programs]
     definition = aspx.Definition(parts, minimal=minimal, maximal=maximal, consequences=consequences)
-    values = dict(split_pair("--constants", pair, ()) for pair in constants)
+    constant_values = dict(split_pair("--constants", pair, ()) for pair in constants)
     inputs = _inputs(options)
     why = aspx.Explainer(inputs.classifier, inputs.target, encodings=encodings)
     given: dict[str, Any] = {
-        "constants": values,
+        "constants": constant_values,
         "within": within,
         "pending": inputs.observations(pending) or None,
         "among": among and inputs.rows(among),
@@ -140,7 +140,8 @@ def clingo(arguments: tuple[str, ...], within: int | None, **options: Any) -> No
         raise aspx.AspxError(
             "clingo would send control characters in labels to the terminal; send it to a file"
         )
-    raise SystemExit(clingo_on(*locate(why, inputs.instance()), arguments, within))
+    explanandum, case = locate(why, inputs.instance())
+    raise SystemExit(clingo_on(explanandum, case, arguments, within))
 
 
 @click.command()
@@ -178,21 +179,17 @@ def audit(
     """Explain a whole data set, and report on it."""
     from aspx._audit import report
     from aspx._cli.inputs import AuditInputs
-    from aspx._read.files import as_path
     from aspx._show import files
 
     formats = {path: files.file_format(path, report.FORMATS) for path in out}
-    for path, source in itertools.product(out, filter(None, (options["model"], options["data"]))):
-        with contextlib.suppress(OSError):  # one of the two is no file
-            if as_path(path).samefile(as_path(source)):
-                raise aspx.AspxError(f"{path} is an input; name another file with --out")
+    _refuse_to_overwrite(out, sources=[options["model"], options["data"]])
     inputs = AuditInputs(id_column, **options)
-    guarded = inputs.observations(protected)
+    protected_observations = inputs.observations(protected)
     result = aspx.audit(
         inputs.classifier,
         inputs.named_cases(),
         target=inputs.target,
-        protected=guarded,
+        protected=protected_observations,
         sample=sample,
         limit=limit,
         n_jobs=jobs,
@@ -203,6 +200,15 @@ def audit(
     )
     files.write_all([(path, report.render(result, kind)) for path, kind in formats.items()])
     print_result(result)
+
+
+def _refuse_to_overwrite(outputs: Iterable[str], sources: Iterable[str | None]) -> None:
+    from aspx._read.files import as_path
+
+    for path, source in itertools.product(outputs, filter(None, sources)):
+        with contextlib.suppress(OSError):  # one of the two is no file
+            if as_path(path).samefile(as_path(source)):
+                raise aspx.AspxError(f"{path} is an input; name another file with --out")
 
 
 @click.command()
@@ -289,29 +295,42 @@ def predict(variable: str | None, unknown: str, as_json: bool, **options: Any) -
     import pandas as pd
 
     from aspx._model.classifier import model_of
+
+    inputs = _inputs(options)
+    clf = inputs.classifier
+    instance = inputs.instance()
+    if instance is None:
+        cases = inputs.cases
+    else:
+        cases = pd.DataFrame([instance], index=[options["row"] or 0])
+    target = aspx.Explainer(clf, inputs.target).target
+    decisions = clf.predict(cases, unknown=unknown)[target]
+    if variable is not None or model_of(clf).has_probabilities:
+        probabilities = clf.predict_proba(cases, target if variable is None else variable, unknown=unknown)
+    else:
+        probabilities = pd.DataFrame(index=cases.index)
+    rows = zip(cases.index.tolist(), list(decisions), probabilities.to_numpy().tolist(), strict=True)
+    _print_predictions(rows, probabilities.columns.tolist(), as_json)
+
+
+def _print_predictions(
+    rows: Iterable[tuple[Any, Any, list[float]]], labels: list[Any], as_json: bool
+) -> None:
+    """Print each row's name, its decision, and its probability of each of the labels."""
     from aspx._show.files import csv_text
     from aspx._wording import shown
 
-    inputs = _inputs(options)
-    clf, instance = inputs.classifier, inputs.instance()
-    cases = inputs.cases if instance is None else pd.DataFrame([instance], [options["row"] or 0])
-    target = aspx.Explainer(clf, inputs.target).target
-    decisions, chances = clf.predict(cases, unknown=unknown)[target], pd.DataFrame(index=cases.index)
-    if variable is not None or model_of(clf).has_probabilities:
-        chances = clf.predict_proba(cases, target if variable is None else variable, unknown=unknown)
-    rows = list(zip(cases.index.tolist(), list(decisions), chances.to_numpy().tolist(), strict=True))
-    labels = chances.columns.tolist()
     if as_json:
-        print_json(
-            [
-                {"row": row, "prediction": value, "probabilities": dict(zip(labels, figures, strict=True))}
-                for row, value, figures in rows
-            ]
-        )
+        records = []
+        for row, decision, probabilities in rows:
+            by_label = dict(zip(labels, probabilities, strict=True))
+            records.append({"row": row, "prediction": decision, "probabilities": by_label})
+        print_json(records)
     else:
-        header = ["row", "prediction", *(f"P({shown(label)})" for label in labels)]
-        body = ([row, shown(value), *(f"{p:.6g}" for p in figures)] for row, value, figures in rows)
-        click.echo(csv_text([header, *body]).encode(), nl=False)
+        table = [["row", "prediction", *(f"P({shown(label)})" for label in labels)]]
+        for row, decision, probabilities in rows:
+            table.append([row, shown(decision), *(f"{p:.6g}" for p in probabilities)])
+        click.echo(csv_text(table).encode(), nl=False)
 
 
 @click.command()
@@ -329,14 +348,16 @@ def rare_pairs(ratio: float, out: str | None, **options: Any) -> None:
     inputs = _inputs(options)
     pairs = aspx.rare_pairs(inputs.classifier, inputs.cases, ratio=ratio)
     if out is not None:
-        write(
-            out, "[" + ",".join(f"\n  {json.dumps(x, ensure_ascii=False)}" for x in as_data(pairs)) + "\n]\n"
-        )
+        lines = (f"\n  {json.dumps(pair, ensure_ascii=False)}" for pair in as_data(pairs))
+        write(out, "[" + ",".join(lines) + "\n]\n")
     click.echo("\n  ".join([counted(len(pairs), "rare pair"), *map(settings, pairs)]))
 
 
 @click.command()
-@together(*map(click.argument, ("old", "new", "data")), reading_options)
+@click.argument("old")
+@click.argument("new")
+@click.argument("data")
+@reading_options
 @click.option("--target", metavar="NAME", help="For a network file, the variable to decide.")
 @click.option(
     "--limit", type=click.IntRange(1), default=10, show_default=True, help="The most reasons to list."
@@ -349,7 +370,8 @@ def compare(old: str, new: str, limit: int, timeout: float, **options: Any) -> N
     from aspx._explain import from_data
     from aspx._show.text import comparison
 
-    first, second = (_inputs(options | {"model": model}) for model in (old, new))
+    first = _inputs(options | {"model": old})
+    second = _inputs(options | {"model": new})
     found = from_data.compare(first.classifier, second.classifier, first.cases, timeout)
     click.echo("\n".join(comparison(found, limit)))
 

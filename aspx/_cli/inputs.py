@@ -38,7 +38,10 @@ _VALUE = re.compile(r'(?:"[^"]*"|[(\[][^()\[\]]*[)\]]|[^,])+')
 
 
 class Inputs:
-    """MODEL is `example:NAME`, a booster's file, a network file, a saved classifier, or else a data file."""
+    """What a command works on: a classifier, its cases and an instance. Each is read on first use.
+
+    MODEL is `example:NAME`, a booster's file, a network file, a saved classifier, or else a data file.
+    """
 
     def __init__(self, model: str, **options: Any) -> None:
         self._model = model
@@ -69,55 +72,71 @@ class Inputs:
         return classifier
 
     def _unrestricted(self) -> Classifier:
-        if self._is_data or self._is_network:
-            return self._fitted() if self.network is None else self._of_network(self.network)
+        """Make the classifier as it is before --exclusions."""
+        if self.network is not None:
+            return self._of_network(self.network)
+        if self._is_data:
+            return self._fitted()
+
+        # The others come ready made, so --missing and --threshold are applied afterwards.
         if self._example is not None:
             classifier = _example(self._example.replace("-", "_"))
+        elif self._library is not None:
+            classifier = self._of_booster()
         else:
-            classifier = load(self._model) if self._library is None else self._of_booster()
+            classifier = load(self._model)
         if "missing" in self._options:
             partial = self._options["missing"] == "unobserved"
             classifier = Classifier(dataclasses.replace(probable(model_of(classifier)), partial=partial))
-        return (
-            classifier if (threshold := self._threshold()) is None else classifier.with_threshold(*threshold)
-        )
+        threshold = self._threshold()
+        return classifier if threshold is None else classifier.with_threshold(*threshold)
 
     @property
     def target(self) -> Label | None:
+        """The variable that --target names, if it is given."""
         given = self._options.get("target")
         return given and _match("target", given, self.classifier.domains)
 
     @cached_property
     def cases(self) -> pd.DataFrame:
-        if self._is_data and "data" not in self._options:
-            return self._training
-        if "data" in self._options and self._library is not None:
-            return self._booster_cases
+        """The rows of --data, or else a data file's own rows or a small example's evaluations."""
         if "data" in self._options:
+            if self._library is not None:
+                return self._booster_cases
             return self.rows(self._options["data"], has_ignored=not self._is_data)
-        if self._example is None or model_of(self.classifier).inputs > MAX_EVALUATIONS:
-            kind = "saved classifier" if self._example is None else "wide example"
-            kind = "network file" if self._is_network else kind
-            raise AspxError(f"a {kind} has no rows; name a file of cases with --data")
-        return self.classifier.table()
+        if self._is_data:
+            return self._training
+
+        if self._is_network:
+            kind = "network file"
+        elif self._example is None:
+            kind = "saved classifier"
+        elif model_of(self.classifier).inputs > MAX_EVALUATIONS:
+            kind = "wide example"
+        else:
+            return self.classifier.table()
+        raise AspxError(f"a {kind} has no rows; name a file of cases with --data")
 
     def rows(self, path: str, *, has_ignored: bool = False) -> pd.DataFrame:
         """Read a file of cases. If it `has_ignored`, each name in --ignore must be one of its columns."""
         known = self._variables
+        # In these columns, a word such as NA is a label and no blank.
         worded = [name for name, labels in known.items() if any(map(is_missing_number, labels))]
         frame = self._read(path, has_ignored=has_ignored, worded=worded)
         return frame.rename(columns=lambda name: _near(name, known) if name not in known else name)
 
     def observations(self, names: Collection[str]) -> list[Label]:
-        for name in set(names) & set(self.classifier.classifications) if self._is_network else ():
-            if name != self.target:
-                raise AspxError(
-                    f"{name!r} is inferred, and no observation; add it to --observations, or give all"
-                )
+        """Find the observations that these names stand for."""
+        if self._is_network:
+            for name in set(names) & set(self.classifier.classifications):
+                if name != self.target:
+                    raise AspxError(
+                        f"{name!r} is inferred, and no observation; add it to --observations, or give all"
+                    )
         return [_match("observation", name, self.classifier.observations) for name in names]
 
     def by_observation(self, option: str, pairs: Iterable[str]) -> dict[Label, Any]:
-        """What --costs, --directions or --between says of each observation."""
+        """Read what --costs, --directions or --between says of each observation."""
         found: dict[Label, Any] = {}
         for pair in pairs:
             given, text = split_pair(as_flag(option), pair, self.classifier.observations)
@@ -126,14 +145,16 @@ class Inputs:
                 found[name] = _with_cost(found.get(name), text)
             elif option == "between":
                 found[name] = [end.strip() or None for end in text.split(",")]
+            elif text in ("up", "down"):
+                found[name] = text
             else:
-                values = [value.strip().strip('"') for value in _VALUE.findall(text)]
-                found[name] = text if text in ("up", "down") else values
+                found[name] = [value.strip().strip('"') for value in _VALUE.findall(text)]
         return found
 
     def instance(self) -> dict[Label, Label] | None:
-        """The chosen row, with each --set applied to it."""
-        row, settings = self._options.get("row"), self._settings
+        """Take the row that --row names, and apply each --set to it. With neither, there is no instance."""
+        row = self._options.get("row")
+        settings = self._settings
         if row is None and not settings:
             return None
         instance = {}
@@ -142,9 +163,15 @@ class Inputs:
                 raise AspxError(f"there is no row {row}; give one from 0 to {len(self.cases) - 1}")
             instance = self.cases.iloc[[row]].to_dict("records")[0]
         for name, text in settings.items():
-            labels = self.classifier.domains.get(variable := _near(name, self.classifier.domains), ())
+            domains = self.classifier.domains
+            variable = _near(name, domains)
+            labels = domains.get(variable, ())
             likelihood = None if text in map(str, labels) else _likelihood(text, labels)
-            instance[variable if likelihood else self.observations([name])[0]] = likelihood or text
+            if likelihood:  # an uncertain finding may be of any variable
+                instance[variable] = likelihood
+            else:
+                (observation,) = self.observations([name])
+                instance[observation] = text
         return instance
 
     @property
@@ -156,6 +183,7 @@ class Inputs:
 
     @cached_property
     def _settings(self) -> dict[str, str]:
+        """The text that --set gives for each name."""
         settings: dict[str, str] = {}
         for given in self._options.get("settings", ()):
             name, value = split_pair("--set", given, self._variables)
@@ -165,6 +193,7 @@ class Inputs:
 
     @cached_property
     def _training(self) -> pd.DataFrame:
+        """The rows of a MODEL that is a data file."""
         return self._read(self._model)
 
     def _open(self, path: str) -> DataFile:
@@ -181,6 +210,7 @@ class Inputs:
         return file.frame(ignored, worded)
 
     def _fitted(self) -> Classifier:
+        """Fit a classifier to a MODEL that is a data file."""
         frame = self._training
         if "target" not in self._options:
             raise AspxError(f"name the column to predict with --target, one of {listing(list(frame))}")
@@ -209,6 +239,7 @@ class Inputs:
 
     @cached_property
     def _booster_cases(self) -> pd.DataFrame:
+        """The rows of --data, with their columns matched to the booster's."""
         from aspx._build.text_rows import matched_to_booster
 
         frame = self._read(self._options["data"])
@@ -216,27 +247,12 @@ class Inputs:
         return matched_to_booster(self._booster, frame, target)
 
     def _of_network(self, network: Network) -> Classifier:
+        """Make the classifier that decides --target in this network."""
         variables = network.domains
         if "target" not in self._options:
             raise AspxError(f"name the variable to explain with --target, one of {listing(variables)}")
         target = _match("target", self._options["target"], variables)
-        named = self._options.get("observations", [])
-        if named == ["all"] and "all" not in variables:
-            named = [name for name in variables if name != target]
-        observed = [_match("variable", name, variables) for name in named]
-        if not observed:
-            columns = list(self.cases) if "data" in self._options else []
-            if not columns:
-                self._refuse(["ignore"], "a data file, or with --data")
-            ignored = [_near(name, variables) for name in self._options.get("ignore", ())]
-            observed = [name for name in columns if name in variables and name != target]
-            if columns and not observed:
-                raise AspxError(
-                    f"no column of the data is an observation; name them as in {listing(variables)}"
-                )
-            observed += [_match("variable", name, variables) for name in self._settings]
-            if self._options.get("missing") == "unobserved":  # the leaves may yet come in
-                observed += [name for name in network.leaves() if name not in (target, *ignored)]
+        observed = self._named_observations(network, target) or self._implied_observations(network, target)
         return from_network(
             network,
             target=target,
@@ -245,35 +261,62 @@ class Inputs:
             **self._given(["missing"]),
         )
 
+    def _named_observations(self, network: Network, target: Label) -> list[Label]:
+        """List the variables that --observations names."""
+        variables = network.domains
+        named = self._options.get("observations", [])
+        if named == ["all"] and "all" not in variables:
+            named = [name for name in variables if name != target]
+        return [_match("variable", name, variables) for name in named]
+
+    def _implied_observations(self, network: Network, target: Label) -> list[Label]:
+        """List the variables that --data and --set give, and with `--missing unobserved` the leaves too."""
+        variables = network.domains
+        columns = list(self.cases) if "data" in self._options else []
+        if not columns:
+            self._refuse(["ignore"], "a data file, or with --data")
+        ignored = [_near(name, variables) for name in self._options.get("ignore", ())]
+        observed = [name for name in columns if name in variables and name != target]
+        if columns and not observed:
+            raise AspxError(f"no column of the data is an observation; name them as in {listing(variables)}")
+        observed += [_match("variable", name, variables) for name in self._settings]
+        if self._options.get("missing") == "unobserved":  # the leaves may yet come in
+            observed += [name for name in network.leaves() if name not in (target, *ignored)]
+        return observed
+
     def _bins(self, frame: pd.DataFrame, target: Label) -> dict[Label, Any]:
-        general: dict[Label, Any] = {}
-        special: dict[Label, Any] = {}
+        """Read --bins. What it says of one column overrides its count for all."""
+        for_all: dict[Label, Any] = {}
+        by_name: dict[Label, Any] = {}
         for given in self._options.get("bins", ()):
-            name, _, wanted = given.rpartition("=")
+            name, _, text = given.rpartition("=")
+            has_edges = bool(name) and "," in text
             try:
-                parsed = (
-                    [float(edge) for edge in wanted.split(",")] if "," in wanted and name else int(wanted)
-                )
+                bins = [float(edge) for edge in text.split(",")] if has_edges else int(text)
             except ValueError:
                 raise AspxError(f"--bins takes N, NAME=N or NAME=EDGE,EDGE,..., not {given!r}") from None
             if name:
-                special[_match("column", name, frame)] = parsed
+                by_name[_match("column", name, frame)] = bins
             else:
-                general = needs_bins(frame, target, parsed)
-        return general | special
+                for_all = needs_bins(frame, target, bins)
+        return for_all | by_name
 
     def _threshold(self) -> tuple[str, float] | None:
+        """Read --threshold, as a value and its probability."""
         if "threshold" not in self._options:
             return None
         value, _, level = self._options["threshold"].rpartition("=")
-        if not value or (probability := number(level)) is None:
+        probability = number(level)
+        if not value or probability is None:
             raise AspxError(f"--threshold takes VALUE=PROBABILITY, not {self._options['threshold']!r}")
         return value, probability
 
     def _given(self, keys: Iterable[str]) -> dict[str, Any]:
+        """Pick those of these options that were given."""
         return {key: self._options[key] for key in keys if key in self._options}
 
     def _refuse(self, keys: Iterable[str], kind: str) -> None:
+        """Raise if any of these options was given, since they need another kind of MODEL."""
         for key in self._given(keys):
             raise AspxError(f"{as_flag(key)} applies only when MODEL is {kind}; leave it out")
 
@@ -304,19 +347,27 @@ def _example(name: str) -> Classifier:
 
 def split_pair(flag: str, given: str, names: Collection[Label]) -> tuple[str, str]:
     """Split NAME=VALUE after a known name, since either side may hold an equals sign, as `x<=5` does."""
-    pairs = [(given[:at].strip(), given[at + 1 :].strip()) for at, sign in enumerate(given) if sign == "="]
-    if not pairs:
+    signs = [at for at, character in enumerate(given) if character == "="]
+    if not signs:
         raise AspxError(f"{flag} takes NAME=VALUE, not {given!r}")
-    return next((pair for pair in reversed(pairs) if _near(pair[0], names) in names), pairs[0])
+    splits = [(given[:at].strip(), given[at + 1 :].strip()) for at in signs]
+    for name, value in reversed(splits):  # the longest name first
+        if _near(name, names) in names:
+            return name, value
+    return splits[0]
 
 
 def _likelihood(text: str, labels: Iterable[Label]) -> Likelihood | None:
-    """From VALUE:WEIGHT,VALUE:WEIGHT, or from two or more of the labels, which then weigh the same."""
+    """Read an uncertain finding, or give None if the text is not one.
+
+    It is VALUE:WEIGHT,VALUE:WEIGHT, or two or more of the labels, which then weigh the same.
+    """
     values = [value.strip() for value in _VALUE.findall(text)]
     if len(values) > 1 and set(values) <= set(map(str, labels)):
         return Likelihood(dict.fromkeys(values, 1))
     pairs = [value.rpartition(":") for value in values]
-    if twice := repeated(value for value, _, _ in pairs if value):
+    twice = repeated(value for value, _, _ in pairs if value)
+    if twice:
         raise AspxError(f"--set gives {twice[0]!r} two weights; keep one")
     with contextlib.suppress(ValueError):
         if pairs and all(value for value, _, _ in pairs):
@@ -325,7 +376,7 @@ def _likelihood(text: str, labels: Iterable[Label]) -> Likelihood | None:
 
 
 def _with_cost(earlier: Any, text: str) -> Any:
-    """An observation's cost, or its costs by transition, after one more COST or OLD->NEW:COST."""
+    """Add one more COST or OLD->NEW:COST to what --costs has said of an observation."""
     transition, _, figure = text.rpartition(":")
     old, arrow, new = transition.partition("->")
     with contextlib.suppress(ValueError, ZeroDivisionError):
@@ -338,44 +389,56 @@ def _with_cost(earlier: Any, text: str) -> Any:
 
 
 def _near(name: Label, names: Iterable[Label]) -> Label:
-    """The one name that this is but for case, or else itself."""
+    """Find the one name that differs from this at most in case. Failing that, give this one back."""
     alike = [other for other in names if str(other).casefold() == str(name).casefold()]
     return alike[0] if len(alike) == 1 else name
 
 
 def _match(kind: str, name: str, names: Iterable[Any]) -> Label:
+    """Find the name as `_near` does, or raise an error that lists the names."""
     names = list(names)
-    if _near(name, names) not in names:
+    found = _near(name, names)
+    if found not in names:
         raise unknown(kind, name, names)
-    return _near(name, names)
+    return found
 
 
 class AuditInputs(Inputs):
+    """An audit's inputs. A column may name the rows, and the options are recorded for the report."""
+
     def __init__(self, id_column: str | None, model: str, **options: Any) -> None:
-        self._id, self._columns = id_column, list[Any]()
+        self._id = id_column
+        self._columns: list[Any] = []  # of the file that was opened last
         if self._is_id(options["target"]):
             raise AspxError("--id and --target name the same column; name another with --id")
         given: dict[str, Any] = {"model": model} | options | {"id": id_column}
         # A report is passed around, so it names files without their folders.
-        given |= {key: Path(given[key]).name for key in ("model", "data") if given[key]}
-        self._shown = {
-            key: [str(each) for each in (value if isinstance(value, list | tuple) else [value])]
-            for key, value in given.items()
-            if value not in (None, (), [])
-        }
+        for key in ("model", "data"):
+            if given[key]:
+                given[key] = Path(given[key]).name
+        self._shown: dict[str, list[str]] = {}
+        for key, value in given.items():
+            if value not in (None, (), []):
+                values = value if isinstance(value, list | tuple) else [value]
+                self._shown[key] = [str(each) for each in values]
         ignored = [name for name in options["ignore"] if not self._is_id(name)]
         super().__init__(model, **options | {"ignore": ignored})
 
     @property
     def description(self) -> str:
         """The model and the options that were given, as a command would give them."""
-        given = [(as_flag(key), value) for key, values in self._shown.items() for value in values]
-        return f"Model: {shlex.join([part for pair in given for part in pair][1:])}"
+        words = []
+        for key, values in self._shown.items():
+            for value in values:
+                words += [value] if key == "model" else [as_flag(key), value]
+        return f"Model: {shlex.join(words)}"
 
     def settings(self) -> dict[str, str]:
+        """List the options that were given, under the headings that the report shows."""
         return {key.replace("_", " ").capitalize(): ", ".join(values) for key, values in self._shown.items()}
 
     def named_cases(self) -> pd.DataFrame:
+        """Give the cases, indexed by the column that --id names, if it is given."""
         if self._id is not None and not self._is_id(self.cases.index.name):
             if not self._columns:
                 raise AspxError("--id names a column of a file; give one with --data, or leave --id out")
@@ -389,8 +452,11 @@ class AuditInputs(Inputs):
 
     def _read(self, path: str, *, has_ignored: bool = True, worded: Collection[Label] = ()) -> pd.DataFrame:
         frame = super()._read(path, has_ignored=has_ignored, worded=worded)
-        named = self._id if self._id in frame else next(filter(self._is_id, frame), None)
-        return frame if named is None else frame.set_index(named)
+        if self._id in frame:
+            id_column: Label = self._id
+        else:
+            id_column = next(filter(self._is_id, frame), None)
+        return frame if id_column is None else frame.set_index(id_column)
 
     def _is_id(self, name: Any) -> bool:
         return None not in (name, self._id) and str(name).casefold() == str(self._id).casefold()

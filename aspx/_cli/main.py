@@ -22,25 +22,35 @@ from aspx._wording import as_flag
 
 # The shell's status for a command that Ctrl-C ended.
 _INTERRUPTED = 130
-# A user's own text, which is left alone; an argument with its flag; or an argument alone.
+# What `with_flags` looks for in a message.
 _MENTION = re.compile(
-    r"""((?<!\w)(?:'[^']*'|"[^"]*"))|\b\w+=\S* \((--[^)]*)\)|\b([a-z_]+)(?:=(?=[\s,;]|$)|(?= must be ))"""
+    r"""
+      (?P<quoted> (?<!\w) (?: '[^']*' | "[^"]*" ) )                       # a user's own text
+    | \b \w+ = \S* [ ] \( (?P<flag> --[^)]* ) \)                          # within= (--within)
+    | \b (?P<argument> [a-z_]+ ) (?: =(?=[\s,;]|$) | (?=[ ]must[ ]be[ ]) )  # sheet=, or limit must be
+    """,
+    re.VERBOSE,
 )
 
 
 def with_flags(message: str) -> str:
-    """The message with flags in the place of Python's arguments."""
+    """Put flags in the place of Python's arguments in a message. Quoted text is left alone."""
     options = (option for command in commands.ALL for option in command.params)
     flags = {flag for option in options for flag in option.opts}
 
     def spell(found: re.Match[str]) -> str:
-        flag = as_flag(found[3] or "")
-        return found[1] or found[2] or (flag if flag in flags else found[0])
+        if found["flag"]:
+            return found["flag"]
+        if found["argument"] and as_flag(found["argument"]) in flags:
+            return as_flag(found["argument"])
+        return found[0]
 
     return _MENTION.sub(spell, message)
 
 
 class _Group(click.Group):
+    """A group of commands whose errors and warnings are plain lines, and never tracebacks."""
+
     def invoke(self, context: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # as clingo and JSON expect
@@ -48,6 +58,7 @@ class _Group(click.Group):
         said: set[str] = set()
 
         def say(message: Warning | str, *where: Any) -> None:
+            """Print a warning, unless it has been printed already."""
             if str(message) not in said:
                 said.add(str(message))
                 click.echo(f"Warning: {with_flags(str(message))}", err=True)
@@ -55,7 +66,7 @@ class _Group(click.Group):
         with warnings.catch_warnings():
             warnings.simplefilter("always", AspxWarning)
             warnings.showwarning = say  # type: ignore[assignment]
-            guard = GUARD.set(watched)
+            guard = GUARD.set(_ending_the_process)
             try:
                 return super().invoke(context)
             except AspxError as error:
@@ -81,17 +92,18 @@ def main() -> None:
 
 
 @contextmanager
-def watched() -> Iterator[None]:
+def _ending_the_process() -> Iterator[None]:
+    """Let the timeout and Ctrl-C end the whole process in this block, since grounding cannot be stopped."""
     with ExitStack() as stack:
-        if (seconds := seconds_left()) < threading.TIMEOUT_MAX:
+        seconds = seconds_left()
+        if seconds < threading.TIMEOUT_MAX:
             timer = threading.Timer(max(seconds, 0) + GRACE_SECONDS, _give_up)
             timer.start()
             stack.callback(timer.cancel)
-        if (
-            threading.current_thread() is threading.main_thread()
-            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        ):
-            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_DFL))
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            previous_handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+            stack.callback(signal.signal, signal.SIGINT, previous_handler)
         yield
 
 

@@ -1,4 +1,4 @@
-"""Prints results."""
+"""Prints results as text, JSON or facts."""
 
 import contextlib
 import sys
@@ -12,16 +12,19 @@ from aspx._wording import Style, shown
 
 
 def print_result(result: Any, *, everything: bool = False) -> None:
-    """click drops the colours when the output is not a terminal."""
+    """Print a result as text. click drops the colours when the output is not a terminal."""
     from aspx._show.text import text
 
     def paint(kind: str) -> str:
-        return click.style(kind, fg="red", bold=True) if kind == "critical" else click.style(kind, fg="blue")
+        if kind == "critical":
+            return click.style(kind, fg="red", bold=True)
+        return click.style(kind, fg="blue")
 
     click.echo(text(result, Style(None if everything else 10, paint)))
 
 
 def print_results(results: Iterable[Any], everything: bool) -> None:
+    """Print results as text, with a blank line between them."""
     for at, result in enumerate(results):
         if at:
             click.echo()
@@ -29,7 +32,7 @@ def print_results(results: Iterable[Any], everything: bool) -> None:
 
 
 def print_answer(work: Callable[[], Any], show: Callable[[Any], None]) -> None:
-    """After Ctrl-C too, what was found is shown."""
+    """Do the work and show its result. After Ctrl-C, show what was found, and raise again."""
     try:
         result = work()
     except Interrupted as stop:
@@ -41,23 +44,34 @@ def print_answer(work: Callable[[], Any], show: Callable[[Any], None]) -> None:
 
 
 def print_rows(frame: Any, as_json: bool, everything: bool) -> None:
-    """A row that cannot be explained has its message in its place, and makes the command fail at the end."""
-    records = [{"row": row} | record for row, record in enumerate(frame.to_dict("records"))]
+    """Print each row's results. A bad row has its message instead, and makes the command fail at the end."""
     kinds = frame.columns.drop(["prediction", "error"])
-    records = [record for record in records if record["error"] or any(record[k] is not None for k in kinds)]
+    records = []
+    for row, record in enumerate(frame.to_dict("records")):
+        # A row with neither is one that Ctrl-C has left out.
+        if record["error"] or any(record[kind] is not None for kind in kinds):
+            records.append({"row": row} | record)
+
     if as_json:
         print_json(records)
-    for record in () if as_json else records:
-        if record["row"]:
-            click.echo()
-        click.secho(f"Row {record['row']}", bold=True)
-        print_results((record[kind] for kind in kinds if record[kind] is not None), everything)
-        if record["error"]:
-            click.echo(record["error"])
-    if errors := [record["error"] for record in records if record["error"]]:
+    else:
+        for record in records:
+            _print_row(record, kinds, everything)
+
+    errors = [record["error"] for record in records if record["error"]]
+    if errors:
         raise AspxError(
             f"{len(errors):,} of {len(records):,} rows were not explained; the first is {errors[0]}"
         )
+
+
+def _print_row(record: dict[str, Any], kinds: Iterable[str], everything: bool) -> None:
+    if record["row"] > 0:
+        click.echo()
+    click.secho(f"Row {record['row']}", bold=True)
+    print_results((record[kind] for kind in kinds if record[kind] is not None), everything)
+    if record["error"]:
+        click.echo(record["error"])
 
 
 def print_json(data: Any) -> None:
@@ -68,8 +82,10 @@ def print_json(data: Any) -> None:
 
 
 def print_facts(text: str) -> None:
-    """ASP has no escape for a control character, so only a terminal gets them spelt out."""
-    spelt = "\n".join(line and shown(line) for line in text.split("\n")) if sys.stdout.isatty() else text
+    """Print ASP text. That has no escape for a control character, so only a terminal gets them spelt out."""
+    spelt = text
+    if sys.stdout.isatty():
+        spelt = "\n".join(shown(line) if line else "" for line in text.split("\n"))
     if spelt != text:
         warn("control characters in labels are spelt out here; send the facts to a file to keep them")
     click.echo(spelt, nl=False, color=True)  # color=True leaves labels exactly as they are

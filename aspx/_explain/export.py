@@ -19,45 +19,56 @@ from aspx._kinds.pros_and_cons import ProsAndConsQuestion
 from aspx._kinds.query import probability_facts
 from aspx._wording import COMPLETE_INPUTS, counted
 
+# Groups of facts, each under the comment that is printed above it.
+Sections = dict[str, str]
+
 
 def export(explanandum: Explanandum, case: Case | None, changes: int | None = None) -> str:
+    """Write the classifier and any instance as commented facts.
+
+    With `changes`, the table has only the evaluations within that many. Otherwise it is whole if it fits. If
+    it does not, a backend's own facts stand for the classifier, beside an excerpt of the table.
+    """
     if changes is not None:
-        view = explanandum.layered
-        rows = {
-            f"The evaluations within {counted(changes, 'change')}.": nearby_facts(
-                view, _needed(case).point, changes
-            )
-        }
-        return commented(basics(view, case) | rows)
-    facts, parts = explanandum.facts, basics(explanandum, case)
+        layered = explanandum.layered
+        comment = f"The evaluations within {counted(changes, 'change')}."
+        rows = nearby_facts(layered, _needed(case).point, changes)
+        return _commented(_basics(layered, case) | {comment: rows})
+
+    facts = explanandum.facts
+    sections = _basics(explanandum, case)
     if facts.table_fits():
-        parts["Every evaluation."] = facts.table()
-    elif (plain := plain_facts(facts, explanandum.library)) is None:
+        sections["Every evaluation."] = facts.table()
+        return _commented(sections)
+
+    plain = plain_facts(facts, explanandum.library)
+    if plain is None:
         raise AspxError(
             f"plain facts cannot hold this classifier, which has {spell_count(facts.size)} evaluations; "
             "run clingo with it loaded, as `aspx clingo MODEL ... -- FILE.lp`, or use query"
         )
-    else:
-        parts[f"The whole classifier, for forces/{plain[0]}.lp."] = plain[1]
-        parts |= excerpt(explanandum, case)
-    return commented(parts)
+    backend, backend_facts = plain
+    sections[f"The whole classifier, for forces/{backend}.lp."] = backend_facts
+    return _commented(sections | _excerpt(explanandum, case))
 
 
-def basics(explanandum: Explanandum, case: Case | None) -> dict[str, str]:
+def _basics(explanandum: Explanandum, case: Case | None) -> Sections:
+    """Write the facts that every export has: the variables, the influences and any instance."""
     facts = explanandum.facts
-    parts = {"Variables and influences.": facts.variables + facts.positions() + facts.influences}
+    sections = {"Variables and influences.": facts.variables + facts.positions() + facts.influences}
     if not non_binary(explanandum):
-        parts['The "+" values, for minimum cardinality.'] = positive_facts(explanandum)
+        sections['The "+" values, for minimum cardinality.'] = positive_facts(explanandum)
     if case is not None:
-        parts["The instance."] = facts.current(explanandum.evaluation(case))
-        parts["The instance."] += lines(
+        current = facts.current(explanandum.evaluation(case))
+        unobserved = lines(
             f"unobserved({explanandum.whole.facts.terms.names[o]})" for o in explanandum.unobserved
         )
-    return parts
+        sections["The instance."] = current + unobserved
+    return sections
 
 
-def excerpt(explanandum: Explanandum, case: Case | None) -> dict[str, str]:
-    """In the place of a table that is too long, the rows that the instance's counterfactual needs."""
+def _excerpt(explanandum: Explanandum, case: Case | None) -> Sections:
+    """Write the rows that the instance's counterfactual needs, in the place of a table that is too long."""
     note = f"holds/3 is NOT the whole table: {spell_count(explanandum.facts.size)} rows are too many."
     warn(f"{note} A program that reads holds/3 for itself should test the fact `excerpt`, or use forces/3")
     if case is None:
@@ -72,64 +83,85 @@ def excerpt(explanandum: Explanandum, case: Case | None) -> dict[str, str]:
         raise AspxError(
             "could not find in time the rows that this counterfactual needs; leave the instance out"
         ) from None
-    return {
-        f"{note}\n% These serve this instance's counterfactual alone.": "excerpt.\n"
-        + explanandum.facts.rows(rows)
-    }
+    comment = f"{note}\n% These serve this instance's counterfactual alone."
+    return {comment: "excerpt.\n" + explanandum.facts.rows(rows)}
 
 
-def commented(parts: dict[str, str]) -> str:
-    return "\n".join(f"% {comment}\n{text}" for comment, text in parts.items())
+def _commented(sections: Sections) -> str:
+    return "\n".join(f"% {comment}\n{text}" for comment, text in sections.items())
 
 
 def clingo_on(
     explanandum: Explanandum, case: Case | None, arguments: Sequence[str], changes: int | None
 ) -> int:
-    """The exit status. As in a query, only what the files mention is worked out."""
+    """Run clingo's own application with the classifier loaded, and give its exit status.
+
+    As in a query, only what the user's files mention is worked out.
+    """
 
     def prepare(mentioned: Collection[Signature]) -> tuple[Source, Facts]:
         if changes is not None:
             return Source(export(explanandum, case, changes)), explanandum.layered.facts
         if ("_pending", 1) in mentioned:
-            view, start, facts = DefeaterQuestion(explanandum).classifier(_needed(case))
-            source = view.backend.forces().near(start.point)
-            return source.plus(commented(basics(view, start)) + facts), view.facts
-        # forces.lp mentions the table itself, so only a program that knows of influences reads it.
-        boxes = not {("forces", 3), ("possible", 1)}.isdisjoint(mentioned)
-        rows = ("holds", 3) in mentioned and (
-            ("influence", 2) in mentioned or ("_inside", 2) not in mentioned
-        )
-        view, parts = explanandum, dict[str, str]()
-        if rows and not explanandum.facts.table_fits():
-            question = CounterfactualQuestion(explanandum)
-            view = explanandum if question.in_layers else explanandum.flat
-            parts = _some_rows(view, question, case)
-        elif rows or (("holds", 3) in mentioned and explanandum.facts.table_fits()):
-            parts["Every evaluation."] = explanandum.facts.table()
-        source = view.backend.forces() if boxes else Source("")
-        source = source if case is None else source.near(case.point)
-        parts["Probabilities."] = probability_facts(explanandum, case, mentioned.__contains__)
-        if ("_shift", 3) in mentioned:
-            sides = ProsAndConsQuestion(explanandum, reading="stochastic", layered=("_shift", 4) in mentioned)
-            view, parts["Pros and cons."] = sides.view, sides.facts(sides.effects(_needed(case)))
-        if case is None and (boxes or rows) and explanandum.model.partial:
-            warn(f"no instance is given. {COMPLETE_INPUTS}")
-        return source.plus(commented(basics(view, case) | parts)), view.facts
+            return _source_for_defeaters(explanandum, _needed(case))
+        return _source_for(mentioned, explanandum, case)
 
     return run_clingo(arguments, prepare)
 
 
+def _source_for_defeaters(explanandum: Explanandum, case: Case) -> tuple[Source, Facts]:
+    """Load the classifier in which the pending results are observations."""
+    view, start, facts = DefeaterQuestion(explanandum).classifier(case)
+    source = view.backend.forces().near(start.point)
+    return source.plus(_commented(_basics(view, start)) + facts), view.facts
+
+
+def _source_for(
+    mentioned: Collection[Signature], explanandum: Explanandum, case: Case | None
+) -> tuple[Source, Facts]:
+    """Load what a program needs, going by the predicates that it mentions."""
+    reads_boxes = ("forces", 3) in mentioned or ("possible", 1) in mentioned
+    mentions_table = ("holds", 3) in mentioned
+    # forces.lp mentions the table itself, so only a program that knows of influences reads it.
+    reads_table = mentions_table and (("influence", 2) in mentioned or ("_inside", 2) not in mentioned)
+
+    view = explanandum
+    sections: Sections = {}
+    if mentions_table and explanandum.facts.table_fits():
+        sections["Every evaluation."] = explanandum.facts.table()
+    elif reads_table:
+        question = CounterfactualQuestion(explanandum)
+        view = explanandum if question.in_layers else explanandum.flat
+        sections = _excerpt_with_warnings(view, question, case)
+
+    source = view.backend.forces() if reads_boxes else Source("")
+    if case is not None:
+        source = source.near(case.point)
+    sections["Probabilities."] = probability_facts(explanandum, case, mentioned.__contains__)
+    if ("_shift", 3) in mentioned:
+        sides = ProsAndConsQuestion(explanandum, reading="stochastic", layered=("_shift", 4) in mentioned)
+        view = sides.view
+        sections["Pros and cons."] = sides.facts(sides.effects(_needed(case)))
+    if case is None and (reads_boxes or reads_table) and explanandum.model.partial:
+        warn(f"no instance is given. {COMPLETE_INPUTS}")
+    return source.plus(_commented(_basics(view, case) | sections)), view.facts
+
+
 def _needed(case: Case | None) -> Case:
+    """Give the case, or raise if there is none."""
     if case is None:
         raise AspxError("this is about an instance; give one, with --row or --set")
     return case
 
 
-def _some_rows(
+def _excerpt_with_warnings(
     explanandum: Explanandum, question: CounterfactualQuestion, case: Case | None
-) -> dict[str, str]:
-    if case is not None and (undecided := question.ask(case).undecided):
-        warn(f"holds/3 has no rows for {len(undecided)} undecided influences; `aspx explain` names them")
+) -> Sections:
+    """Write an excerpt of the table, and warn of the influences and layers that it leaves out."""
+    if case is not None:
+        undecided = question.ask(case).undecided
+        if undecided:
+            warn(f"holds/3 has no rows for {len(undecided)} undecided influences; `aspx explain` names them")
     if not question.in_layers:
         warn("the table is too large, so the facts are of the flat classifier, with the target alone")
-    return excerpt(explanandum, case)
+    return _excerpt(explanandum, case)

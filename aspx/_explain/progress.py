@@ -11,12 +11,17 @@ from aspx._clock import Call, calling, watched
 from aspx._errors import AspxError, Interrupted
 from aspx._wording import counted
 
+# Work that ends sooner than this shows no progress.
 QUIET_SECONDS = 2.0
 _REFRESH_SECONDS = 0.5
 
 
 def attended(answer: Callable[[], Any], has_answers: bool) -> Any:
-    """Ctrl-C outside the solver unwinds the work. Asked again with no time, it gives what a timeout would."""
+    """Call `answer` with a line of progress. On Ctrl-C, raise `Interrupted` with what it has found.
+
+    The solver takes Ctrl-C for the end of its time. Anywhere else Ctrl-C unwinds the work, so `answer` is
+    called again with no time left, and gives what a timeout would.
+    """
     with calling() as call, _progress(call, has_answers):
         try:
             try:
@@ -35,10 +40,13 @@ def attended(answer: Callable[[], Any], has_answers: bool) -> Any:
 
 @contextmanager
 def _progress(call: Call, has_answers: bool) -> Iterator[None]:
+    """Keep a line of progress on the terminal during this block, and then erase it."""
     if not watched():
         yield
         return
-    start, done, stream = time.monotonic(), threading.Event(), sys.stderr
+    start = time.monotonic()
+    done = threading.Event()
+    stream = sys.stderr
 
     def show() -> None:
         line = ""
@@ -49,7 +57,8 @@ def _progress(call: Call, has_answers: bool) -> Iterator[None]:
         if line:
             print(f"\r{' ' * len(line)}\r", end="", file=stream, flush=True)
 
-    (thread := threading.Thread(target=show, daemon=True)).start()
+    thread = threading.Thread(target=show, daemon=True)
+    thread.start()
     try:
         yield
     finally:
