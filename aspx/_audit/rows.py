@@ -25,8 +25,9 @@ from aspx._audit.results import Changes
 from aspx._backends.table import QUICK_TABLE
 from aspx._clock import GRACE_SECONDS, Clock, OutOfTime, seconds_left, within, within_steps
 from aspx._errors import AspxError
+from aspx._explain.asking import KINDS, locate
 from aspx._explain.batch import with_progress
-from aspx._explain.explainer import KINDS, Explainer, locate
+from aspx._explain.explainer import Explainer
 from aspx._infer.plans import TooDense
 from aspx._kinds.counterfactual import CounterfactualQuestion
 from aspx._kinds.explanandum import Case, Explanandum

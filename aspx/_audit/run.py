@@ -27,8 +27,9 @@ from aspx._audit.rows import Rows
 from aspx._audit.smallest import smallest_changes
 from aspx._build.typed_by_rows import typed_by_rows
 from aspx._errors import AspxError, a_type, check_count
+from aspx._explain.asking import locate
 from aspx._explain.batch import check_jobs
-from aspx._explain.explainer import Explainer, locate
+from aspx._explain.explainer import Explainer
 from aspx._kinds.question import checked_limit
 from aspx._lazy import pd
 from aspx._model.classifier import Classifier, model_of

@@ -6,7 +6,6 @@ quick, this module imports nothing heavy until an Explainer is made. The work is
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -34,22 +33,9 @@ if TYPE_CHECKING:
         Walk,
     )
     from aspx._asp.definition import ProgramText
-    from aspx._explain.asking import KINDS as KINDS
-    from aspx._explain.asking import ask as ask
-    from aspx._explain.asking import ask_rows as ask_rows
-    from aspx._explain.asking import locate as locate
-    from aspx._explain.asking import make_requests as make_requests
     from aspx._model.labels import Label
     from aspx._model.schema import Instance
     from aspx._read.files import FilePath
-else:
-
-    def __getattr__(name: str) -> Any:
-        """Load the names that this module offers from `asking`, on first use."""
-        if name in ("KINDS", "ask", "ask_rows", "locate", "make_requests"):
-            return getattr(importlib.import_module("aspx._explain.asking"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 

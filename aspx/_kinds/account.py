@@ -53,13 +53,7 @@ class Account(Explanation):
 
 @dataclass(kw_only=True)
 class AccountQuestion(Question[Account]):
-    """The decision, why it was made and how far to trust it, in plain words. `.save` writes it as a page.
-
-    No part takes over half of the time that is left. `pending` names the tests to choose among.
-
-    >>> list(why.account(x).parts)
-    ['surprise', 'pros_and_cons', 'sensitivity', 'counterfactual', 'contrastive', 'prime_implicants']
-    """
+    """Answers `Explainer.account`, which describes its options."""
 
     pending: Iterable[Label] | None = None
     timeout: float | None = 30.0

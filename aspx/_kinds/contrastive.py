@@ -186,13 +186,7 @@ class Contrastive(Enumeration, Explanation):
 
 @dataclass(kw_only=True)
 class ContrastiveQuestion(ChangingQuestion[Contrastive]):
-    """The minimal sets of observations whose change flips the decision, each with new values that do it.
-
-    `to` names the wanted value, `frozen` observations stay, and `where` has ASP constraints on change/2.
-
-    >>> list(why.contrastive(x, where=':- change("gpa",_).'))
-    [{'first_time': '+', 'exam': '+'}]
-    """
+    """Answers `Explainer.contrastive`, which describes its options."""
 
     smallest: bool = False
 

@@ -38,20 +38,7 @@ _FEW = 10
 
 @dataclass(kw_only=True)
 class CounterfactualQuestion(Question[Counterfactual]):
-    """The critical and potential influences that lead to the target.
-
-    `layered` asks for the paper's graph, or if false for the flat explanation; by default it is the graph
-    wherever the whole of it can be had. `within` gives the graph of the evaluations within that many changes
-    of the instance, at any width, and so does `layered=True` where there are too many to search them all.
-
-    On a network with no table, a flat explanation's influences that `timeout` leaves open are `undecided`.
-    Any other raises then.
-
-    >>> [influence.source for influence in why.counterfactual(x).potential]
-    ['first_time', 'exam']
-    >>> [(influence.source, influence.depth) for influence in why.counterfactual(x, within=2).potential]
-    [('first_time', 2), ('exam', 2)]
-    """
+    """Answers `Explainer.counterfactual`, which describes its options."""
 
     layered: bool | None = None
     within: int | None = None

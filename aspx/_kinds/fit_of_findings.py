@@ -31,11 +31,7 @@ class Surprise(Qualified):
 
 
 class SurpriseQuestion(Question[Surprise]):
-    """The conflict among the findings, and each one's probability given the others. A slip has a low one.
-
-    >>> list(why.surprise(x).probability)[0]
-    'work'
-    """
+    """Answers `Explainer.surprise`, which describes its options."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -89,13 +85,7 @@ class Clashes(Enumeration):
 
 
 class ClashQuestion(EncodedQuestion[Clashes]):
-    """The minimal sets of the instance's findings that cannot occur together. A possible one has none.
-
-    >>> import aspx
-    >>> known = aspx.Explainer(why.classifier.excluding([{"work": "+", "gpa": "-"}]))
-    >>> list(known.clashes(x))
-    [{'work': '+', 'gpa': '-'}]
-    """
+    """Answers `Explainer.clashes`, which describes its options."""
 
     encoding = "clashes"
     impossible = True

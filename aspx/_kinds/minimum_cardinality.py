@@ -88,13 +88,7 @@ class MinimumCardinality(Enumeration, Explanation):
 
 @dataclass(kw_only=True)
 class CardinalityQuestion(EncodedQuestion[MinimumCardinality]):
-    """The evaluations with the same decision and the fewest observations that side with it.
-
-    With `scope="instance"`, only observations that side with it now may. With "class", any may.
-
-    >>> why.minimum_cardinality(x)[0]
-    {'work': '+', 'first_time': '-', 'exam': '+', 'gpa': '-'}
-    """
+    """Answers `Explainer.minimum_cardinality`, which describes its options."""
 
     scope: str = "instance"
 

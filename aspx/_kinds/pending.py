@@ -186,11 +186,7 @@ class SameDecision(Explanation):
 
 
 class SameDecisionQuestion(PendingQuestion[float]):
-    """The probability that the decision stands once the `pending` results, or all unobserved, are in.
-
-    >>> round(why.same_decision({"work": "+"}), 3)
-    0.814
-    """
+    """Answers `Explainer.same_decision`, which describes its options."""
 
     def answer(self, case: Case) -> SameDecision:
         self._pending.check_possible(case)
@@ -277,11 +273,7 @@ class NextTests(Explanation):
 
 
 class NextTestsQuestion(PendingQuestion["pd.DataFrame"]):
-    """For each pending observation alone, its `flip_probability` and its `information` in bits.
-
-    >>> why.next_tests({"work": "+"}).index[0]
-    'gpa'
-    """
+    """Answers `Explainer.next_tests`, which describes its options."""
 
     def answer(self, case: Case) -> NextTests:
         pending = self._pending
@@ -345,11 +337,7 @@ class Defeaters(Enumeration, Explanation):
 
 @dataclass(kw_only=True)
 class DefeaterQuestion(PendingQuestion[Defeaters], EncodedQuestion[Defeaters]):
-    """The minimal sets of pending observations that could flip the decision, with results that do.
-
-    >>> list(why.defeaters({"work": "+"}))
-    [{'gpa': '-'}]
-    """
+    """Answers `Explainer.defeaters`, which describes its options."""
 
     encoding = "defeaters"
 

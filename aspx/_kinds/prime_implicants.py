@@ -52,13 +52,7 @@ class PrimeImplicants(Enumeration, Explanation):
 
 @dataclass(kw_only=True)
 class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
-    """The minimal sets of the instance's observations that force the decision, and avoid `exclude`.
-
-    `widen` grows each one's values until no more can be added. A number grows as one unbroken range.
-
-    >>> list(why.prime_implicants(x))
-    [{'first_time': '-', 'gpa': '-'}, {'exam': '-', 'gpa': '-'}]
-    """
+    """Answers `Explainer.prime_implicants`, which describes its options."""
 
     smallest: bool = False
     exclude: Iterable[Label] = ()
@@ -248,11 +242,7 @@ class Attribution(Explanation):
 
 @dataclass(kw_only=True)
 class AttributionQuestion(Question[Attribution]):
-    """Which observations are in every prime implicant, which in some, and in what share of them.
-
-    >>> why.attribution(x).share
-    {'work': 0.0, 'first_time': 0.5, 'exam': 0.5, 'gpa': 1.0}
-    """
+    """Answers `Explainer.attribution`, which describes its options."""
 
     limit: int | None = LIMIT
 

@@ -69,15 +69,7 @@ class ProbableReasons(Enumeration, Explanation):
 
 @dataclass(kw_only=True)
 class ProbableReasonQuestion(EncodedQuestion[ProbableReasons]):
-    """The minimal sets of the instance's observations that give its decision in nearly every case.
-
-    Of the population that agrees with one, at least the share `precision` gets the same decision. That is the
-    rows of the frame `among`, or else the network's own distribution.
-
-    >>> found = why.probable_reasons(x, precision=0.8, smallest=True)
-    >>> found[0], round(found.precision[0], 3)
-    ({'first_time': '-'}, 0.862)
-    """
+    """Answers `Explainer.probable_reasons`, which describes its options."""
 
     precision: float = 0.95
     among: Any = None

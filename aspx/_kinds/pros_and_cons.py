@@ -108,16 +108,7 @@ Effects = dict[Codes, Effect]
 
 @dataclass(kw_only=True)
 class ProsAndConsQuestion(Question[ProsAndCons]):
-    """The observations that support the decision, and those that attack it.
-
-    One supports it if its probability is lower at every other value, or if "stochastic", on average.
-    `layered` adds the same of each influence that leads to the target.
-
-    >>> why.pros_and_cons(x).attacks
-    {'work': '+'}
-    >>> why.pros_and_cons(x, layered=True).edges[0]
-    <gpa supports admit, by 0.87>
-    """
+    """Answers `Explainer.pros_and_cons`, which describes its options."""
 
     reading: str = "monotonic"
     layered: bool = False

@@ -50,7 +50,7 @@ def checked_limit(limit: int | None, timeout: float | None) -> float:
 class Question(ABC, Generic[R]):
     """A kind of explanation, whose method gives an R.
 
-    Its fields are that method's options, and its docstring is the method's. `__post_init__` only checks them.
+    Its fields are that method's options, which `__post_init__` checks.
     """
 
     explanandum: Explanandum

@@ -78,17 +78,7 @@ class Recourse(Enumeration, Explanation):
 
 @dataclass(kw_only=True)
 class RecourseQuestion(ChangingQuestion[Recourse]):
-    """Every cheapest change that flips the decision. `to`, `frozen` and `where` are as in `contrastive`.
-
-    By observation, `costs` has a number, `{(old, new): number}`, or a function of the old value and the
-    new one that `apply` gives; the default is 1, and inf forbids.
-    `directions` has "up", "down" or the values in order, and `between` a range `(low, high)`. Nothing
-    changes to the missing value, unless `directions` lists it.
-
-    >>> found = why.recourse(x, costs={"gpa": 5, "exam": 2.5})
-    >>> list(found), found.cost
-    ([{'first_time': '+', 'exam': '+'}], 3.5)
-    """
+    """Answers `Explainer.recourse`, which describes its options."""
 
     costs: Mapping[Label, Any] | None = None
     directions: Mapping[Label, Any] | None = None

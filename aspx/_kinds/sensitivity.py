@@ -50,13 +50,7 @@ class Sensitivity(Explanation):
 
 
 class SensitivityQuestion(Question["pd.DataFrame"]):
-    """Each entry of the network's tables that can flip the decision alone, with the nearest value that does.
-
-    The rest of its row keeps its proportions. `log_odds` is the size of the move, the smallest first.
-
-    >>> why.sensitivity(x).loc[0, ["variable", "given", "decision"]].tolist()
-    ['admit', {}, '+']
-    """
+    """Answers `Explainer.sensitivity`, which describes its options."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -18,14 +18,7 @@ from aspx._results.counterfactual import Counterfactual, Influence, Step, Walk
 
 @dataclass(kw_only=True)
 class WalkQuestion(Question[Walk]):
-    """Change one observation at a time until the decision flips.
-
-    Each step takes a critical observation if there is one. Else a guided walk takes a potential one,
-    and the baseline any at random.
-
-    >>> [(step.observation, step.new) for step in why.walk(x, seed=0).steps]
-    [('gpa', '+')]
-    """
+    """Answers `Explainer.walk`, which describes its options."""
 
     guided: bool = True
     seed: int | None = None

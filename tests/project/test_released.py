@@ -22,6 +22,8 @@ RELEASED = Path(__file__).with_name("released")
 ROOT = Path(__file__).resolve().parents[2]
 # Each deliberate break, as `breaks` words it, with words of the upgrade step in CHANGELOG.md.
 BREAKS = {
+    "Flip.twin is gone": "`flip.twins[0]`",
+    "Audit.joint is gone": "`audit.joint_twins[position][0]`",
     "aspx audit lost --exclude": "`--exclusions FILE.json`",
     "aspx clingo lost --exclude": "`--exclusions FILE.json`",
     "aspx facts lost --exclude": "`--exclusions FILE.json`",

@@ -12,7 +12,7 @@ import pytest
 
 import aspx
 from aspx._backends import BACKENDS
-from aspx._explain.explainer import locate
+from aspx._explain.asking import locate
 from aspx._kinds.prime_implicants import ImplicantQuestion
 
 TABLED = ["table", "diagram", "scan"]
