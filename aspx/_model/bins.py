@@ -29,7 +29,7 @@ class NumberType(NamedTuple):
     bits: int = 64
 
     def at_most(self, limit: float) -> float:
-        """The greatest of these numbers that is not above the limit."""
+        """Find the greatest of these numbers that is not above the limit."""
         if math.isinf(limit):
             return limit
         if self.whole:
@@ -43,9 +43,11 @@ class NumberType(NamedTuple):
         return float(narrow)
 
     def at_least(self, limit: float) -> float:
+        """Find the least of these numbers that is not below the limit."""
         return 0.0 - self.at_most(-limit)
 
     def above(self, limit: float) -> float:
+        """Find the least of these numbers that is above the limit."""
         return self.at_least(math.nextafter(limit, math.inf))
 
 
@@ -54,7 +56,10 @@ ANY_NUMBER = NumberType()
 
 @dataclass(frozen=True)
 class Bins:
-    """Each bin has the numbers above one cut, up to and with the next. There may be outer `limits`."""
+    """A division of the numbers into labelled ranges, within any outer `limits`.
+
+    Each bin has the numbers above one cut, up to and with the next.
+    """
 
     cuts: tuple[float, ...]
     labels: tuple[str, ...]
@@ -62,6 +67,7 @@ class Bins:
     numbers: NumberType = ANY_NUMBER
 
     def code(self, value: float) -> int:
+        """Find the bin that holds a number, or raise if the variable cannot take it."""
         low, high = self.limits
         if value < low or value > high:
             raise AspxError(f"{value:.15g} is in no interval; give a number from {low:.15g} to {high:.15g}")
@@ -70,37 +76,43 @@ class Bins:
         return bisect.bisect_left(self.cuts, value)
 
     def code_of_range(self, written: Range) -> int | None:
-        """The one bin that holds all of a closed range, if any does."""
+        """Find the one bin that holds all of a closed range, if any does."""
         low = self.limits[0] if written.low is None else written.low
         high = self.limits[1] if written.high is None else written.high
         closed = written.low_closed and written.high_closed
         return self.code(low) if closed and self.code(low) == self.code(high) else None
 
     def span(self, first: int, last: int) -> tuple[float, float]:
-        """The least and the greatest number in this run of bins."""
+        """Find the least and the greatest number in this run of bins."""
         low = self.numbers.above(self.cuts[first - 1]) if first else self.limits[0]
         high = self.numbers.at_most(self.cuts[last]) if last < len(self.cuts) else self.limits[1]
         return low, high
 
     def part(self, code: int, bounds: tuple[float, float]) -> tuple[float, float]:
-        """The least and the greatest number of a bin within these bounds. With none, they cross."""
+        """Find the least and the greatest number of a bin within these bounds. With none, they cross."""
         low, high = self.span(code, code)
         return max(low, self.numbers.at_least(bounds[0])), min(high, self.numbers.at_most(bounds[1]))
 
     def nearest(self, value: float, code: int, bounds: tuple[float, float] = UNLIMITED) -> float:
-        """The number in this bin and these bounds nearest to a value: a whole one, if that and any is."""
+        """Find the number in this bin and these bounds that is nearest to a value.
+
+        It is a whole number if the value is one and the bin has any, or else a short decimal near the edge.
+        """
         low, high = self.part(code, bounds)
         if low <= value <= high:
             return value
-        edge, inward = (low, 1) if value < low else (high, -1)
+        from_below = value < low
+        edge = low if from_below else high
         if math.isinf(edge):
             return edge
         if self.numbers.whole or float(value).is_integer():
-            whole = inward * math.ceil(inward * edge)
+            whole = math.ceil(edge) if from_below else math.floor(edge)
             if low <= whole <= high:
                 return whole if isinstance(value, int) else float(whole)
-        reach = edge + inward * max(abs(edge) * _NEAR, _NEAR**2)
-        return shortest(*sorted((edge, min(max(reach, low), high))))
+        leeway = max(abs(edge) * _NEAR, _NEAR**2)
+        farthest = edge + leeway if from_below else edge - leeway
+        farthest = min(max(farthest, low), high)
+        return shortest(*sorted((edge, farthest)))
 
 
 class BoundedLabel(str):
@@ -116,6 +128,7 @@ class BoundedLabel(str):
 
 
 def bounds_of(label: object) -> tuple[float, float]:
+    """Give the bounds that a label carries, which are none unless it is a `BoundedLabel`."""
     return label.bounds if isinstance(label, BoundedLabel) else UNLIMITED
 
 
@@ -136,23 +149,29 @@ def split_bins(
 
 
 def _written_cuts(cuts: Sequence[float]) -> list[float]:
-    return list(map(written_cut, [-math.inf, *cuts], cuts, [*cuts[1:], math.inf]))
+    """Choose the short decimal that stands for each cut in the labels."""
+    before = [-math.inf, *cuts]
+    after = [*cuts[1:], math.inf]
+    return [written_cut(before[at], cut, after[at]) for at, cut in enumerate(cuts)]
 
 
 def _ranges(cuts: Sequence[float], ends: Sequence[float]) -> list[Range]:
-    """The ranges between these cuts as they are written. An end belongs to the bin in which it lies."""
+    """Make the ranges between cuts that are written as these ends. An end belongs to the bin it lies in."""
     ranges = []
-    low, low_closed = None, False
+    low = None
+    low_closed = False
     for cut, end in zip(cuts, ends, strict=True):
         if end == -math.inf:
             ranges.append(Range(end, end))
         else:
             ranges.append(Range(low, end, low_closed, high_closed=end <= cut))
-        low, low_closed = end, end > cut
+        low = end
+        low_closed = end > cut
     return [*ranges, Range(low, None, low_closed)]
 
 
 def _whole_ranges(cuts: Sequence[float], limits: tuple[float, float]) -> list[Range]:
+    """Make the ranges of whole numbers between the cuts, such as "18 to 24"."""
     if cuts and cuts[0] == -math.inf:
         return _ranges(cuts, cuts)
     least, greatest = (None if math.isinf(limit) else limit for limit in limits)
@@ -169,6 +188,7 @@ def make_bins(values: Array, wanted: Any) -> Bins:
 
 
 def _equal_cuts(values: Array, count: Any) -> list[float]:
+    """Find the cuts between this many bins of equal width, as `pandas.cut` does."""
     check_count("a count of bins", count)
     if count > MAX_BINS:
         raise AspxError(f"{count:,} bins are over the limit of {MAX_BINS:,}; ask for fewer")
@@ -177,6 +197,7 @@ def _equal_cuts(values: Array, count: Any) -> list[float]:
 
 
 def _given_cuts(wanted: Any) -> list[float]:
+    """Check a user's edges, and give the inner ones. The outer bins have no end."""
     given = [number(edge) for edge in wanted] if isinstance(wanted, Iterable) else []
     edges = [edge for edge in given if edge is not None and not math.isnan(edge)]
     if isinstance(wanted, str) or len(edges) < max(len(given), 2) or edges != sorted(set(edges)):
@@ -194,7 +215,7 @@ def _rounded(cuts: list[float], values: Array) -> list[float]:
 
 
 def _shorten(cut: float, digits: int, values: Array) -> float | None:
-    """The cut to this many digits, if that moves no value. Just under a value, it must round down."""
+    """Round a cut to this many digits, if that moves no value. Just under a value, it must round down."""
     for rounding in (decimal.ROUND_HALF_EVEN, decimal.ROUND_FLOOR):
         end = float(decimal.Context(digits, rounding).create_decimal(repr(cut)))
         if end == cut or (not cut.is_integer() and ((values <= end) == (values <= cut)).all()):

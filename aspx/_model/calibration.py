@@ -36,6 +36,7 @@ class Calibration(NamedTuple):
         return np.column_stack([1 - second, second])
 
     def _tempered(self, responses: Array) -> Array:
+        """Give both classes' probabilities by temperature scaling: the softmax of their scaled logits."""
         if self.of_probability:
             both = np.column_stack([1 - responses, responses])
             logits = np.log(both.clip(min=0) + _SMALLEST_PROBABILITY)
@@ -45,7 +46,7 @@ class Calibration(NamedTuple):
 
 
 def sigmoid(scores: Array) -> Array:
-    """The logistic function, rounded as the libraries round it, since a threshold may equal a probability."""
+    """Apply the logistic function, rounded as the libraries do, since a threshold may equal a probability."""
     if scores.dtype == np.float32:
         with np.errstate(over="ignore"):
             odds_against = np.exp(-scores.astype(float)).astype(np.float32)

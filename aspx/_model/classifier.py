@@ -69,19 +69,20 @@ class Classifier(Presentable, Cached):
         return None if self._model.network is None else to_pgmpy(self._model.network)
 
     def evaluate(self, instance: Instance) -> dict[Label, Label]:
-        """The value of every variable, given the observations. Any that is unobserved is left out.
+        """Find the value of every variable, given the observations. Any that is unobserved is left out.
 
         >>> import aspx
         >>> aspx.examples.admissions().evaluate({"work": "+", "first_time": "-", "exam": "-", "gpa": "+"})
         {'work': '+', 'first_time': '-', 'exam': '-', 'gpa': '+', 'admit': '+'}
         """
         model, instance = prepared(self._model, instance)
-        evaluation = model.evaluation(point := model.reader.point(instance))
+        point = model.reader.point(instance)
+        evaluation = model.evaluation(point)
         warn_of_ignored(model, instance, np.array([point], int), [model.target])
         return model.schema.labelled(evaluation)
 
     def apply(self, instance: Instance, change: Mapping[Label, Any]) -> dict[Label, Any]:
-        """The instance with a change made to it, as a row that the original model takes.
+        """Make a change to the instance, and give the result as a row that the original model takes.
 
         A range gives its number that is nearest to the instance's: a whole one, if that is and it has any.
 
@@ -93,7 +94,7 @@ class Classifier(Presentable, Cached):
         return applied(self._model, instance, change)
 
     def predict(self, frame: pd.DataFrame, *, unknown: str = "raise") -> pd.DataFrame:
-        """The classifications of each row, with the frame's index.
+        """Find the classifications of each row, as a frame with the same index.
 
         With `unknown="unobserved"`, a value that the classifier does not know is summed out.
 
@@ -104,12 +105,13 @@ class Classifier(Presentable, Cached):
         14     +
         15     +
         """
-        return self._by_variant(frame, functools.partial(_predicted, lenient=self._lenient(unknown)))
+        lenient = self._lenient(unknown)
+        return self._by_variant(frame, functools.partial(_predicted, lenient=lenient))
 
     def predict_proba(
         self, frame: pd.DataFrame, variable: Label | None = None, *, unknown: str = "raise"
     ) -> pd.DataFrame:
-        """For each row, the probability of each value of a variable, or else of the target.
+        """Find, for each row, the probability of each value of a variable, or else of the target.
 
         >>> import aspx
         >>> clf = aspx.examples.admissions()
@@ -118,27 +120,30 @@ class Classifier(Presentable, Cached):
         14  0.436  0.564
         15  0.003  0.997
         """
-        if (name := self.target if variable is None else variable) is None:
+        name = self.target if variable is None else variable
+        if name is None:
             raise AspxError(
                 f"name the variable whose probabilities you want, as one of {listing(self.classifications)}"
             )
-        return self._by_variant(
-            frame, functools.partial(_probabilities, name=name, lenient=self._lenient(unknown))
-        )
+        lenient = self._lenient(unknown)
+        return self._by_variant(frame, functools.partial(_probabilities, name=name, lenient=lenient))
 
     def _by_variant(
         self, frame: pd.DataFrame, work: Callable[[Model, pd.DataFrame], pd.DataFrame]
     ) -> pd.DataFrame:
-        groups = [
-            (rows, work(model, part)) for model, rows, part in by_variant(self._model, frame, any_blanks=True)
-        ]
-        if len(groups) == 1:
-            return groups[0][1]
-        order = np.concatenate([rows for rows, _ in groups]).argsort()
-        return pd.concat([part for _, part in groups]).iloc[order]
+        """Do the work for each group of rows that shares a variant of the model, and restore their order."""
+        positions = []
+        results = []
+        for model, rows, part in by_variant(self._model, frame, any_blanks=True):
+            positions.append(rows)
+            results.append(work(model, part))
+        if len(results) == 1:
+            return results[0]
+        order = np.concatenate(positions).argsort()
+        return pd.concat(results).iloc[order]
 
     def with_threshold(self, value: Label, t: float) -> Classifier:
-        """A new classifier, whose target takes this value when its probability is at least t.
+        """Make a new classifier, whose target takes this value when its probability is at least t.
 
         >>> import aspx
         >>> strict = aspx.examples.admissions().with_threshold("+", 0.9)
@@ -148,7 +153,7 @@ class Classifier(Presentable, Cached):
         return Classifier(self._model.with_threshold((value, t)))
 
     def excluding(self, combinations: Iterable[Mapping[Label, Any]]) -> Classifier:
-        """A new classifier, to which inputs with any of these combinations are impossible.
+        """Make a new classifier, to which inputs with any of these combinations are impossible.
 
         Each maps some observations to a value, or to a list of values.
 
@@ -168,7 +173,7 @@ class Classifier(Presentable, Cached):
         presenter("files").write(path, to_json(self._model))
 
     def table(self) -> pd.DataFrame:
-        """Every evaluation, a row each.
+        """List every evaluation, a row each.
 
         >>> import aspx
         >>> aspx.examples.admissions().table().shape
@@ -177,33 +182,43 @@ class Classifier(Presentable, Cached):
         return labelled_frame(self._schema.domains, self._model.table.every_evaluation())
 
     def _lenient(self, unknown: str) -> bool:
+        """Say whether unknown values are to be summed out, or raise if this classifier cannot do that."""
         check_choice("value for unknown", unknown, ("raise", "unobserved"))
-        return unknown == "unobserved" and bool(probable(self._model))
+        if unknown == "raise":
+            return False
+        probable(self._model)
+        return True
 
 
 def _predicted(model: Model, frame: pd.DataFrame, lenient: bool) -> pd.DataFrame:
-    (evaluations, faults), width = model.evaluations(frame, lenient), model.schema.width
+    """Do the work of `predict`, for rows that share a variant of the model."""
+    width = model.schema.width
+    evaluations, faults = model.evaluations(frame, lenient)
     _refuse(faults)
     warn_of_ignored(model, frame, evaluations[:, :width], [model.target])
     return labelled_frame(model.schema.domains[width:], evaluations[:, width:]).set_axis(frame.index)
 
 
 def _probabilities(model: Model, frame: pd.DataFrame, name: Label, lenient: bool) -> pd.DataFrame:
-    x, (points, faults) = model.schema.find(name), model.reader.points(frame, lenient)
+    """Do the work of `predict_proba`, for rows that share a variant of the model."""
+    x = model.schema.find(name)
+    points, faults = model.reader.points(frame, lenient)
     probabilities = model.probabilities(points, x)
-    _refuse(model.with_impossible(faults, frame, points, np.isnan(probabilities[:, 0])))
+    impossible = np.isnan(probabilities[:, 0])
+    _refuse(model.with_impossible(faults, frame, points, impossible))
     warn_of_ignored(model, frame, points, [model.target, x])
     labels = pd.Index(model.schema.domains[x].column(np.arange(model.schema.sizes[x])))
     return pd.DataFrame(probabilities, frame.index, labels)
 
 
 def _refuse(faults: Mapping[int, str]) -> None:
+    """Raise the message of the first row that has a fault, if any does."""
     if faults:
         raise AspxError(faults[min(faults)])
 
 
 def model_of(clf: Any) -> Model:
-    """The way from the public face to what is behind it."""
+    """Give the model behind a user's classifier, or raise if it is something else."""
     if not isinstance(clf, Classifier):
         raise AspxError(
             f"expected an aspx Classifier, not {a_type(clf)}; make one with aspx.fit, "

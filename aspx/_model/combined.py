@@ -1,4 +1,8 @@
-"""Several classifiers as one, which has a classification for each."""
+"""Several classifiers as one, which has a classification for each.
+
+The *whole* has the observations of all its *members*. Each member translates the whole's points into its own
+codes, and decides them as it would alone.
+"""
 
 from __future__ import annotations
 
@@ -32,25 +36,36 @@ class Member(NamedTuple):
     blanks: list[int]
 
     def seen(self, points: Array) -> Array:
-        """Points of the whole, as its own."""
+        """Translate points of the whole into the member's own."""
         own = np.empty((len(points), len(self.codes)), int)
         for at, (o, codes, blank) in enumerate(zip(self.observations, self.codes, self.blanks, strict=True)):
-            own[:, at] = blank if o is None else np.append(codes, [blank, IMPOSSIBLE])[points[:, o]]
+            if o is None:
+                own[:, at] = blank
+            else:
+                # `UNOBSERVED` is -2 and `IMPOSSIBLE` is -1, so they index the two entries at the end.
+                translation = np.append(codes, [blank, IMPOSSIBLE])
+                own[:, at] = translation[points[:, o]]
         return own
 
     def outcomes(self, points: Array) -> Array:
+        """Decide points of the whole. One that lacks a value which the member needs is `IMPOSSIBLE`."""
         own = self.seen(points)
         refused = own == IMPOSSIBLE
         outcomes = self.model.outcomes(np.where(refused, 0, own))
         return np.where(refused.any(axis=1, keepdims=True), IMPOSSIBLE, outcomes)
 
     def restricted(self, pattern: Codes) -> Member:
-        places = [pattern.index(o) if o in pattern else None for o in self.observations]
+        """Make the member for a whole that has just these of its observations."""
+        renumbered = [pattern.index(o) if o in pattern else None for o in self.observations]
         if not self.model.partial:
-            return self._replace(observations=places)
-        kept = tuple(at for at, place in enumerate(places) if place is not None)
-        codes, blanks = [self.codes[at] for at in kept], [self.blanks[at] for at in kept]
-        return Member(self.model.restricted(kept), [places[at] for at in kept], codes, blanks)
+            return self._replace(observations=renumbered)
+        recorded = tuple(at for at, o in enumerate(renumbered) if o is not None)
+        return Member(
+            self.model.restricted(recorded),
+            observations=[renumbered[at] for at in recorded],
+            codes=[self.codes[at] for at in recorded],
+            blanks=[self.blanks[at] for at in recorded],
+        )
 
 
 def member_of(model: Model, whole: Schema, partial: bool) -> Member:
@@ -62,21 +77,25 @@ def member_of(model: Model, whole: Schema, partial: bool) -> Member:
     model = model.with_blanks(tuple(gained))
     member = Member(model, [], [], [])
     for own in model.schema.domains[:-1]:
-        member.observations.append(o := whole.index[own.name])
+        o = whole.index[own.name]
+        member.observations.append(o)
         member.codes.append(_codes(whole.domains[o], own))
         if model.partial:
             member.blanks.append(UNOBSERVED)
+        elif own.takes_missing:
+            member.blanks.append(own.code(None))
         else:
-            member.blanks.append(own.code(None) if own.takes_missing else IMPOSSIBLE)
+            member.blanks.append(IMPOSSIBLE)
     return member
 
 
 def _codes(common: Domain, own: Domain) -> Array:
-    """A member's code for each of the whole's values."""
+    """Find a member's code for each of the whole's values. A bin's greatest number stands for it."""
     values: list[Label] = list(common.labels)
     if common.bins is not None:
         for code in range(len(common.bins.labels)):
-            values[code] = min(common.bins.span(code, code)[1], 1e308)
+            _, greatest = common.bins.span(code, code)
+            values[code] = min(greatest, 1e308)
     try:
         return np.array([own.code(value) for value in values])
     except AspxError as error:
@@ -85,7 +104,10 @@ def _codes(common: Domain, own: Domain) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Combined:
-    """A `Decider`. An input must be possible for all the `members`, of which those `shown` are asked."""
+    """A `Decider` that gives the decisions of the members that are `shown`.
+
+    An input must be possible for all the `members`, shown or not.
+    """
 
     schema: Schema
     members: Sequence[Member]
@@ -105,9 +127,8 @@ class Combined:
 
     def decide(self, points: Array) -> Array:
         outcomes = np.hstack([member.outcomes(points) for member in self.members])
-        return np.where(
-            (outcomes == IMPOSSIBLE).any(axis=1, keepdims=True), IMPOSSIBLE, outcomes[:, self.shown]
-        )
+        impossible = (outcomes == IMPOSSIBLE).any(axis=1, keepdims=True)
+        return np.where(impossible, IMPOSSIBLE, outcomes[:, self.shown])
 
     def tabulate(self) -> Table:
         return Table.of(self.schema, self.decide)
@@ -119,11 +140,14 @@ class Combined:
         return None
 
     def member(self, c: int) -> Member:
+        """Give the member that decides classification `c`."""
         return self.members[self.shown[c - self.schema.width]]
 
 
 @dataclass(frozen=True, eq=False)
 class CombinedModel(Model):
+    """A model that passes each question about a classification to the member that decides it."""
+
     decider: Combined = field()
 
     @property
@@ -144,18 +168,12 @@ class CombinedModel(Model):
         member = self.decider.member(x)
         own = member.seen(points)
         logs = member.model.logs(np.where(own == IMPOSSIBLE, 0, own), member.model.schema.width)
-        return np.where(self.decider.decide(points)[:, :1] == IMPOSSIBLE, -np.inf, logs)
+        impossible = self.decider.decide(points)[:, :1] == IMPOSSIBLE
+        return np.where(impossible, -np.inf, logs)
 
-    def with_blanks(self, names: tuple[Label, ...]) -> Model:
-        if names and names not in self._variants:
-            domains = [x.with_missing() if x.name in names else x for x in self.schema.domains]
-            schema = Schema(domains[: self.schema.width], domains[self.schema.width :])
-            members = [member_of(member.model, schema, self.partial) for member in self.decider.members]
-            layout = self.layout._replace(blanks=tuple(x for x in self.layout.blanks if x not in names))
-            decider = Combined(schema, members, self.decider.shown)
-            self._variants.clear()
-            self._variants[names] = replace(self, schema=schema, decider=decider, layout=layout)
-        return self._variants.get(names, self)
+    def _decider_with_blanks(self, schema: Schema) -> Combined:
+        members = [member_of(member.model, schema, self.partial) for member in self.decider.members]
+        return Combined(schema, members, self.decider.shown)
 
     def threshold_of(self, c: int) -> Threshold | None:
         model = self.decider.member(c).model
@@ -167,6 +185,7 @@ class CombinedModel(Model):
         )
 
     def impossibility(self, codes: Array, thorough: bool = True) -> str:
+        """Say why these observations have no evaluation, by the first member that refuses them, if any."""
         for member in self.decider.members:
             (point,) = member.seen(codes[None])
             if (point == IMPOSSIBLE).any():
@@ -177,10 +196,10 @@ class CombinedModel(Model):
         return super().impossibility(codes)
 
     def restricted(self, pattern: Codes) -> Model:
-        whole, fewer = self.schema, self.schema.width - len(pattern)
+        whole = self.schema
         schema = Schema([whole.domains[o] for o in pattern], whole.domains[whole.width :])
-        decider = Combined(
-            schema, [member.restricted(pattern) for member in self.decider.members], self.decider.shown
-        )
-        edges = tuple((pattern.index(a), b - fewer) for a, b in self.edges if a in pattern)
+        members = [member.restricted(pattern) for member in self.decider.members]
+        decider = Combined(schema, members, self.decider.shown)
+        dropped = whole.width - len(pattern)
+        edges = tuple((pattern.index(o), c - dropped) for o, c in self.edges if o in pattern)
         return replace(self, schema=schema, decider=decider, edges=edges, target=schema.width, partial=False)

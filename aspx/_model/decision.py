@@ -23,15 +23,20 @@ _BAND = 2.0**-30
 
 @dataclass(frozen=True)
 class Threshold:
-    """The target takes the value `code` when its probability reaches `level`, or else the likeliest other."""
+    """A rule by which the target takes the value `code` when its probability reaches `level`.
+
+    Otherwise it takes the likeliest of the other values.
+    """
 
     code: int
     level: float
 
     @property
     def log_odds(self) -> float:
-        level = self.level
-        return math.log(level / (1 - level)) if 0 < level < 1 else math.copysign(math.inf, level - 0.5)
+        """The level as log-odds, which are infinite for 0 and 1."""
+        if 0 < self.level < 1:
+            return math.log(self.level / (1 - self.level))
+        return math.copysign(math.inf, self.level - 0.5)
 
     @property
     def bound(self) -> float:
@@ -40,20 +45,22 @@ class Threshold:
 
 
 def make_threshold(schema: Schema, target: int | None, threshold: Any) -> Threshold | None:
+    """Check a user's (value, probability) pair, and make the target's threshold of it. None gives None."""
     if threshold is None:
         return None
     if target is None:
         raise AspxError("a threshold applies to the target; name one with target=")
     if schema.sizes[target] < 2:
         raise AspxError(f"{schema.names[target]!r} has only one value; leave the threshold out")
-    level = number(threshold[1]) if isinstance(threshold, tuple | list) and len(threshold) == 2 else None
+    is_pair = isinstance(threshold, tuple | list) and len(threshold) == 2
+    level = number(threshold[1]) if is_pair else None
     if level is None or not 0 <= level <= 1:
         raise AspxError(f"threshold must be (value, probability from 0 to 1), not {threshold!r}")
     return Threshold(schema.code(target, threshold[0]), level)
 
 
 def handicaps(classes: int) -> list[float]:
-    """What each value's log-probability loses before they are compared, so that the earlier wins a tie.
+    """List what each value's log-probability loses before they are compared, so the earlier wins a tie.
 
     A tolerance on pairs would not do: a may tie with b, and b with c, while c beats a.
     """
@@ -61,14 +68,19 @@ def handicaps(classes: int) -> list[float]:
 
 
 def choose(scores: Array, threshold: Threshold | None) -> Array:
-    """The decisions for joint log-probabilities, which have a last axis for the values."""
+    """Decide from joint log-probabilities, which have a last axis for the values.
+
+    The greatest wins, less its handicap, unless a threshold is reached. If all are zero, it is `IMPOSSIBLE`.
+    """
     columns = dict(enumerate(np.moveaxis(scores, -1, 0)))  # numpy is slow to reduce a short last axis
     favoured = None if threshold is None else columns.pop(threshold.code)
-    less = handicaps(scores.shape[-1])
-    top, codes = np.full(scores.shape[:-1], -np.inf), np.full(scores.shape[:-1], IMPOSSIBLE, np.int32)
+    handicap = handicaps(scores.shape[-1])
+    best = np.full(scores.shape[:-1], -np.inf)
+    codes = np.full(scores.shape[:-1], IMPOSSIBLE, np.int32)
     for code, column in columns.items():
-        codes[(score := column - less[code]) > top] = code
-        top = np.maximum(top, score)
+        score = column - handicap[code]
+        codes[score > best] = code
+        best = np.maximum(best, score)
     if threshold is not None and favoured is not None:
         with np.errstate(invalid="ignore"):
             log_odds = favoured - functools.reduce(np.logaddexp, columns.values())
@@ -86,7 +98,8 @@ class DecisionRule(NamedTuple):
         return choose(self.joint.logs(points), self.threshold)
 
     def decide_grid(self, grid: Grid) -> Array:
+        """Decide every point of a grid, a piece at a time."""
         codes = np.empty(grid.shape, np.min_scalar_type(-self.joint.classes - 1))
-        for place, logs in grid.pieces():
-            codes[place] = choose(logs, self.threshold)
+        for index, logs in grid.pieces():
+            codes[index] = choose(logs, self.threshold)
         return codes

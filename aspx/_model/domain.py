@@ -36,9 +36,11 @@ Column: TypeAlias = Any
 
 
 class Domain:
-    """It is `ranked` if the user has said that its labels rise.
+    """A variable's name and its values, whose `labels` are in the order of their codes.
 
-    If it `has_other`, its labels are the codes of categories, and `OTHER` stands for all that it lacks.
+    With `bins`, each label but a missing one stands for a range of numbers. It is `ranked` if the user has
+    said that its labels rise. If it `has_other`, its labels are the codes of categories, and `OTHER` stands
+    for all that it lacks.
     """
 
     def __init__(
@@ -54,18 +56,23 @@ class Domain:
         given = ordered(labels) if isinstance(labels, set | frozenset) else labels
         self.name = plain(name)
         self.labels = tuple(plain(label) for label in given)
-        self.bins, self.ranked, self.has_other = bins, ranked, has_other
+        self.bins = bins
+        self.ranked = ranked
+        self.has_other = has_other
         if not self.labels or not all(isinstance(label, Hashable) for label in self.labels):
             raise AspxError(f"the domain of {name!r} must hold one or more values, such as text or numbers")
-        if twice := repeated(self.labels):
+        twice = repeated(self.labels)
+        if twice:
             raise AspxError(f"the domain of {name!r} repeats {listing(twice)}; list each value once")
         self._codes = {label: code for code, label in enumerate(self.labels)}
 
     @classmethod
     def of_column(cls, name: Label, column: Column) -> Domain:
-        """The values in a column, sorted; or a Categorical's categories, in their order."""
+        """Make the domain of a column's values, sorted; or of a Categorical's categories, in their order."""
         if isinstance(column.dtype, pd.CategoricalDtype):
-            labels = [*column.cat.categories, *([None] if column.isna().any() else [])]
+            labels = list(column.cat.categories)
+            if column.isna().any():
+                labels.append(None)
             return cls(name, labels, ranked=bool(column.cat.ordered))
         try:
             return cls(name, ordered({plain(value) for value in column.unique()}))
@@ -81,7 +88,9 @@ class Domain:
         if self.bins is not None:
             return {code: self.bins.span(code, code) for code in range(len(self.bins.labels))}
         spans = {}
-        for code, label in (pair for pair in enumerate(self.labels) if pair[1] is not None):
+        for code, label in enumerate(self.labels):
+            if label is None:
+                continue
             span = _span_of(label)
             if span is None:
                 return None
@@ -98,6 +107,7 @@ class Domain:
         return None in self._codes or self.is_unused
 
     def with_missing(self) -> Domain:
+        """Make a copy that has the missing value as its last."""
         return Domain(self.name, [*self.labels, None], self.bins, self.ranked, self.has_other)
 
     def without_missing(self) -> Domain:
@@ -107,7 +117,10 @@ class Domain:
         return Domain(self.name, labels, self.bins, self.ranked, self.has_other)
 
     def code(self, value: Any, partial: bool = False) -> int:
-        """The code of the label that the value is, spells, or falls into. A blank may be `UNOBSERVED`."""
+        """Find the code of the label that the value is, spells, or falls into.
+
+        If `partial`, a blank is `UNOBSERVED`, unless it is text that is a label itself.
+        """
         value = plain(value)
         if partial and is_blank(value) and (value is None or value not in self._codes):
             return UNOBSERVED
@@ -117,31 +130,47 @@ class Domain:
             return 0
         if is_blank(value):
             return self._missing_code()
-        if self.bins is not None and (numeric := number_or_flag(value)) is not None:
-            return self.bins.code(numeric)
-        present = [label for label in self.labels if label is not None]
-        matches = [label for label in present if str(label) == unescaped(str(value).strip())]
-        matches = matches or [label for label in present if _same_thing(label, value)]
-        matches = matches or [label for label in present if _same_text(label, value)]
+        if self.bins is not None:
+            numeric = number_or_flag(value)
+            if numeric is not None:
+                return self.bins.code(numeric)
+        matches = self._labels_spelt_by(value)
         if len(matches) > 1:
             raise AspxError(f"{value!r} is ambiguous: it could be {listing(matches)}; give one of those")
-        if not matches and self.has_other and _is_whole(value):
+        if matches:
+            return self._codes[matches[0]]
+        return self._code_of_unmatched(value)
+
+    def _labels_spelt_by(self, value: Label) -> list[Label]:
+        """Find the labels that the value spells, by the strictest of three comparisons that finds any."""
+        present = [label for label in self.labels if label is not None]
+        text = unescaped(str(value).strip())
+        return (
+            [label for label in present if str(label) == text]
+            or [label for label in present if _same_thing(label, value)]
+            or [label for label in present if _same_text(label, value)]
+        )
+
+    def _code_of_unmatched(self, value: Label) -> int:
+        """Find the code for another category's number, or for a range that lies in one bin. Else raise."""
+        if self.has_other and _is_whole(value):
             return self._codes[OTHER]
-        if not matches and self.bins is not None:
-            if (written := Range.parse(value)) and (code := self.bins.code_of_range(written)) is not None:
-                return code
-            raise AspxError(f"{value!r} is not a number; give one, or one of {listing(self.labels)}")
-        if not matches:
+        if self.bins is None:
             raise unknown("value", value, self.labels)
-        return self._codes[matches[0]]
+        written = Range.parse(value)
+        code = None if written is None else self.bins.code_of_range(written)
+        if code is None:
+            raise AspxError(f"{value!r} is not a number; give one, or one of {listing(self.labels)}")
+        return code
 
     def codes(self, column: Column, partial: bool = False) -> Array:
-        """The code of each cell, or `IMPOSSIBLE` where `code` would raise."""
+        """Find the code of each cell, or `IMPOSSIBLE` where `code` would raise."""
         try:
             ids, values = pd.factorize(column, use_na_sentinel=False)
             distinct = list(values)
         except TypeError:  # unhashable cells
-            ids, distinct = np.arange(len(column)), list(column)
+            ids = np.arange(len(column))
+            distinct = list(column)
         found = np.full(len(distinct), IMPOSSIBLE)
         for position, value in enumerate(distinct):
             with contextlib.suppress(AspxError):
@@ -149,7 +178,7 @@ class Domain:
         return found[ids]
 
     def column(self, codes: Array) -> pd.Series:
-        """The labels with these codes, in a type that changes none of them."""
+        """Make a column of the labels with these codes, in a type that changes none of them."""
         uniform = len({type(label) for label in self.labels}) == 1
         labels = pd.Series(list(self.labels), dtype=None if uniform else object)
         return labels.take(codes).reset_index(drop=True)
@@ -162,6 +191,7 @@ class Domain:
 
 
 def is_blank(value: Label) -> bool:
+    """Say whether a value is missing, or is text with nothing in it but spaces."""
     return value is None or (isinstance(value, str) and not value.strip())
 
 
@@ -176,7 +206,7 @@ def _lost_label_hint(labels: Iterable[Label]) -> str:
 
 
 def _span_of(label: Label) -> tuple[float, float] | None:
-    """The least and the greatest number that a label stands for, if it is a number or an Interval of such."""
+    """Find the least and greatest number that a label stands for, if it is a number or an Interval."""
     if not isinstance(label, pd.Interval):
         numeric = number(label)
         return None if numeric is None else (numeric, numeric)
@@ -191,18 +221,19 @@ def _span_of(label: Label) -> tuple[float, float] | None:
 
 
 def _is_whole(value: Label) -> bool:
-    return (numeric := number(value)) is not None and numeric.is_integer()
+    numeric = number(value)
+    return numeric is not None and numeric.is_integer()
 
 
 def _same_text(label: Label, value: Label) -> bool:
-    """Whether both are the same text, however each stores its accents."""
+    """Say whether both are the same text, however each stores its accents."""
     if not isinstance(label, str) or not isinstance(value, str):
         return False
     return unicodedata.normalize("NFC", label) == unicodedata.normalize("NFC", value.strip())
 
 
 def _same_thing(label: Label, value: Label) -> bool:
-    """Whether one is a number or a boolean that the other spells, as 1.0 and '1', or True and 'TRUE'."""
+    """Say whether one is a number or a boolean that the other spells, as 1.0 and '1', or True and 'TRUE'."""
     if isinstance(label, str) and isinstance(value, str):
         return False
     if isinstance(label, bool) or isinstance(value, bool):

@@ -17,25 +17,35 @@ Combination: TypeAlias = Mapping[Label, tuple[Label, ...]]
 
 
 def read_combinations(schema: Schema, given: Any) -> tuple[Combination, ...]:
+    """Check a user's list of combinations, and put each into the schema's own labels."""
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         raise AspxError(f"give a list of combinations, such as [{{'a': 1, 'b': 2}}], not {a_type(given)}")
-    found = []
-    for entry in given:
-        if not isinstance(entry, Mapping) or not entry:
-            raise AspxError(f"a combination maps one or more observations to their values, unlike {entry!r}")
-        combination = {}
-        for name, values in entry.items():
-            o = schema.find(name, "observation")
-            several = isinstance(values, list | set | frozenset | range | np.ndarray | tuple)
-            one = not several or (isinstance(values, tuple) and values in schema.domains[o].labels)
-            if not (codes := {schema.code(o, value) for value in ([values] if one else values)}):
-                raise AspxError(f"a combination lists no value of {name!r}; give one, or leave it out")
-            combination[schema.names[o]] = tuple(schema.label(o, code) for code in sorted(codes))
-        found.append(combination)
-    return tuple(found)
+    return tuple(_read_combination(schema, entry) for entry in given)
+
+
+def _read_combination(schema: Schema, entry: Any) -> Combination:
+    if not isinstance(entry, Mapping) or not entry:
+        raise AspxError(f"a combination maps one or more observations to their values, unlike {entry!r}")
+    combination = {}
+    for name, given in entry.items():
+        o = schema.find(name, "observation")
+        values = given if _lists_values(given, schema.domains[o].labels) else [given]
+        codes = {schema.code(o, value) for value in values}
+        if not codes:
+            raise AspxError(f"a combination lists no value of {name!r}; give one, or leave it out")
+        combination[schema.names[o]] = tuple(schema.label(o, code) for code in sorted(codes))
+    return combination
+
+
+def _lists_values(given: Any, labels: Sequence[Label]) -> bool:
+    """Say whether this is a collection of values. A tuple that is a label itself is one value."""
+    if isinstance(given, tuple):
+        return given not in labels
+    return isinstance(given, list | set | frozenset | range | np.ndarray)
 
 
 def in_words(combination: Combination) -> str:
+    """Write a combination to stand in a sentence, with "with" between its observations."""
     return " with ".join(f"{shown(name)} = {either(values)}" for name, values in combination.items())
 
 
@@ -63,7 +73,7 @@ def _without(combination: Combination, name: Label) -> Combination:
 
 
 def _both(one: Combination, other: Combination) -> Combination:
-    """The combination of the inputs that have both. With none, it leaves some observation no value."""
+    """Make the combination of the inputs that have both. With none, it leaves some observation no value."""
     shared = {name: tuple(x for x in one[name] if x in other[name]) for name in one if name in other}
     return {**one, **other, **shared}
 
@@ -77,43 +87,57 @@ def _most_general(combinations: list[Combination]) -> list[Combination]:
     return kept
 
 
+def _codes_of(schema: Schema, combination: Combination) -> dict[int, list[int]]:
+    """Turn a combination's names into the numbers of observations, and its labels into codes."""
+    codes = {}
+    for name, values in combination.items():
+        o = schema.index[name]
+        codes[o] = [code for code, label in enumerate(schema.domains[o].labels) if label in values]
+    return codes
+
+
 class Exclusions:
-    """The `combinations` that name only a schema's observations, and each one's `codes` by observation."""
+    """A quick test of which points are excluded.
+
+    It has those `combinations` that name only a schema's observations, and each one's `codes` by observation.
+    Each value has a bit for each combination that allows it, so a point has the combinations whose bits are
+    set for all its values.
+    """
 
     def __init__(self, schema: Schema, combinations: Iterable[Combination]) -> None:
         names = set(schema.names[: schema.width])
         self.combinations = [combination for combination in combinations if names.issuperset(combination)]
-        self.codes = [
-            {
-                (o := schema.index[name]): [
-                    u for u, label in enumerate(schema.domains[o].labels) if label in values
-                ]
-                for name, values in combination.items()
-            }
-            for combination in self.combinations
-        ]
+        self.codes = [_codes_of(schema, combination) for combination in self.combinations]
         self.observations = sorted({o for codes in self.codes for o in codes})
-        # By observation and code, a bit for each combination that allows it. An unobserved one meets none.
-        self._bits = []
-        for o in self.observations:
-            allows = np.ones((schema.sizes[o] - UNOBSERVED, len(self.codes)), bool)
-            for at, codes in enumerate(self.codes):
-                allows[:, at] = np.isin(range(len(allows)), codes[o]) if o in codes else True
-            self._bits.append(np.packbits(allows, axis=1))
+        self._bits = [self._allowing(o, schema.sizes[o]) for o in self.observations]
+
+    def _allowing(self, observation: int, size: int) -> Array:
+        """Pack a row of bits for each code of an observation, with one for each combination that allows it.
+
+        The negative codes index extra rows at the end. No combination that names the observation allows them.
+        """
+        rows = size + abs(UNOBSERVED)
+        allows = np.ones((rows, len(self.codes)), bool)
+        for at, codes in enumerate(self.codes):
+            if observation in codes:
+                allows[:, at] = np.isin(range(rows), codes[observation])
+        return np.packbits(allows, axis=1)
 
     def __bool__(self) -> bool:
         return bool(self.codes)
 
     def _met(self, points: Array) -> Array:
+        """Find each point's packed bits, with one set for each combination that it has."""
         met = np.full((len(points), (len(self.codes) + 7) // 8), 255, np.uint8)
         for o, bits in zip(self.observations, self._bits, strict=True):
             met &= bits[points[:, o]]
         return met
 
     def cover(self, points: Array) -> Array:
+        """Say of each point whether it is excluded."""
         return np.asarray(self._met(points).any(axis=1))
 
     def first(self, point: Iterable[int]) -> int | None:
-        """The number of a combination that the point has."""
+        """Find the number of the first combination that the point has, if it has any."""
         met = np.unpackbits(self._met(np.array([point], int))[0])
         return int(met.argmax()) if met.any() else None

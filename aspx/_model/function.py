@@ -26,22 +26,24 @@ class Function(Oracle, Cached):
     `evaluations`, and one with several classifications must give `only`.
     """
 
-    tolerance, work_per_row = TOLERANCE, ROW_WORK
+    tolerance = TOLERANCE
+    work_per_row = ROW_WORK
 
     def __init__(self, schema: Schema) -> None:
-        self.schema, self.space = schema, Space(schema.sizes[: schema.width])
+        self.schema = schema
+        self.space = Space(schema.sizes[: schema.width])
         self.count = math.prod(self.space.sizes)
 
     @abstractmethod
     def decide(self, points: Array) -> Array:
-        """Each point's codes for the classifications."""
+        """Find each point's codes for the classifications."""
 
     @abstractmethod
     def counterexample(self, box: Box, c: int, code: int) -> Codes | None:
-        """A point of the box that gives `c` another value. None is a proof that there is none."""
+        """Find a point of the box that gives `c` another value. None is a proof that there is none."""
 
     def margins(self, points: Array, c: int, code: int) -> Array:
-        """At least 0 for just the points that are such counterexamples."""
+        """Score the points, so that just those that give `c` another value score at least 0."""
         return np.where(self.decide(points)[:, c - self.schema.width] != code, 1.0, -1.0)
 
     @property
@@ -58,21 +60,26 @@ class Function(Oracle, Cached):
         return None
 
     def evaluations(self) -> Search:
+        """Make the search for a possible point. Here every point is."""
         return AnyPoint(self.space)
 
     def counterexamples(self, c: int, code: int) -> Search:
+        """Make the search for points that give `c` another value than this."""
         return Counterexamples(self, c, code)
 
     def conditions(self, c: int, code: int) -> list[Search]:
-        """A point with this value is a counterexample to each of the others.
+        """List searches that must all accept a point, if it is to give `c` this value.
 
-        With three values or more the converse fails, and the solver splits the boxes that have a mixture.
+        Such a point is a counterexample to each of the other values. With three values or more, a box may
+        have a counterexample to each and no such point, and the solver splits the boxes that have a mixture.
         """
         return [self.counterexamples(c, other) for other in range(self.schema.sizes[c]) if other != code]
 
 
 @dataclass
 class Counterexamples(Search):
+    """A search that asks a function for its counterexamples, and remembers the `latest`."""
+
     function: Function
     c: int
     code: int
@@ -87,5 +94,5 @@ class Counterexamples(Search):
         return point
 
     def near_misses(self, box: Box) -> list[Array]:
-        """The latest counterexample was found just outside the box."""
+        """Move the latest counterexample into the box, since it was found just outside."""
         return [] if self.latest is None else [self.function.space.inside(box, self.latest)]

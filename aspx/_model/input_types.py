@@ -1,4 +1,4 @@
-"""Refuses the inputs that a fitted model would decide otherwise than aspx, because of their types.
+"""The checks that refuse inputs which a fitted model would decide otherwise than aspx, for their types.
 
 A model's decision can depend on more than its input's values. A scaler rounds a float32 column otherwise than
 a float64 one, LightGBM rounds an array of integers, and XGBoost takes a sparse matrix's zeros for blanks.
@@ -23,7 +23,8 @@ from aspx._model.schema import Schema
 
 FORMS = ("frame", "array", "sparse")
 # Past this, not every whole number is a float of 32 bits; and likewise of 64.
-EXACT_IN_32_BITS, _EXACT_IN_64_BITS = 2**24, 2**53
+EXACT_IN_32_BITS = 2**24
+_EXACT_IN_64_BITS = 2**53
 _READ_AGAIN = "read the model with such rows, as aspx.from_sklearn(model, data=rows)"
 
 
@@ -111,14 +112,17 @@ class InputTypes(NamedTuple):
         return any(_is_narrow(numpy_type(dtype)) for dtype in self.dtypes.values())
 
     def _shared_type(self) -> np.dtype[Any]:
-        """The type that a row of the data has as a whole."""
+        """Find the type that a row of the data has as a whole."""
         return np.result_type(*map(numpy_type, self.dtypes.values()))
 
     def _own_type(self, name: Label) -> np.dtype[Any]:
+        """Give the type for which a column was read."""
         return numpy_type(self.dtypes.get(name, "float64"))
 
     def _in_own_type(self, schema: Schema, name: Label, cell: Cells) -> Cells:
-        own, value = self._own_type(name), cell.values[0]
+        """Take one number to be of its column's type, or raise if rounding it to that could cross a cut."""
+        own = self._own_type(name)
+        value = cell.values[0]
         if cell.dtype.kind == "O" or (_is_narrow(cell.dtype) and not self.narrow):
             return cell
         if _is_narrow(own) and not _holds(own, value) and self._near_a_cut(schema, name, cell):
@@ -129,6 +133,7 @@ class InputTypes(NamedTuple):
         return Cells(own, cell.values)
 
     def _check(self, schema: Schema, given: Mapping[Label, Cells], form: str) -> None:
+        """Make the checks that frames and single rows share."""
         self._check_sparsity(given, form)
         self._check_labels(schema, given)
         numeric = {name: cells for name, cells in given.items() if _has_numbers(cells)}
@@ -136,6 +141,7 @@ class InputTypes(NamedTuple):
         self._check_large_integers(schema, numeric, form)
 
     def _check_sparsity(self, given: Mapping[Label, Cells], form: str) -> None:
+        """Refuse zeros that come sparse to a model that was read for dense input, or the other way round."""
         if self.any_sparsity or (form == "sparse") == (self.form == "sparse"):
             return
         if any((cells.values == 0).any() for cells in given.values()):
@@ -146,7 +152,10 @@ class InputTypes(NamedTuple):
             )
 
     def _check_labels(self, schema: Schema, given: Mapping[Label, Cells]) -> None:
-        """aspx takes " a" for "a" and "1" for 1, where the model would see a new category."""
+        """Refuse a value that only looks like a category.
+
+        aspx takes " a" for "a" and "1" for 1, where the model would see a new category.
+        """
         for name in self.open_ended.keys() & given.keys():
             domain = schema.domains[schema.index[name]]
             for value in map(plain, _distinct(given[name].values)):
@@ -154,6 +163,7 @@ class InputTypes(NamedTuple):
                     _refuse_lookalike(domain, value)
 
     def _check_blanks(self, given: Mapping[Label, Cells]) -> None:
+        """Refuse None where the model's blank is NaN, or the other way round."""
         for name, blank in self.open_ended.items():
             if blank == "any" or name not in given:
                 continue
@@ -166,6 +176,7 @@ class InputTypes(NamedTuple):
                     )
 
     def _check_categories(self, schema: Schema, given: Mapping[Label, Cells], form: str) -> None:
+        """Refuse a column that the model would read by other codes of categories than aspx does."""
         if self.categorical is None:
             return
         for name, cells in given.items():
@@ -190,6 +201,7 @@ class InputTypes(NamedTuple):
                     )
 
     def _check_rounding(self, schema: Schema, numeric: Mapping[Label, Cells], form: str) -> None:
+        """Refuse a number near a cut, if its type is rounded otherwise than that of the data."""
         if not self.slack and not self.doubtful_blanks:
             return
         own = [self._own_type(name) for name in numeric]
@@ -200,13 +212,15 @@ class InputTypes(NamedTuple):
         coarse = np.dtype(np.float16) in (*own, *theirs)
         for name, cells in numeric.items():
             if self._near_a_cut(schema, name, cells) or (coarse and name in self.slack):
-                read, came = _type_names(own, self.form), _type_names(theirs, form)
+                read = _type_names(own, self.form)
+                came = _type_names(theirs, form)
                 raise AspxError(
                     f"the model was read for {read}, and this input is {came}. Its steps round the two "
                     f"differently, which may move {name!r} across a cut; {_READ_AGAIN}"
                 )
 
     def _near_a_cut(self, schema: Schema, name: Label, cells: Cells) -> bool:
+        """Say whether other rounding might move any of these cells, or an imputed blank, across a cut."""
         numbers = _numbers(cells)
         if name in self.doubtful_blanks and pd.isna(cells.values).any():
             return True
@@ -217,15 +231,18 @@ class InputTypes(NamedTuple):
             return True
         slack = self.slack[name]
         cuts_below = np.searchsorted(bins.cuts, numbers - slack, "left")
-        return bool((np.searchsorted(bins.cuts, numbers + slack, "right") > cuts_below).any())
+        cuts_reached = np.searchsorted(bins.cuts, numbers + slack, "right")
+        return bool((cuts_reached > cuts_below).any())
 
     def _check_large_integers(self, schema: Schema, numeric: Mapping[Label, Cells], form: str) -> None:
+        """Refuse integers so large that turning them into floats might move them across a cut."""
         domains = {name: schema.domains[schema.index[name]] for name in numeric if name in schema.index}
         used = [name for name, domain in domains.items() if len(domain) > 1]
         rounded = form in self.rounds_integers and all(numeric[x].dtype.kind in "biu" for x in used)
         read_so = self.form in self.rounds_integers and all(self._own_type(x).kind in "biu" for x in used)
         for name in used:
-            bins, values = domains[name].bins, numeric[name].values
+            bins = domains[name].bins
+            values = numeric[name].values
             if bins is None or not bins.cuts or max(-bins.cuts[0], bins.cuts[-1]) < EXACT_IN_32_BITS:
                 continue
             sizes = np.abs(_numbers(numeric[name]))
@@ -234,14 +251,16 @@ class InputTypes(NamedTuple):
                     f"{name!r} has numbers above {EXACT_IN_32_BITS:,}, which LightGBM rounds in an array of "
                     f"integers and not otherwise, and the model was read for the other; {_READ_AGAIN}"
                 )
-            for value in values[sizes > _EXACT_IN_64_BITS].tolist() if values.dtype.kind in "iu" else ():
+            if values.dtype.kind not in "iu":
+                continue
+            for value in values[sizes > _EXACT_IN_64_BITS].tolist():
                 neighbours = (math.nextafter(value, way) for way in (-math.inf, math.inf))
                 if float(value) != value and len(set(map(bins.code, neighbours))) > 1:
                     raise AspxError(f"{name!r} is {value}, which is too near a cut to place; give a float")
 
 
 def numpy_type(dtype: Any) -> np.dtype[Any]:
-    """The type of the numbers in a column of this type, or `object` if it holds something else."""
+    """Find the type of the numbers in a column of this type, or `object` if it holds something else."""
     if isinstance(dtype, str):
         return np.dtype(dtype)
     dtype = getattr(dtype, "subtype", getattr(dtype, "numpy_dtype", dtype))
@@ -249,11 +268,15 @@ def numpy_type(dtype: Any) -> np.dtype[Any]:
 
 
 def _is_narrow(dtype: np.dtype[Any]) -> bool:
+    """Say whether this is a float of fewer than 64 bits."""
     return dtype.kind == "f" and dtype.itemsize < 8
 
 
 def _arithmetic(dtypes: Sequence[np.dtype[Any]]) -> list[Any]:
-    """What decides how columns of these types are rounded. With no narrow float, all is done in 64 bits."""
+    """List what decides how columns of these types are rounded, to be compared with another such list.
+
+    With no narrow float, all is done in 64 bits, and the list is empty.
+    """
     if not any(map(_is_narrow, dtypes)):
         return []
     widened = [np.result_type(dtype, np.float16) for dtype in dtypes]
@@ -266,7 +289,7 @@ def _type_names(dtypes: Sequence[np.dtype[Any]], form: str) -> str:
 
 
 def _holds(dtype: np.dtype[Any], value: Any) -> bool:
-    """Whether the number stays the same in this type."""
+    """Say whether the number stays the same in this type."""
     value = plain(value)
     if value is None:
         return dtype.kind == "f"
@@ -275,6 +298,7 @@ def _holds(dtype: np.dtype[Any], value: Any) -> bool:
 
 
 def _one_cell(value: Any) -> Cells:
+    """Make a column of one value, with a number in its own type."""
     if isinstance(value, int | float | np.number | np.bool_):
         values = np.array([value])
     else:
@@ -283,7 +307,7 @@ def _one_cell(value: Any) -> Cells:
 
 
 def _distinct(values: Array) -> Sequence[Any]:
-    """The values without repeats, or all of them if some cannot be hashed."""
+    """List the values without repeats, or all of them if some cannot be hashed."""
     try:
         return list(set(values.tolist()))
     except TypeError:
@@ -297,7 +321,7 @@ def _has_numbers(cells: Cells) -> bool:
 
 
 def _numbers(cells: Cells) -> Array:
-    """The cells as floats, with NaN for any that is no number."""
+    """Give the cells as floats, with NaN for any that is no number."""
     if cells.values.dtype.kind != "O":
         return cells.values.astype(float)
     values = map(plain, cells.values)
@@ -305,6 +329,7 @@ def _numbers(cells: Cells) -> Array:
 
 
 def _refuse_lookalike(domain: Domain, value: Any) -> None:
+    """Raise if aspx would take this value, which is no label, for one of the labels."""
     try:
         label = domain.labels[domain.code(value)]
     except AspxError:

@@ -1,4 +1,9 @@
-"""Users' rows, made ready for a model; and the rows that a change makes of them."""
+"""Users' rows, made ready for a model; and the rows that a change makes of them.
+
+A row may come as a mapping, a Series, an array or a sparse matrix, with a fitted model's columns in the place
+of observations. It may also call for a *variant* of the model: one that has its uncertain findings in the
+probabilities, or a missing value for each of its blanks.
+"""
 
 from __future__ import annotations
 
@@ -23,19 +28,23 @@ from aspx._model.weights import Weights
 
 
 def prepared(model: Model, instance: Any) -> tuple[Model, Instance]:
-    """The instance by observation, and the model as it is for that instance."""
+    """Give the model's variant for an instance, and the instance with a cell for each observation."""
     form = None if _is_instance(instance) else form_of(instance)
-    instance, layout = _one_row(model, instance), model.layout
+    instance = _one_row(model, instance)
     if not _is_instance(instance):
-        return model, instance
+        return model, instance  # the model's reader words the error
     for part in model.fitted_parts:
         part.layout.types.check_row(part.schema, part.layout.columns, renamed(part, instance), form)
+
+    layout = model.layout
     instance = renamed(model, instance)
     if layout.one_hot:
         instance = layout.observed(pd.DataFrame([dict(instance)], dtype=object)).iloc[0]
     if _rounds_a_fitted_model(model):
         _refuse_near_ties(model, pd.DataFrame([dict(instance)], ["given"], dtype=object))
-    if uncertain := {name: cell for name, cell in instance.items() if isinstance(cell, Likelihood)}:
+
+    uncertain = {name: cell for name, cell in instance.items() if isinstance(cell, Likelihood)}
+    if uncertain:
         certain = {name: cell for name, cell in instance.items() if name not in uncertain}
         return probable(model).given(tuple(uncertain.items())), certain
     blanks = tuple(name for name in layout.blanks if name in instance and is_blank(plain(instance[name])))
@@ -43,7 +52,7 @@ def prepared(model: Model, instance: Any) -> tuple[Model, Instance]:
 
 
 def prepared_rows(model: Model, frame: Any) -> tuple[Model, pd.DataFrame]:
-    """As `prepared`, with one model that takes the blanks of all the rows."""
+    """Give one variant that takes the blanks of all the rows, and the rows with observations as columns."""
     form = form_of(frame)
     frame = named_rows(model, frame)
     check_frame(frame)
@@ -56,6 +65,7 @@ def prepared_rows(model: Model, frame: Any) -> tuple[Model, pd.DataFrame]:
 
 
 def _rounds_a_fitted_model(model: Model) -> bool:
+    """Say whether integer weights stand in for a fitted model, which itself decides in floats."""
     return bool(model.layout.columns) and isinstance(model.decider, Weights) and not model.partial
 
 
@@ -76,27 +86,40 @@ def _refuse_near_ties(model: Model, frame: pd.DataFrame) -> None:
 def by_variant(
     model: Model, frame: Any, any_blanks: bool = False
 ) -> Iterator[tuple[Model, Array, pd.DataFrame]]:
-    """As `prepared`, for each group of rows that has one model, with their positions."""
-    blanked, frame = prepared_rows(model, frame)
-    blanks, uncertain = {} if any_blanks else _blank_cells(model, frame), dict[Label, list[Any]]()
+    """Group the rows by the variant that they need. Yield each variant, its rows' positions and its rows.
+
+    With `any_blanks`, blanks alone do not split the rows: one variant takes them all.
+    """
+    with_all_blanks, frame = prepared_rows(model, frame)
+    blanks = {} if any_blanks else _blank_cells(model, frame)
+    uncertain = _uncertain_cells(frame)
+    if not blanks and not uncertain:
+        yield with_all_blanks, np.arange(len(frame)), frame
+        return
+    # A cell with no uncertain finding is factorized as -1.
+    finding_ids = [pd.factorize(pd.Series(cells, dtype=object))[0] + 1 for cells in uncertain.values()]
+    ids = group_ids([*blanks.values(), *finding_ids], len(frame))
+    for first in firsts(ids):
+        rows = np.flatnonzero(ids == ids[first])
+        findings = {name: cells[first] for name, cells in uncertain.items() if cells[first] is not None}
+        variant = probable(model).given(tuple(findings.items())) if findings else model
+        variant = variant.with_blanks(tuple(name for name in blanks if blanks[name][first]))
+        yield variant, rows, frame.iloc[rows].drop(columns=list(findings))
+
+
+def _uncertain_cells(frame: pd.DataFrame) -> dict[Label, list[Any]]:
+    """Find the columns that have uncertain findings, each with a `Likelihood` or None for every row."""
+    uncertain: dict[Label, list[Any]] = {}
     for name, column in frame.items():
         if column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed"):
             cells = [cell if isinstance(cell, Likelihood) else None for cell in column]
-            uncertain |= {name: cells} if any(cells) else {}
-    if not blanks and not uncertain:
-        yield blanked, np.arange(len(frame)), frame
-        return
-    kinds = (pd.factorize(pd.Series(cells, dtype=object))[0] + 1 for cells in uncertain.values())
-    for first in firsts(ids := group_ids([*blanks.values(), *kinds], len(frame))):
-        rows = np.flatnonzero(ids == ids[first])
-        given = {name: finding for name, cells in uncertain.items() if (finding := cells[first]) is not None}
-        variant = probable(model).given(tuple(given.items())) if given else model
-        variant = variant.with_blanks(tuple(name for name in blanks if blanks[name][first]))
-        yield variant, rows, frame.iloc[rows].drop(columns=list(given))
+            if any(cells):
+                uncertain[name] = cells
+    return uncertain
 
 
 def _blank_cells(model: Model, frame: pd.DataFrame) -> dict[Label, Any]:
-    """For each column that has blanks which the model takes, though it has no value for them, their rows."""
+    """Mark the blank rows of each column that has some, if the model takes them but has no value for them."""
     names = [name for name in model.layout.blanks if list(frame).count(name) == 1]
     cells = {name: (frame[name].isna() | frame[name].isin([""])).to_numpy() for name in names}
     return {name: rows for name, rows in cells.items() if rows.any()}
@@ -107,14 +130,14 @@ def _is_instance(given: Any) -> bool:
 
 
 def form_of(given: Any) -> str:
-    """Which of the `FORMS` some rows have."""
+    """Say which of the `FORMS` some rows have."""
     if hasattr(given, "tocoo"):
         return "sparse"
     return "array" if isinstance(given, np.ndarray) else "frame"
 
 
 def dense(matrix: Any) -> Array:
-    """A sparse matrix as an array. A zero that it stores would be lost in that, so it is refused."""
+    """Turn a sparse matrix into an array. A zero that it stores would be lost in that, so it is refused."""
     if (matrix.tocoo().data == 0).any():
         raise AspxError(
             "the sparse matrix stores some zeros, which a model may tell from those that it leaves out; "
@@ -138,7 +161,7 @@ def named_rows(model: Model, given: Any) -> Any:
 
 
 def _one_row(model: Model, given: Any) -> Any:
-    """As `named_rows`, for one instance. A row of a sparse matrix has two dimensions."""
+    """Name the cells of one instance, as `named_rows` does. A row of a sparse matrix has two dimensions."""
     named = named_rows(model, given)
     if form_of(given) == "sparse" and named.ndim == 2 and len(named) == 1:
         return named.iloc[0]
@@ -146,7 +169,7 @@ def _one_row(model: Model, given: Any) -> Any:
 
 
 def renamed(model: Model, given: Any) -> Any:
-    """An instance or a frame, with the model's own names for its columns."""
+    """Give the columns of an instance or a frame the model's own names."""
     renaming = model.layout.renaming(given.keys()) if model.layout.columns else {}
     if not renaming:
         return given
@@ -163,36 +186,47 @@ class Numbers(NamedTuple):
 
     @classmethod
     def of(cls, schema: Schema, instance: Instance) -> Numbers:
+        """Take an instance's cells for the binned observations."""
         domains = _binned(schema, instance)
         return cls(domains, [instance[name] for name in domains])
 
     @classmethod
     def of_rows(cls, schema: Schema, frame: pd.DataFrame) -> list[Numbers]:
+        """Take each row's cells for the binned observations."""
         domains = _binned(schema, frame)
         rows = zip(*(list(frame[name]) for name in domains), strict=True)
         return [cls(domains, cells) for cells in rows] or [cls()] * len(frame)
 
     def given(self) -> dict[Label, float]:
-        """Those that are numbers, and not labels."""
-        numbers = zip(self.domains, map(given_number, self.domains.values(), self.cells), strict=True)
-        return {name: number for name, number in numbers if number is not None}
+        """Give the cells that are numbers, and not labels, by observation."""
+        numbers = {}
+        for (name, domain), cell in zip(self.domains.items(), self.cells, strict=True):
+            number = given_number(domain, cell)
+            if number is not None:
+                numbers[name] = number
+        return numbers
 
 
 def _binned(schema: Schema, given: Any) -> dict[Label, Domain]:
+    """Find the domains of the binned observations that an instance or a frame has."""
     return {x.name: x for x in schema.domains[: schema.width] if x.bins is not None and x.name in given}
 
 
 def given_number(domain: Domain, value: Any) -> float | None:
-    """The number that is given for a binned observation, if it is no label."""
-    value = plain(value)
-    found = None if domain.bins is None else number_or_flag(value)
-    if found is None or not math.isfinite(found):
+    """Read the finite number that is given for a binned observation, or give None for anything else."""
+    if domain.bins is None:
         return None
-    return int(found) if isinstance(value, int | str) and found.is_integer() else found
+    value = plain(value)
+    number = number_or_flag(value)
+    if number is None or not math.isfinite(number):
+        return None
+    if isinstance(value, int | str) and number.is_integer():
+        return int(number)
+    return number
 
 
 def value_for(domain: Domain, code: int, old: float | None, bounds: tuple[float, float] = UNLIMITED) -> Any:
-    """What the original model takes for a value. Of a range, the nearest to `old` within the bounds."""
+    """Find what the original model takes for a code. Of a range, it is the nearest to `old` in bounds."""
     if domain.labels[code] is None:
         return math.nan
     if domain.has_other and domain.labels[code] == OTHER:
@@ -208,25 +242,34 @@ def applied(model: Model, instance: Any, change: Any) -> dict[Label, Any]:
         raise AspxError(
             f"a change maps observations to new values, as recourse gives it, not {a_type(change)}"
         )
-    model, x = prepared(model, instance)
-    schema, layout = model.schema, model.layout
-    model.reader.point(x)
-    cells = {name: x[name] for name in schema.names[: schema.width] if name in x}
-    row = {}
-    for name, cell in (cells | dict(change)).items():
-        o = schema.find(name, "observation")
-        if not (model.partial and is_blank(plain(cell))):
-            row[name] = _cell_for(schema.domains[o], schema.code(o, cell), plain(cell), cells.get(name))
+    model, observed = prepared(model, instance)
+    model.reader.point(observed)  # raises if the instance is not valid
+    row = _changed_cells(model, observed, change)
+
     given = _one_row(model, instance)
+    layout = model.layout
     if not layout.columns:
         return row | {name: given[name] for name in model.uncertain}
-    spellings = {new: old for old, new in layout.renaming(given.keys()).items()}
+    users_names = {own: users for users, own in layout.renaming(given.keys()).items()}
     taken = layout.taken(row)
-    return {spellings.get(name, name): layout.types.typed(name, cell) for name, cell in taken.items()}
+    return {users_names.get(name, name): layout.types.typed(name, cell) for name, cell in taken.items()}
+
+
+def _changed_cells(model: Model, instance: Instance, change: Mapping[Label, Any]) -> dict[Label, Any]:
+    """Find each observation's cell after the change, leaving out any that is unobserved."""
+    schema = model.schema
+    before = {name: instance[name] for name in schema.names[: schema.width] if name in instance}
+    after = {}
+    for name, cell in (before | dict(change)).items():
+        o = schema.find(name, "observation")
+        if model.partial and is_blank(plain(cell)):
+            continue
+        after[name] = _cell_for(schema.domains[o], schema.code(o, cell), plain(cell), before.get(name))
+    return after
 
 
 def _cell_for(domain: Domain, code: int, wanted: Label, old: Any) -> Any:
-    """The cell for a value. What the user gave as a number or a code stays as it is."""
+    """Find the cell for a wanted value. What the user gave as a number or a code stays as it is."""
     is_label = wanted in domain.labels
     if not is_label and (domain.has_other or domain.is_unused):
         return wanted

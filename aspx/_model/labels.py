@@ -36,42 +36,46 @@ _WEKA_INTERVAL = re.compile(r"'(?:\\')?(\([^']+-[^']+[)\]]|All|B\d+of\d+)(?:\\')
 
 
 def plain(value: Any) -> Label:
-    """The value as Python's own type, with every kind of missing value as `None`."""
+    """Convert a value to Python's own type, with every kind of missing value as `None`."""
     if isinstance(value, np.number | np.bool_ | np.str_):
         value = value.item()
-    if (pandas_in_use() and (value is pd.NA or value is pd.NaT)) or (
-        isinstance(value, float) and math.isnan(value)
-    ):
+    if pandas_in_use() and (value is pd.NA or value is pd.NaT):
+        return None
+    if isinstance(value, float) and math.isnan(value):
         return None
     return value
 
 
 def number(label: Label) -> float | None:
-    """The number that a label is or spells, if any."""
+    """Read the number that a label is or spells, or give None. A boolean is no number."""
     if isinstance(label, str):
         return float(label) if _NUMBER.fullmatch(label.strip()) else None
     is_number = isinstance(label, numbers.Number) and not isinstance(label, bool | complex)
+    if not is_number:
+        return None
     try:
-        return float(label) if is_number else None
+        return float(label)
     except OverflowError:
         return math.inf if label > 0 else -math.inf
 
 
 def number_or_flag(label: Label) -> float | None:
-    """The number that a model takes a label for: as `number`, with 1 for true and 0 for false."""
-    if isinstance(label, bool | str) and (spelling := str(label).casefold()) in ("true", "false"):
-        return float(spelling == "true")
+    """Read the number that a model takes a label for: as `number`, with 1 for true and 0 for false."""
+    if isinstance(label, bool | str):
+        spelling = str(label).casefold()
+        if spelling in ("true", "false"):
+            return 1.0 if spelling == "true" else 0.0
     return number(label)
 
 
 def unescaped(label: str) -> str:
-    """Without the quotes that Weka puts around an interval, once or twice."""
+    """Strip the quotes that Weka puts around an interval, once or twice."""
     interval = _WEKA_INTERVAL.fullmatch(label)
     return interval[1] if interval else label
 
 
 def ordered(labels: Iterable[Label]) -> list[Label]:
-    """Sorted, even if the types are mixed, with the missing value last."""
+    """Sort labels, even if their types are mixed, with the missing value last."""
     labels = list(labels)
     present = [label for label in labels if label is not None]
     try:
@@ -82,15 +86,18 @@ def ordered(labels: Iterable[Label]) -> list[Label]:
 
 
 def several(names: Label | Iterable[Label]) -> list[Label]:
-    """A list, where the user may have given one bare name. A set is sorted, so that runs agree."""
+    """Make a list, where the user may have given one bare name. A set is sorted, so that runs agree."""
     if names is None:
         return []
     if isinstance(names, str) or not isinstance(names, Iterable):
         return [names]
-    return ordered(names) if isinstance(names, set | frozenset) else [plain(name) for name in names]
+    if isinstance(names, set | frozenset):
+        return ordered(names)
+    return [plain(name) for name in names]
 
 
 def repeated(labels: Iterable[Label]) -> list[Label]:
+    """List the labels that occur more than once."""
     return [label for label, count in Counter(labels).items() if count > 1]
 
 

@@ -1,4 +1,4 @@
-"""An uncertain finding."""
+"""An uncertain finding, which is Pearl's virtual evidence."""
 
 import math
 import numbers
@@ -33,8 +33,7 @@ class Likelihood:
         if not hasattr(weights, "items"):
             raise AspxError(f"a Likelihood maps values to weights, and is not made of {a_type(weights)}")
         for value, weight in weights.items():
-            numeric = isinstance(weight, numbers.Number) and number(plain(weight)) is not None
-            if not numeric or not 0 <= (number(weight) or 0) < math.inf:
+            if not _is_weight(weight):
                 raise AspxError(
                     f"the weight of {value!r} must be a finite number of at least 0, not {weight!r}"
                 )
@@ -50,9 +49,19 @@ class Likelihood:
         return ", ".join(f"{shown(value)}: {weight:g}" for value, weight in self.weights)
 
 
+def _is_weight(weight: object) -> bool:
+    """Say whether this is a finite number of at least 0."""
+    if not isinstance(weight, numbers.Number) or number(plain(weight)) is None:
+        return False
+    return 0 <= (number(weight) or 0) < math.inf
+
+
 def by_code(likelihood: Likelihood, schema: Schema, x: int) -> Array:
-    codes, weights = [schema.code(x, value) for value, _ in likelihood.weights], np.zeros(schema.sizes[x])
-    if twice := repeated(codes):
+    """Lay out a finding's weights by the codes of variable `x`, with 0 for each value that it leaves out."""
+    codes = [schema.code(x, value) for value, _ in likelihood.weights]
+    twice = repeated(codes)
+    if twice:
         raise AspxError(f"{schema.names[x]!r} has two weights for {schema.label(x, twice[0])!r}; keep one")
+    weights = np.zeros(schema.sizes[x])
     weights[codes] = [weight for _, weight in likelihood.weights]
     return weights

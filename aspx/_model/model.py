@@ -1,4 +1,9 @@
-"""The classifier (Definition 1) as the rest of the package knows it: in numbers and codes."""
+"""The classifier (Definition 1) as the rest of the package knows it: in numbers and codes.
+
+A `Model` joins a schema, which names the variables, to a decider, which gives each point its classifications.
+It takes excluded inputs out of Σ, the set of evaluations, and says why an input has no evaluation.
+`ProbableModel` and `CombinedModel` extend it.
+"""
 
 from __future__ import annotations
 
@@ -41,11 +46,14 @@ _MOST_CLASHES = 20
 
 @dataclass(frozen=True, eq=False)
 class Model(Cached):
-    """The `schema` has the labels and bins, and `posteriors` any probabilities and threshold.
+    """A classifier: its variables, its decision function, and the influences that are its `edges`.
 
-    If it is `partial`, an instance may leave observations out. Only a `ProbableModel` can be. Its `notes`
-    are sentences that go with every result. With `uncertain` findings in it, it was made from the `certain`
-    one. If it was read from a fitted model without data, its `source` can read that again.
+    The `schema` has the labels and bins, and `posteriors` any probabilities and threshold. If it is
+    `partial`, an instance may leave observations out. That needs a `ProbableModel`, or a combination with
+    one. Its `notes` are sentences that go with every result.
+
+    With `uncertain` findings in it, it was made from the `certain` one. If it was read from a fitted model
+    without data, its `source` can read that again.
     """
 
     schema: Schema
@@ -68,17 +76,22 @@ class Model(Cached):
 
     @property
     def caveats(self) -> tuple[str, ...]:
-        """The notes, and what is excluded."""
+        """The sentences that go with every result: the notes, and what is excluded."""
         excluded = (self.certain or self).excluded
-        if not (count := len(excluded)):
+        if not excluded:
             return self.notes
-        which = in_words(excluded[0]) if count == 1 else f"any of {count:,} combinations of values"
+        if len(excluded) == 1:
+            which = in_words(excluded[0])
+        else:
+            which = f"any of {len(excluded):,} combinations of values"
         return *self.notes, f"Inputs that have {which} are excluded."
 
     @property
     def reader(self) -> InstanceReader:
+        """What turns a user's instances and frames into this model's points."""
         variables = () if self.network is None else self.network.domains
-        return InstanceReader(self.schema, self.partial, variables, _NEW_VALUE if self.layout.columns else "")
+        remedy = _NEW_VALUE if self.layout.columns else ""
+        return InstanceReader(self.schema, self.partial, variables, remedy)
 
     @property
     def fitted_parts(self) -> list[Model]:
@@ -86,39 +99,43 @@ class Model(Cached):
         return [self] if self.layout.columns else []
 
     def unchecked(self) -> Model:
-        """The model that takes any input to have the types of its data, as text and checked rows do."""
+        """Make a model that takes any input to have the types of its data, as text and checked rows do."""
         if not self.layout.columns:
             return self
-        return replace(self, layout=self.layout._replace(types=self.layout.types._replace(checked=False)))
+        types = self.layout.types._replace(checked=False)
+        return replace(self, layout=self.layout._replace(types=types))
 
     @cached_property
     def table(self) -> Table:
-        table = self._tabulated.tabulate()
+        """Every evaluation that is possible and not excluded."""
+        table = self._table_decider.tabulate()
         if not self.exclusions:
             return table
-        outcomes = self._without_excluded(
-            table.evaluations(np.arange(len(table.rows))), table.rows[:, len(table.active) :]
-        )
-        return Table(self.schema, table.rows[:, : len(table.active)], outcomes, table.inert)
+        points = table.rows[:, : len(table.active)]
+        outcomes = table.rows[:, len(table.active) :]
+        evaluations = table.evaluations(np.arange(len(table.rows)))
+        return Table(self.schema, points, self._without_excluded(evaluations, outcomes), table.inert)
 
     @cached_property
-    def _tabulated(self) -> Decider:
-        """Its table has a column for each observation that an exclusion names."""
-        if self.exclusions and isinstance(decider := self.decider, Posteriors):
-            return replace(decider, influencers={*decider.influencers, *self.exclusions.observations})
+    def _table_decider(self) -> Decider:
+        """The decider to tabulate. Its table has a column for each observation that an exclusion names."""
+        if self.exclusions and isinstance(self.decider, Posteriors):
+            with_columns = {*self.decider.influencers, *self.exclusions.observations}
+            return replace(self.decider, influencers=with_columns)
         return self.decider
 
     def _without_excluded(self, points: Array, values: Array, blank: float = IMPOSSIBLE) -> Array:
-        return (
-            np.where(self.exclusions.cover(points)[:, None], blank, values).astype(values.dtype)
-            if self.exclusions
-            else values
-        )
+        """Put `blank` throughout the row of `values` of each point that is excluded."""
+        if not self.exclusions:
+            return values
+        excluded = self.exclusions.cover(points)
+        return np.where(excluded[:, None], blank, values).astype(values.dtype)
 
     def can_tabulate(self, rows: int = MAX_EVALUATIONS, seconds: float = math.inf) -> bool:
-        """Whether the table has at most these rows, and is reckoned to take at most this long."""
-        fits = self._tabulated.count <= rows
-        return fits and (seconds == math.inf or self._tabulated.work <= seconds * WORK_PER_SECOND)
+        """Say whether the table has at most these rows, and is reckoned to take at most this long."""
+        if self._table_decider.count > rows:
+            return False
+        return seconds == math.inf or self._table_decider.work <= seconds * WORK_PER_SECOND
 
     @property
     def work_per_row(self) -> float:
@@ -134,61 +151,68 @@ class Model(Cached):
         return self.decider.size if isinstance(self.decider, Table) else everything
 
     def flat(self, c: int) -> Model:
-        """The model in which `c` is the only classification, and every observation influences it."""
+        """Give the model in which `c` is the only classification, and every observation influences it."""
         width = self.schema.width
         if len(self.schema.classifications) == 1 and len(self.edges) == width:
             return self
-        if c not in self._flat:
+        if c not in self._flat_models:
             schema = Schema(self.schema.domains[:width], [self.schema.domains[c]])
             posteriors = None if self.posteriors is None else self.posteriors.flat(schema, c)
             edges = number_influences(schema, None)
             decider = self.decider.only(schema, c)
-            self._flat[c] = replace(
+            self._flat_models[c] = replace(
                 self, schema=schema, decider=decider, edges=edges, target=width, posteriors=posteriors
             )
-        return self._flat[c]
+        return self._flat_models[c]
 
     @cached_property
     def direct(self) -> bool:
         """Whether there is one classification, and all that bears on it is among its influencers."""
         if len(self.schema.classifications) > 1:
             return False
-        c = self.schema.width
-        bearing = (
-            self.schema.observations if self.posteriors is None else self.posteriors.rule(c).joint.relevant
-        )
-        return {a for a, _ in self.edges}.issuperset([*bearing, *self.exclusions.observations])
+        relevant: Collection[int]
+        if self.posteriors is None:
+            relevant = self.schema.observations
+        else:
+            relevant = self.posteriors.rule(self.schema.width).joint.relevant
+        influencers = {influencer for influencer, _ in self.edges}
+        return influencers.issuperset([*relevant, *self.exclusions.observations])
 
     def restricted(self, pattern: Codes) -> Model:
-        """For a `partial` one: the classifier whose observations are these."""
+        """Give the classifier that has just these observations. Only a `partial` model can."""
         raise AspxError(NO_DISTRIBUTION)
 
     def hides_layers(self, pattern: Codes) -> bool:
+        """Say whether influences would pass through an observation that is not among these."""
         return False
 
     def rule(self, c: int) -> DecisionRule:
-        """For a model that is decided from probabilities."""
+        """Give the probabilities and threshold that decide `c`, in a model that is decided so."""
         return cast(DecisionRule, self.decider.rule(c))
 
     def decide(self, points: Array, c: int) -> Array:
-        """One classification alone, which may take far less work than all."""
+        """Find each point's code for one classification, which may take far less work than all."""
         return self.flat(c).outcomes(points)[:, 0]
 
     def outcomes(self, points: Array) -> Array:
-        at_hand = "table" in vars(self) and len(self.schema.classifications) > 1
-        return self._without_excluded(points, (self.table if at_hand else self.decider).decide(points))
+        """Find each point's codes for the classifications, all `IMPOSSIBLE` if it is not in Σ."""
+        table_is_built = "table" in vars(self)
+        use_table = table_is_built and len(self.schema.classifications) > 1
+        decider = self.table if use_table else self.decider
+        return self._without_excluded(points, decider.decide(points))
 
     @property
     def has_probabilities(self) -> bool:
         return self.posteriors is not None or isinstance(self.decider, Ensemble)
 
     def logs(self, points: Array, x: int) -> Array:
-        """The logarithm of the probability of each of a variable's values, but for a constant in each row."""
+        """Find the log-probability of each value of variable `x` at each point, but for a constant a row."""
         if not self.has_probabilities:
             raise AspxError(NO_PROBABILITIES)
         return self._without_excluded(points, self._logs(points, x), -np.inf)
 
     def _logs(self, points: Array, x: int) -> Array:
+        """Do the work of `logs`, without regard to exclusions."""
         if x < self.schema.width:
             raise AspxError(NO_DISTRIBUTION)
         if self.posteriors is None:
@@ -196,6 +220,7 @@ class Model(Cached):
         return self.posteriors.exact_rule(x).joint.logs(points)
 
     def probabilities(self, points: Array, x: int) -> Array:
+        """Find the probability of each value of variable `x` at each point, or NaN at an impossible one."""
         return normalised(self.logs(points, x))
 
     def threshold_of(self, c: int) -> Threshold | None:
@@ -204,135 +229,165 @@ class Model(Cached):
         return None if self.posteriors is None else self.posteriors.threshold_of(c)
 
     def with_threshold(self, given: Any) -> Model:
+        """Make the model whose target is decided by a user's (value, probability) pair."""
         if not self.has_probabilities:
             raise AspxError(NO_PROBABILITIES)
         threshold = make_threshold(self.schema, self.target, given)
         if self.posteriors is None:
-            return replace(self, decider=Ensemble(self.schema, cast(Ensemble, self.decider).trees, threshold))
+            trees = cast(Ensemble, self.decider).trees
+            return replace(self, decider=Ensemble(self.schema, trees, threshold))
         return self.deciding_by(replace(self.posteriors, threshold=threshold, weights=None))
 
     def deciding_by(self, posteriors: Posteriors) -> Model:
-        """Nothing is inferred yet."""
-        schema, target, layered = self.schema, self.target, len(posteriors.variables) > 1
-        influencers = {a for a, _ in self.edges} if len(self.edges) != schema.width or layered else ()
+        """Make the model that decides by these posteriors, or by integer weights if it is wide naive Bayes.
+
+        Nothing is inferred yet.
+        """
+        layered = len(posteriors.variables) > 1
+        influencers: Collection[int] = ()
+        if layered or len(self.edges) != self.schema.width:
+            influencers = {influencer for influencer, _ in self.edges}
         decider = replace(posteriors, influencers=influencers)
         model = replace(self, decider=decider, posteriors=decider)
-        if target is None:
+        if self.target is None:
             return model
-        rule = decider.rule(target)
+
+        rule = decider.rule(self.target)
         rule.joint.check_width()
         # A table decides in floating point, so weights are kept for where it is slow or cannot be had.
-        if not (fits_weights(rule) and needs_weights(schema) and (model.direct or not model.can_tabulate())):
+        if not fits_weights(rule) or not needs_weights(self.schema):
             return model
-        weights = Weights(model.flat(target).schema, rule)
-        return replace(model, decider=replace(decider, weights=weights) if layered else weights)
+        if not model.direct and model.can_tabulate():
+            return model
+        weights = Weights(model.flat(self.target).schema, rule)
+        if layered:
+            return replace(model, decider=replace(decider, weights=weights))
+        return replace(model, decider=weights)
 
     def with_blanks(self, names: tuple[Label, ...]) -> Model:
-        """The ensemble in which these observations have the missing value too."""
+        """Give the model in which these observations have the missing value too. The latest is cached."""
         if names and names not in self._variants:
             domains = [x.with_missing() if x.name in names else x for x in self.schema.domains]
-            schema, ensemble = Schema(domains[:-1], domains[-1:]), cast(Ensemble, self.decider)
-            layout = self.layout._replace(blanks=tuple(x for x in self.layout.blanks if x not in names))
-            decider = Ensemble(schema, ensemble.trees, ensemble.threshold)
+            schema = Schema(domains[: self.schema.width], domains[self.schema.width :])
+            other_blanks = tuple(name for name in self.layout.blanks if name not in names)
+            layout = self.layout._replace(blanks=other_blanks)
+            decider = self._decider_with_blanks(schema)
             self._variants.clear()
             self._variants[names] = replace(self, schema=schema, decider=decider, layout=layout)
         return self._variants.get(names, self)
 
+    def _decider_with_blanks(self, schema: Schema) -> Decider:
+        """Make the same decider for a schema with more missing values, which only trees can take."""
+        ensemble = cast(Ensemble, self.decider)
+        return Ensemble(schema, ensemble.trees, ensemble.threshold)
+
     def complete(self, points: Array) -> Array:
-        """The evaluation of each point."""
+        """Extend each point to its evaluation, by adding its classifications."""
         return np.hstack([points, self.outcomes(points)])
 
     def evaluation(self, point: Codes) -> Codes:
+        """Extend one point to its evaluation, or raise an error that says why it has none."""
         evaluation = self.complete(np.array([point], int))[0]
         if evaluation[-1] == IMPOSSIBLE:
             raise AspxError(self.impossibility(evaluation))
         return tuple(evaluation.tolist())
 
     def evaluations(self, frame: pd.DataFrame, lenient: bool = False) -> tuple[Array, dict[int, str]]:
-        """An evaluation for each row, and a message for the position of each row that has none."""
+        """Find an evaluation for each row, and a message for the position of each row that has none."""
         points, faults = self.reader.points(frame, lenient)
         evaluations = self.complete(points)
-        return evaluations, self.with_impossible(faults, frame, points, evaluations[:, -1] == IMPOSSIBLE)
+        impossible = evaluations[:, -1] == IMPOSSIBLE
+        return evaluations, self.with_impossible(faults, frame, points, impossible)
 
     def with_impossible(
         self, faults: dict[int, str], frame: pd.DataFrame, points: Array, impossible: Array
     ) -> dict[int, str]:
-        """The faults, and one for each other row that is impossible."""
-        rows = enumerate(row for row in np.flatnonzero(impossible).tolist() if row not in faults)
-        return faults | {
-            row: f"{row_name(frame, row)}: {self.impossibility(points[row], at < _MOST_CLASHES)}"
-            for at, row in rows
-        }
+        """Add a message to the faults for each `impossible` row that has none yet."""
+        rows = [row for row in np.flatnonzero(impossible).tolist() if row not in faults]
+        messages = dict(faults)
+        for count, row in enumerate(rows):
+            cause = self.impossibility(points[row], thorough=count < _MOST_CLASHES)
+            messages[row] = f"{row_name(frame, row)}: {cause}"
+        return messages
 
     def outcomes_around(self, point: Array) -> Array:
         """Find the classifications at the point with each value of each observation put in."""
         observations, codes = self.schema.values
         if UNOBSERVED in point or not isinstance(self.decider, Weights | Ensemble):
-            return np.concatenate(list(map(self.outcomes, changed(point, observations, codes))))
+            batches = changed(point, observations, codes)
+            return np.concatenate([self.outcomes(batch) for batch in batches])
         outcomes = self.decider.decide_around(point)
         if self.exclusions:
-            excluded = np.concatenate(list(map(self.exclusions.cover, changed(point, observations, codes))))
+            batches = changed(point, observations, codes)
+            excluded = np.concatenate([self.exclusions.cover(batch) for batch in batches])
             outcomes[excluded] = IMPOSSIBLE
         return outcomes
 
     def neighbours(self, evaluation: Codes) -> tuple[Array, Array, Array]:
-        """Each possible change of one observation: the observation, its new code, and the classifications."""
-        point, (observations, codes) = np.array(evaluation[: self.schema.width], int), self.schema.values
+        """List the possible changes of one observation: which it is, its new code, and the outcomes."""
+        point = np.array(evaluation[: self.schema.width], int)
+        observations, codes = self.schema.values
         outcomes = self.outcomes_around(point)
-        own = point[observations]
-        possible = (codes != own) & (own != UNOBSERVED) & (outcomes[:, 0] != IMPOSSIBLE)
+        current = point[observations]
+        possible = (codes != current) & (current != UNOBSERVED) & (outcomes[:, 0] != IMPOSSIBLE)
         return observations[possible], codes[possible], outcomes[possible]
 
     def impossibility(self, codes: Array, thorough: bool = True) -> str:
-        """Why these observations have no evaluation."""
-        if (at := self.exclusions.first(codes.tolist())) is not None:
-            combination = self.exclusions.combinations[at]
+        """Say why these observations have no evaluation. If `thorough`, search for findings that clash."""
+        exclusion = self.exclusions.first(codes.tolist())
+        if exclusion is not None:
+            combination = self.exclusions.combinations[exclusion]
             causes = [in_words(combination)] if combination else []
             if combination not in (self.certain or self).excluded:
                 causes.append("uncertain findings whose every value is then excluded")
             return f"the instance is excluded, since it has {' with '.join(causes)}; check its values"
         if self.network is None:
             cause = "it is absent from the partial table, or has probability zero; check its values"
-            return f"the instance is impossible: {cause}"
-        fitted = self.network.counts is not None
-        clash = self._clash(codes[: self.schema.width]) if thorough else ""
-        cause = f"it has probability zero{clash}; check its values"
-        cause += ", or fit with alpha above 0" if fitted else ""
-        for o, name in enumerate(self.schema.names[: self.schema.width]):
-            if (
-                codes[o] != UNOBSERVED
-                and not self.network.parents[name]
-                and not self.network.tables[name][codes[o]]
-            ):
-                cause = f"{name!r} = {self.schema.label(o, codes[o])!r} has probability zero; check the value"
-                cause += (
-                    ", or fit to bins that all hold data, since alpha does not smooth a root"
-                    if fitted
-                    else ""
-                )
+        else:
+            cause = self._cause_of_zero(self.network, codes, thorough)
         return f"the instance is impossible: {cause}"
 
+    def _cause_of_zero(self, network: Network, codes: Array, thorough: bool) -> str:
+        """Say why a network gives these observations probability zero, and what to do about it."""
+        fitted = network.counts is not None
+        clash = self._clash(codes[: self.schema.width]) if thorough else ""
+        for o in reversed(self.schema.observations):
+            name = self.schema.names[o]
+            is_observed_root = codes[o] != UNOBSERVED and not network.parents[name]
+            if is_observed_root and not network.tables[name][codes[o]]:
+                cause = f"{name!r} = {self.schema.label(o, codes[o])!r} has probability zero; check the value"
+                if fitted:
+                    cause += ", or fit to bins that all hold data, since alpha does not smooth a root"
+                return cause
+        cause = f"it has probability zero{clash}; check its values"
+        if fitted:
+            cause += ", or fit with alpha above 0"
+        return cause
+
     def _clash(self, point: Array) -> str:
-        """A clause that names some findings which are enough to make the point impossible."""
+        """Write a clause that names some findings which are enough to make the point impossible."""
         return ""
 
     @cached_property
-    def _flat(self) -> dict[int, Model]:
+    def _flat_models(self) -> dict[int, Model]:
+        """The cache of `flat`, by classification."""
         return {}
 
     @cached_property
     def _variants(self) -> dict[Any, Model]:
+        """The cache of the latest model that was made from this one, for blanks or uncertain findings."""
         return {}
 
 
 def normalised(logs: Array) -> Array:
-    """Probabilities along the last axis, or NaN where all are zero."""
+    """Turn logarithms into probabilities along the last axis, or into NaN where all are zero."""
     with np.errstate(invalid="ignore"):
         shares = np.exp(logs - logs.max(axis=-1, keepdims=True))
         return np.asarray(shares / shares.sum(axis=-1, keepdims=True))
 
 
 def table_model(table: Table, edges: Edges | None = None) -> Model:
+    """Make the model that looks its decisions up in a table."""
     schema = table.schema
     edges = number_influences(schema, None) if edges is None else edges
     return Model(schema, table, edges, schema.default_target(None))
@@ -341,17 +396,18 @@ def table_model(table: Table, edges: Edges | None = None) -> Model:
 def warn_of_ignored(
     model: Model, given: Instance | pd.DataFrame, points: Array, targets: Collection[int | None]
 ) -> None:
-    """Of a network's classifications, but the targets, that are given otherwise than they are inferred."""
-    schema, names = model.schema, list(given.keys())
+    """Warn if the user gave a network's classification, other than a target, a value that is not inferred."""
+    schema = model.schema
+    names = list(given.keys())
     stated = [c for c in schema.classifications if c not in targets and names.count(schema.names[c]) == 1]
     if model.network is None or not stated:
         return
-    inferred, differing = model.outcomes(points), []
+    inferred = model.outcomes(points)
+    differing = []
     for c in stated:
         cells = given[schema.names[c]]
-        codes = schema.domains[c].codes(
-            cells if isinstance(given, pd.DataFrame) else pd.Series([cells]), True
-        )
+        column = cells if isinstance(given, pd.DataFrame) else pd.Series([cells])
+        codes = schema.domains[c].codes(column, partial=True)
         decided = inferred[:, c - schema.width]
         if np.any((codes != decided) & (codes != UNOBSERVED) & (decided != IMPOSSIBLE)):
             differing.append(schema.names[c])

@@ -19,7 +19,10 @@ _SUM_TOLERANCE = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A variable's table, and its counts if fitted, have an axis for each parent, and last for it."""
+    """A Bayesian network: each variable's domain, parents and table of probabilities, by its name.
+
+    A variable's table, and its counts if fitted, have an axis for each parent, and last for it.
+    """
 
     domains: Mapping[Label, Domain]
     parents: Mapping[Label, tuple[Label, ...]]
@@ -29,50 +32,65 @@ class Network:
     def __post_init__(self) -> None:
         if not self.domains:
             raise AspxError("the network has no variables")
-        if bare := [name for name in self.domains if name not in self.tables]:
+        bare = [name for name in self.domains if name not in self.tables]
+        if bare:
             raise AspxError(f"no probability table for {listing(bare)}; every variable needs one")
         check_acyclic(self.parents)
         for name in self.domains:
             self._check_table(name)
 
     def arcs(self) -> list[tuple[Label, Label]]:
+        """List the arcs, as pairs of (parent, child)."""
         return [(parent, child) for child in self.domains for parent in self.parents[child]]
 
     def leaves(self) -> list[Label]:
+        """List the variables that have no children."""
         inner = {parent for parent, _ in self.arcs()}
         return [name for name in self.domains if name not in inner]
 
     def influences(
         self, observations: Iterable[Label], among: Collection[Label] | None = None
     ) -> set[tuple[Label, Label]]:
-        """A classification's influencers are its children and the observed members of its Markov blanket."""
-        observed, found = set(observations), set()
-        for child in self.domains if among is None else among:
+        """Find the default influences, as pairs of (influencer, classification).
+
+        A classification's influencers are its children and the observed members of its Markov blanket. With
+        `among`, only those variables count as children.
+        """
+        observed = set(observations)
+        children = self.domains if among is None else among
+        found = set()
+        for child in children:
             family = {child, *self.parents[child]}
             found |= {(child, parent) for parent in self.parents[child] if parent not in observed}
             found |= {(a, b) for a in family & observed for b in family - observed}
         return found
 
     def inference(self, observed: Sequence[Label]) -> tuple[Inference, dict[Label, int]]:
-        """Inference from these variables, and its number for each variable."""
-        numbers = {name: x for x, name in enumerate(dict.fromkeys([*observed, *self.domains]))}
-        axes = {name: [numbers[x] for x in (*self.parents[name], name)] for name in numbers}
-        return Inference(
-            [Tensor.of(axes[name], self.tables[name]) for name in numbers], len(observed)
-        ), numbers
+        """Set up inference from these variables, and give its number for each variable too."""
+        observed_first = dict.fromkeys([*observed, *self.domains])
+        numbers = {name: x for x, name in enumerate(observed_first)}
+        tensors = []
+        for name in numbers:
+            axes = [numbers[member] for member in (*self.parents[name], name)]
+            tensors.append(Tensor.of(axes, self.tables[name]))
+        return Inference(tensors, len(observed)), numbers
 
     def _check_table(self, name: Label) -> None:
-        table, parents = self.tables[name], self.parents[name]
+        """Raise unless the table has the right shape, and a distribution for each state of the parents."""
+        table = self.tables[name]
+        parents = self.parents[name]
         if repeated(parents) or table.shape != tuple(len(self.domains[x]) for x in (*parents, name)):
             raise AspxError(f"the table of {name!r} does not fit its states and parents; correct its size")
         sound = (table >= 0).all(axis=-1) & (np.abs(table.sum(axis=-1) - 1) <= _SUM_TOLERANCE + 1e-9)
-        if not sound.all():
-            at = np.unravel_index(sound.argmin(), sound.shape)
-            given = ", ".join(f"{p}={self.domains[p].labels[i]}" for p, i in zip(parents, at, strict=True))
-            raise AspxError(
-                f"the probabilities of {name!r}{' given ' + given if given else ''} are "
-                f"{listing(table[at].tolist())}; they must not be negative, and must sum to 1"
-            )
+        if sound.all():
+            return
+        codes = np.unravel_index(sound.argmin(), sound.shape)
+        states = [f"{x}={self.domains[x].labels[code]}" for x, code in zip(parents, codes, strict=True)]
+        given = f" given {', '.join(states)}" if states else ""
+        raise AspxError(
+            f"the probabilities of {name!r}{given} are "
+            f"{listing(table[codes].tolist())}; they must not be negative, and must sum to 1"
+        )
 
 
 def check_acyclic(parents: Mapping[Label, Iterable[Label]]) -> None:

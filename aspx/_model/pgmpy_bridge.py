@@ -20,18 +20,19 @@ from aspx._model.network import Network
 
 
 def from_pgmpy(model: Any) -> Network:
+    """Check a pgmpy network, and copy it into a `Network`."""
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
-    if not isinstance(model, DiscreteBayesianNetwork) or not all(
-        isinstance(c, TabularCPD) for c in model.cpds
-    ):
+    is_network = isinstance(model, DiscreteBayesianNetwork)
+    if not is_network or not all(isinstance(cpd, TabularCPD) for cpd in model.cpds):
         raise AspxError(
             f"expected a discrete Bayesian network or a path to one, not {a_type(model)}; "
             "for continuous variables, discretise the data with aspx.fit(..., bins=)"
         )
     cpds = {cpd.variable: cpd for cpd in model.cpds}
-    if bare := [name for name in model.nodes if name not in cpds]:
+    bare = [name for name in model.nodes if name not in cpds]
+    if bare:
         raise AspxError(f"no probability table for {listing(bare)}; fit the network, or add their CPDs")
     # NaiveBayes lists its features in the order of a set, which differs from run to run.
     names = sorted(model.nodes, key=str) if hasattr(model, "features") else list(model.nodes)
@@ -40,20 +41,22 @@ def from_pgmpy(model: Any) -> Network:
         if set(cpds[name].variables[1:]) != set(model.predecessors(name)):
             raise AspxError(f"the table of {name!r} is not over its parents in the graph; make them agree")
     parents = {name: tuple(cpds[name].variables[1:]) for name in domains}
-    return Network(domains, parents, {name: _aligned(cpds[name], domains) for name in domains})
+    tables = {name: _aligned(cpds[name], domains) for name in domains}
+    return Network(domains, parents, tables)
 
 
 def _domain(name: Label, states: list[Label], bins: Any) -> Domain:
-    """With the bins that `to_pgmpy` left on the node, unless its states have been changed since."""
+    """Make a node's domain, with the bins that `to_pgmpy` left on it, unless its states have changed."""
     fits = isinstance(bins, Bins) and list(states) in ([*bins.labels], [*bins.labels, None])
     return Domain(name, states, bins if fits else None)
 
 
 def _aligned(cpd: Any, domains: Mapping[Label, Domain]) -> Array:
-    """The table with each parent's states in that parent's own order, and the variable's axis last."""
+    """Lay out a table with each parent's states in that parent's own order, and the variable's axis last."""
     values = np.array(cpd.values, dtype=float)
     for axis, parent in enumerate(cpd.variables[1:], start=1):
-        states, labels = [plain(state) for state in cpd.state_names[parent]], domains[parent].labels
+        states = [plain(state) for state in cpd.state_names[parent]]
+        labels = domains[parent].labels
         if len(states) != len(labels) or set(states) != set(labels):
             raise AspxError(
                 f"the table of {cpd.variable!r} gives {parent!r} the states {listing(states)}, "
@@ -64,6 +67,7 @@ def _aligned(cpd: Any, domains: Mapping[Label, Domain]) -> Array:
 
 
 def to_pgmpy(network: Network) -> Any:
+    """Copy a network into pgmpy's form. A node keeps its bins, for `from_pgmpy` to find."""
     from pgmpy.factors.discrete import TabularCPD
     from pgmpy.models import DiscreteBayesianNetwork
 
@@ -73,7 +77,8 @@ def to_pgmpy(network: Network) -> Any:
     for name, domain in network.domains.items():
         if domain.bins is not None:
             model.nodes[name]["bins"] = domain.bins
-        table, parents = network.tables[name], list(network.parents[name])
+        table = network.tables[name]
+        parents = list(network.parents[name])
         states = {x: list(network.domains[x].labels) for x in (name, *parents)}
         values = table.reshape(-1, len(domain)).T
         model.add_cpds(TabularCPD(name, len(domain), values, parents, list(table.shape[:-1]), states))
@@ -81,13 +86,13 @@ def to_pgmpy(network: Network) -> Any:
 
 
 def example_path(name: str) -> Path:
-    """Found without importing pgmpy."""
+    """Find the file of one of pgmpy's example networks, without importing pgmpy."""
     package = cast(ModuleSpec, importlib.util.find_spec("pgmpy"))
     return Path(str(package.origin)).parent / "utils" / "example_models" / f"{name}.bif.gz"
 
 
 def hill_climb(codes: Array, forbidden: Iterable[tuple[int, int]], max_parents: int) -> list[tuple[int, int]]:
-    """Arcs between columns, by hill climbing on BIC.
+    """Learn arcs between columns, by hill climbing on BIC.
 
     pgmpy breaks ties in the order of a set. Numbered columns hash alike in every run, and names do not.
     """

@@ -1,4 +1,9 @@
-"""A model that decides by probabilities, and so can do without some of its observations."""
+"""A model that decides by probabilities, and so can do without some of its observations.
+
+A row's *pattern* is the set of observations that it records. Each pattern has a submodel, in which the other
+observations are summed out, and that submodel defines the row's decision. Rows of many patterns are inferred
+together for speed, and only those near a tie then go to their submodels.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +34,7 @@ from aspx._model.schema import Edges, Schema, number_influences
 from aspx._model.weights import Weights, widest_tolerance
 from aspx._wording import setting, shown
 
-# A *pattern* is the observations that a row records. This many of their models are kept.
+# The submodels of this many patterns are cached.
 KEPT_PATTERNS = 64
 # Rows of up to this many patterns are inferred a pattern at a time, and rows of more all at once.
 _FEW_PATTERNS = 3
@@ -37,7 +42,9 @@ _FEW_PATTERNS = 3
 
 @dataclass(frozen=True, eq=False)
 class ProbableModel(Model):
-    """With uncertain findings, `weighed` is the model that has them in its probabilities, and still has their
+    """A model that has the probabilities of its observations too, as a network and naive Bayes do.
+
+    With uncertain findings, `weighed` is the model that has them in its probabilities, and still has their
     variables as observations. This one is that, restricted to the others.
     """
 
@@ -45,16 +52,17 @@ class ProbableModel(Model):
     weighed: ProbableModel | None = field(default=None, kw_only=True)
 
     def restricted(self, pattern: Codes) -> ProbableModel:
-        """The classifier whose observations are these. The others are summed out, and not in its schema."""
-        return self if len(pattern) == self.schema.width else self._restricted(pattern)
+        """Give the submodel with just these observations. The rest are summed out, and not in its schema."""
+        return self if len(pattern) == self.schema.width else self._cached_submodel(pattern)
 
     def given(self, findings: tuple[tuple[Label, Likelihood], ...]) -> Model:
-        """The classifier with these uncertain findings in its probabilities, and not as observations."""
+        """Give the classifier that has these uncertain findings in its probabilities, not as observations."""
         if findings not in self._variants:
             schema = self.schema
             weights = {name: by_code(finding, schema, schema.find(name)) for name, finding in findings}
             weighed = self._weighing(weights)
-            model = weighed._restrict(tuple(o for o in schema.observations if schema.names[o] not in weights))
+            others = tuple(o for o in schema.observations if schema.names[o] not in weights)
+            model = weighed._submodel(others)
             notes = [f"Uncertain, with these likelihoods: {shown(name)} ({x})." for name, x in findings]
             self._variants.clear()
             self._variants[findings] = replace(
@@ -67,167 +75,201 @@ class ProbableModel(Model):
             )
         return self._variants[findings]
 
+    @property
+    def _inference_numbers(self) -> list[int]:
+        """The inference's number for each variable of the schema."""
+        return [*self.schema.observations, *self.posteriors.numbers]
+
     def _weighing(self, weights: Mapping[Label, Array]) -> ProbableModel:
         """Multiply some variables' probabilities by weights, and restate the exclusions without them."""
-        schema, numbers = self.schema, [*self.schema.observations, *self.posteriors.numbers]
-        inference = self.posteriors.inference.weighing(
-            {numbers[schema.index[x]]: weights[x] for x in weights}
-        )
+        schema = self.schema
+        numbers = self._inference_numbers
+        by_number = {numbers[schema.index[name]]: weights[name] for name in weights}
+        inference = self.posteriors.inference.weighing(by_number)
         posteriors = replace(self.posteriors, inference=inference, weights=None)
         excluded = list(self.excluded)
-        for name, own in weights.items():
+        for name, likelihoods in weights.items():
             labels = schema.domains[schema.index[name]].labels
-            excluded = eliminated(excluded, name, [labels[code] for code in np.flatnonzero(own)])
+            possible = [labels[code] for code in np.flatnonzero(likelihoods)]
+            excluded = eliminated(excluded, name, possible)
         return replace(self, decider=posteriors, posteriors=posteriors, excluded=tuple(excluded))
 
     def _in_weighed(self, pattern: Codes) -> Codes:
-        """Some observations, as the `weighed` model numbers them."""
+        """Renumber some observations as the `weighed` model numbers them."""
         index = cast(ProbableModel, self.weighed).schema.index
         return tuple(index[self.schema.names[o]] for o in pattern)
 
     def _clash(self, point: Array) -> str:
+        """Name a minimal set of findings that cannot occur together, or nothing if that is too much work.
+
+        Each finding is dropped in turn, and is put back if the rest are possible without it.
+        """
         point = point.copy()
         with contextlib.suppress(TooDense, OutOfTime):
             joint = self._any_findings(self.schema.width)
             for o in np.flatnonzero(point != UNOBSERVED)[::-1]:
-                code, point[o] = point[o], UNOBSERVED
-                point[o] = code if joint.logs(point[None]).max() > -np.inf else UNOBSERVED
-            clash = [setting(*finding) for finding in self.schema.labelled(point).items()]
-            clash += ["the uncertain findings"] if self.uncertain else []
-            return f", since {' and '.join(clash)} cannot occur{' together' if clash[1:] else ''}"
+                code = point[o]
+                point[o] = UNOBSERVED
+                if joint.logs(point[None]).max() > -np.inf:
+                    point[o] = code
+            clash = [setting(name, label) for name, label in self.schema.labelled(point).items()]
+            if self.uncertain:
+                clash.append("the uncertain findings")
+            together = " together" if len(clash) > 1 else ""
+            return f", since {' and '.join(clash)} cannot occur{together}"
         return ""
 
     def hides_layers(self, pattern: Codes) -> bool:
-        """Whether an observation that is left out has children, so that influences would pass through it."""
+        """Say whether an observation that is left out has children, so that influences pass through it."""
         if self.weighed is not None:
             return self.weighed.hides_layers(self._in_weighed(pattern))
-        return not self._inner.issubset(pattern)
+        return not self._observations_with_children.issubset(pattern)
 
     def layered(self, pattern: Codes) -> ProbableModel:
-        """As `restricted`, with one more classification for each unobserved ancestor of a finding."""
+        """Make the submodel, with one more classification for each unobserved ancestor of a finding."""
         if self.weighed is not None:
             return self.weighed.layered(self._in_weighed(pattern))
-        whole, flat = self.schema, self.restricted(pattern)
-        unweighed = Inference(self.posteriors.inference.tables, whole.width)
-        inner = [x for x in unweighed.ancestors(pattern) if x < whole.width]
-        inferred = sorted(set(inner).difference(pattern))
-        domains = flat.schema.domains
-        schema = Schema(
-            domains[: len(pattern)], [*domains[len(pattern) :], *(whole.domains[o] for o in inferred)]
-        )
+        submodel = self.restricted(pattern)
+        inferred = self._unobserved_ancestors(pattern)
+        observations = submodel.schema.domains[: len(pattern)]
+        classifications = submodel.schema.domains[len(pattern) :]
+        schema = Schema(observations, [*classifications, *(self.schema.domains[o] for o in inferred)])
+
         asked = [*self.posteriors.numbers, *inferred]
         inference, numbers = observing(self.posteriors.inference, pattern, asked)
-        posteriors = Posteriors(schema, inference, numbers, flat.target, self.posteriors.threshold)
+        target = submodel.target
+        posteriors = Posteriors(schema, inference, numbers, target, self.posteriors.threshold)
         edges = number_influences(schema, self.influences_among(schema))
-        # The target is decided just as the restricted model decides it, even within the rounding of weights.
-        target = None if flat.target is None else flat.flat(flat.target).decider
-        weights = target if isinstance(target, Weights) else None
-        decider = replace(posteriors, influencers={a for a, _ in edges}, weights=weights)
-        return ProbableModel(
-            schema, decider, edges, flat.target, decider, self.network, excluded=self.excluded
-        )
+
+        # The target is decided just as the submodel decides it, even within the rounding of weights.
+        target_decider = None if target is None else submodel.flat(target).decider
+        weights = target_decider if isinstance(target_decider, Weights) else None
+        influencers = {influencer for influencer, _ in edges}
+        decider = replace(posteriors, influencers=influencers, weights=weights)
+        return ProbableModel(schema, decider, edges, target, decider, self.network, excluded=self.excluded)
+
+    def _unobserved_ancestors(self, pattern: Codes) -> list[int]:
+        """Find the observations that are not in the pattern, but have a descendant that is."""
+        unweighed = Inference(self.posteriors.inference.tables, self.schema.width)
+        ancestors = {x for x in unweighed.ancestors(pattern) if x < self.schema.width}
+        return sorted(ancestors.difference(pattern))
 
     def outcomes(self, points: Array) -> Array:
-        """As the restricted model decides each row."""
-        if not (partial := (points == UNOBSERVED).any(axis=1)).any():
+        """Find each point's codes for the classifications, as the submodel of its pattern decides them."""
+        partial = (points == UNOBSERVED).any(axis=1)
+        if not partial.any():
             return super().outcomes(points)
         outcomes = np.empty((len(points), len(self.schema.classifications)), int)
-        alone = np.ones(len(points), bool)
-        if len(_patterns(points)) > _FEW_PATTERNS:
+        needs_submodel = np.ones(len(points), bool)
+        if len(_rows_by_pattern(points)) > _FEW_PATTERNS:
             with contextlib.suppress(TooDense):  # each pattern may need far less
                 decided = [
                     self.decide_roughly(self._any_findings(c).logs(points[partial]), c)
                     for c in self.schema.classifications
                 ]
                 outcomes[partial] = np.stack([codes for codes, _ in decided], axis=1)
-                alone[partial] = np.any([close for _, close in decided], axis=0)
-        places = np.flatnonzero(alone)
-        for pattern, rows in _patterns(points[places]).items():
-            outcomes[places[rows]] = self.restricted(pattern).outcomes(points[places[rows]][:, pattern])
+                needs_submodel[partial] = np.any([near_tie for _, near_tie in decided], axis=0)
+        remaining = np.flatnonzero(needs_submodel)
+        for pattern, positions in _rows_by_pattern(points[remaining]).items():
+            rows = remaining[positions]
+            outcomes[rows] = self.restricted(pattern).outcomes(points[rows][:, pattern])
         return self._without_excluded(points, outcomes)
 
     def _logs(self, points: Array, x: int) -> Array:
-        """As `Joint.logs`, for partial points and any variable."""
-        if x < (width := self.schema.width):
+        """Find log-probabilities as `Joint.logs` does, but for partial points and for any variable."""
+        width = self.schema.width
+        if x < width:
             return self._any_findings(x).logs(points)
-        if len(patterns := _patterns(points)) > _FEW_PATTERNS:
+        patterns = _rows_by_pattern(points)
+        if len(patterns) > _FEW_PATTERNS:
             with contextlib.suppress(TooDense):
                 return self._any_findings(x).logs(points)
         logs = np.empty((len(points), self.schema.sizes[x]))
         for pattern, rows in patterns.items():
-            joint = self.restricted(pattern).posteriors.exact_rule(x - width + len(pattern)).joint
+            in_submodel = x - width + len(pattern)
+            joint = self.restricted(pattern).posteriors.exact_rule(in_submodel).joint
             logs[rows] = joint.logs(points[rows][:, pattern])
         return logs
 
     @cached_property
     def priors(self) -> list[Array]:
         """Each variable's probabilities before anything is observed."""
-        asked = [*self.schema.observations, *self.posteriors.numbers]
-        inference, numbers = observing(self.posteriors.inference, [], asked)
-        found = {x: logs for _, x, logs in inference.marginals(np.empty((1, 0), int), tuple(numbers))}
+        inference, numbers = observing(self.posteriors.inference, [], self._inference_numbers)
+        no_findings = np.empty((1, 0), int)
+        found = {x: logs for _, x, logs in inference.marginals(no_findings, tuple(numbers))}
         return [normalised(found[x])[0] for x in numbers]
 
     def decide_roughly(self, logs: Array, c: int) -> tuple[Array, Array]:
-        """The decisions, and which are so near a tie that a restricted model's weights might differ."""
+        """Decide `c` from log-probabilities, and mark the rows in which a submodel's weights might differ."""
         threshold = self.posteriors.threshold_of(c)
         codes = choose(logs, threshold)
-        nudges = np.eye(logs.shape[1]) * self.widest_tolerance * logs.shape[1]
-        return codes, np.any([choose(logs + nudge, threshold) != codes for nudge in nudges], axis=0)
+        classes = logs.shape[1]
+        nudges = np.eye(classes) * self.widest_tolerance * classes
+        near_tie = np.any([choose(logs + nudge, threshold) != codes for nudge in nudges], axis=0)
+        return codes, near_tie
 
     @cached_property
     def widest_tolerance(self) -> float:
         """How far the integer weights of any restricted model can move the log-odds, for each class."""
         return widest_tolerance(self.posteriors.inference.tables)
 
-    def _restrict(self, pattern: Codes) -> ProbableModel:
+    def _submodel(self, pattern: Codes) -> ProbableModel:
+        """Build the model that has just these observations, with the others summed out."""
         whole = self.schema
         schema = Schema([whole.domains[o] for o in pattern], whole.domains[whole.width :])
-        inference, variables = observing(self.posteriors.inference, pattern, self.posteriors.numbers)
+        inference, numbers = observing(self.posteriors.inference, pattern, self.posteriors.numbers)
         target = None if self.target is None else self.target - whole.width + schema.width
-        pairs = None if self.hides_layers(pattern) else self.influences_among(schema)
-        posteriors = Posteriors(schema, inference, variables, target, self.posteriors.threshold)
-        return replace(
-            probable_model(posteriors, number_influences(schema, pairs), self.network), excluded=self.excluded
-        )
+        influences = None if self.hides_layers(pattern) else self.influences_among(schema)
+        posteriors = Posteriors(schema, inference, numbers, target, self.posteriors.threshold)
+        model = probable_model(posteriors, number_influences(schema, influences), self.network)
+        return replace(model, excluded=self.excluded)
 
     def influences_among(self, schema: Schema) -> list[tuple[Any, Any]]:
-        """The default ones are made anew, since a leaf that is gone no longer links its parents.
+        """List the influences among the variables of a submodel's schema, as pairs of names.
 
-        An observation that is now a classification has the default ones in any case.
+        The default ones are made anew, since a leaf that is gone no longer links its parents. An observation
+        that is now a classification has the default ones in any case.
         """
         if self.weighed is not None:
             return self.weighed.influences_among(schema)
-        names, width = self.schema.names, self.schema.width
+        names = self.schema.names
+        observations = names[: self.schema.width]
         pairs = {(names[a], names[b]) for a, b in self.edges}
         if self.network is not None:
             default = self.network.influences(schema.names[: schema.width], among=schema.index)
-            custom = pairs != self.network.influences(names[:width])
-            pairs = pairs | {(a, b) for a, b in default if b in names[:width]} if custom else default
+            chosen_by_user = pairs != self.network.influences(observations)
+            if chosen_by_user:
+                pairs = pairs | {(a, b) for a, b in default if b in observations}
+            else:
+                pairs = default
         return [(a, b) for a, b in pairs if a in schema.index and b in schema.index]
 
     @cached_property
-    def _inner(self) -> set[int]:
-        return {
-            x for table in self.posteriors.inference.tables for x in table.axes[:-1] if x < self.schema.width
-        }
+    def _observations_with_children(self) -> set[int]:
+        parents = {x for table in self.posteriors.inference.tables for x in table.axes[:-1]}
+        return {x for x in parents if x < self.schema.width}
 
     @cached_property
-    def _restricted(self) -> Callable[[Codes], ProbableModel]:
-        return functools.lru_cache(KEPT_PATTERNS)(self._restrict)
+    def _cached_submodel(self) -> Callable[[Codes], ProbableModel]:
+        return functools.lru_cache(KEPT_PATTERNS)(self._submodel)
 
     @cached_property
     def _any_findings(self) -> Callable[[int], AnyFindings]:
-        inference, numbers = self.posteriors.inference, [*self.schema.observations, *self.posteriors.numbers]
+        """A cached function from a variable to the plan that infers it, whatever each row records."""
+        inference = self.posteriors.inference
+        numbers = self._inference_numbers
         return functools.cache(lambda x: AnyFindings(inference, numbers[x]))
 
 
 def probable(model: Model) -> ProbableModel:
+    """Return the model if it has the probabilities of its observations, or else raise."""
     if not isinstance(model, ProbableModel):
         raise AspxError(NO_DISTRIBUTION if model.has_probabilities else NO_PROBABILITIES)
     return model
 
 
 def network_of(model: Model) -> Network:
+    """Return the model's Bayesian network, or raise if it has none."""
     if model.network is None:
         raise AspxError("this needs a Bayesian network; classifiers from from_network and fit have one")
     return model.network
@@ -241,27 +283,33 @@ def network_model(
     threshold: Threshold | None,
     partial: bool,
 ) -> ProbableModel:
+    """Make the model in which a network infers the schema's classifications from its observations."""
     inference, numbers = network.inference(schema.names[: schema.width])
-    variables = [numbers[name] for name in schema.names[schema.width :]]
-    return probable_model(
-        Posteriors(schema, inference, variables, target, threshold), edges, network, partial
-    )
+    classifications = [numbers[name] for name in schema.names[schema.width :]]
+    posteriors = Posteriors(schema, inference, classifications, target, threshold)
+    return probable_model(posteriors, edges, network, partial)
 
 
 def probable_model(
     posteriors: Posteriors, edges: Edges, network: Network | None = None, partial: bool = False
 ) -> ProbableModel:
-    """A variable that the schema lacks is summed out."""
+    """Make the model that decides by these posteriors. A variable that the schema lacks is summed out."""
     model = ProbableModel(
         posteriors.schema, posteriors, edges, posteriors.target, posteriors, network, partial
     )
     return probable(model.deciding_by(posteriors))
 
 
-def _patterns(points: Array) -> dict[Codes, Array]:
-    """The rows of each pattern."""
+def _rows_by_pattern(points: Array) -> dict[Codes, Array]:
+    """Group the positions of the points by which observations they record."""
+    if not len(points):
+        return {}
     recorded = points != UNOBSERVED
     if recorded.all():
-        return {tuple(range(points.shape[1])): np.arange(len(points))} if len(points) else {}
-    groups = pd.Series(ids := group_ids(list(recorded.T), len(points))).groupby(ids).indices
-    return {tuple(np.flatnonzero(recorded[rows[0]]).tolist()): np.asarray(rows) for rows in groups.values()}
+        return {tuple(range(points.shape[1])): np.arange(len(points))}
+    ids = group_ids(list(recorded.T), len(points))
+    groups = {}
+    for rows in pd.Series(ids).groupby(ids).indices.values():
+        pattern = tuple(np.flatnonzero(recorded[rows[0]]).tolist())
+        groups[pattern] = np.asarray(rows)
+    return groups

@@ -52,7 +52,7 @@ class Range(NamedTuple):
         return above_low and below_high
 
     def through(self, last: Range) -> Range:
-        """The range from the start of this one to the end of a later one."""
+        """Make the range from the start of this one to the end of a later one."""
         closed = self.low_closed and last.high_closed
         whole = closed and all(end is None or float(end).is_integer() for end in (self.low, last.high))
         return Range(self.low, last.high, self.low_closed, last.high_closed, whole)
@@ -69,7 +69,9 @@ class Range(NamedTuple):
             return low
         if self.whole:
             return f"{low} to {high}"
-        return f"{'[' if self.low_closed else '('}{low}, {high}{']' if self.high_closed else ')'}"
+        opening = "[" if self.low_closed else "("
+        closing = "]" if self.high_closed else ")"
+        return f"{opening}{low}, {high}{closing}"
 
     def in_words(self) -> str:
         """Write it without signs or brackets, to stand alone: "over 30, up to 50", or "18 to 24"."""
@@ -107,7 +109,7 @@ def spell(number: float) -> str:
 
 
 def as_written(number: float) -> float:
-    """The decimal that a number stands for: 0.1 for 0.10000000149011612, which is 0.1 in 32 bits."""
+    """Find the decimal that a number stands for: 0.1 for 0.10000000149011612, which is 0.1 in 32 bits."""
     if float(number).is_integer() or not abs(number) < _LARGEST_FLOAT32:
         return number
     narrow = np.float32(number)
@@ -115,7 +117,7 @@ def as_written(number: float) -> float:
 
 
 def shortest(low: float, high: float) -> float:
-    """A number with the fewest digits in this closed range."""
+    """Find a number with the fewest digits in this closed range."""
     if low <= 0 <= high:
         return 0.0
     middle = low / 2 + high / 2

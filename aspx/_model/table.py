@@ -1,4 +1,4 @@
-"""The evaluations of a classifier, listed."""
+"""The table that lists a classifier's evaluations, and the `Decider` protocol of all that can make one."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -19,10 +19,11 @@ _CHUNK = 1 << 16
 
 
 class Decider(Protocol):
-    """A decision function."""
+    """A decision function, from points to the codes of their classifications."""
 
     @property
-    def tolerance(self) -> float: ...
+    def tolerance(self) -> float:
+        """How close two log-probabilities must be to count as tied."""
 
     @property
     def count(self) -> int:
@@ -33,22 +34,23 @@ class Decider(Protocol):
         """Roughly what its table would take to build, in the units of `WORK_PER_SECOND`."""
 
     def decide(self, points: Array) -> Array:
-        """Each point's codes for the classifications, all `IMPOSSIBLE` if it is not in Σ."""
+        """Find each point's codes for the classifications, all `IMPOSSIBLE` if it is not in Σ."""
 
-    def tabulate(self) -> "Table": ...
+    def tabulate(self) -> "Table":
+        """List every evaluation, or raise if they are too many."""
 
     def only(self, schema: Schema, c: int) -> "Decider":
-        """The same decisions on `c`, under a schema in which it is the only classification."""
+        """Give the same decisions on `c`, under a schema in which it is the only classification."""
 
     def rule(self, c: int) -> DecisionRule | None:
-        """The probabilities that decide `c`, if any do."""
+        """Give the probabilities that decide `c`, if any do."""
 
 
 class Table(Cached):
-    """Σ, with rows in lexicographic order.
+    """A `Decider` that lists Σ, the possible evaluations, as rows in lexicographic order.
 
-    An *inert* observation affects neither a classification nor what else is possible. It has no column,
-    only a list of its possible codes; the others are *active*.
+    An *inert* observation affects neither a classification nor what else is possible. It has no column, only
+    a list of its possible codes; the others are *active*. The `stored` variables are those with a column.
     """
 
     tolerance = TOLERANCE
@@ -62,7 +64,8 @@ class Table(Cached):
         self.active = [o for o in schema.observations if o not in self.inert]
         self.stored = [*self.active, *schema.classifications]
         possible = outcomes[:, 0] != IMPOSSIBLE
-        self.rows = np.empty((int(possible.sum()), len(self.stored)), code_type(schema.sizes), order="F")
+        shape = (int(possible.sum()), len(self.stored))
+        self.rows = np.empty(shape, code_type(schema.sizes), order="F")
         for at, column in enumerate([*points.T, *outcomes.T]):
             tick()
             self.rows[:, at] = column if len(self.rows) == len(column) else column[possible]
@@ -71,7 +74,7 @@ class Table(Cached):
     def of(
         cls, schema: Schema, decide: Callable[[Array], Array], inert: Mapping[int, Array] | None = None
     ) -> "Table":
-        """The table of a decision function, by asking it about every point."""
+        """Build the table of a decision function, by asking it about every point."""
         inert = inert or {}
         active = [o for o in schema.observations if o not in inert]
         points = checked_grid([schema.sizes[o] for o in active])
@@ -99,32 +102,40 @@ class Table(Cached):
         return None
 
     def decide(self, points: Array) -> Array:
+        """Look each point up: by its position if every point has a row, or else by binary search."""
         if self._strides is not None and points.min(initial=0) >= 0:
-            return self.rows[points[:, : self.schema.width] @ self._strides, self.schema.width :].astype(int)
+            width = self.schema.width
+            positions = points[:, :width] @ self._strides
+            return self.rows[positions, width:].astype(int)
         keys = self._pack(points[:, self.active])
-        found = np.searchsorted(self._keys, keys).clip(max=len(self.rows) - 1)
-        possible = self._keys[found] == keys
+        positions = np.searchsorted(self._keys, keys).clip(max=len(self.rows) - 1)
+        possible = self._keys[positions] == keys
         for observation, codes in self.inert.items():
             possible &= np.isin(points[:, observation], codes)
-        return np.where(possible[:, None], self.rows[found, len(self.active) :], IMPOSSIBLE)
+        return np.where(possible[:, None], self.rows[positions, len(self.active) :], IMPOSSIBLE)
 
     def column(self, variable: int) -> Array:
+        """Give a stored variable's code in each row."""
         return self.rows[:, self.stored.index(variable)]
 
     def evaluations(self, rows: Array) -> Array:
-        """These rows as evaluations, with some possible value for each inert observation."""
+        """Give these rows as evaluations, with some possible value for each inert observation."""
         return _widen(self.rows[rows], self.stored, self.inert)
 
     def every_evaluation(self) -> Array:
+        """List all of Σ in order: each row with every choice of the inert observations' values."""
         check_size(self.size)
         choices = grid([len(codes) for codes in self.inert.values()])
         evaluations = self.evaluations(np.arange(len(self.rows)).repeat(len(choices)))
         for at, (observation, codes) in enumerate(self.inert.items()):
             evaluations[:, observation] = np.tile(codes[choices[:, at]], len(self.rows))
-        return evaluations[np.lexsort(evaluations.T[::-1])] if self.inert else evaluations
+        if not self.inert:
+            return evaluations
+        return evaluations[np.lexsort(evaluations.T[::-1])]
 
     @cached_property
     def _keys(self) -> Array:
+        """Each row's point as a byte string, in rising order."""
         return self._pack(self.rows[:, : len(self.active)])
 
     @cached_property
@@ -136,13 +147,16 @@ class Table(Cached):
         return np.array([math.prod(sizes[o + 1 :]) for o in range(len(sizes))], int)
 
     def _pack(self, points: Array) -> Array:
-        """Each point as a byte string, which sorts as the point does however wide it is."""
-        packed = np.zeros((len(points), points.shape[1] + 1), self.rows.dtype.newbyteorder(">"))
+        """Turn each point into a byte string, which sorts as the point does however wide it is."""
+        big_endian = self.rows.dtype.newbyteorder(">")
+        # A leading zero keeps the string from being empty when no observation is active.
+        packed = np.zeros((len(points), points.shape[1] + 1), big_endian)
         packed[:, 1:] = points
         return packed.view(f"S{packed.shape[1] * packed.itemsize}")[:, 0]
 
 
 def _widen(rows: Array, variables: Sequence[int], inert: Mapping[int, Array]) -> Array:
+    """Add a column for each inert observation to rows of these variables, with its first possible code."""
     wide = np.empty((len(rows), len(variables) + len(inert)), np.int32 if inert else rows.dtype)
     wide[:, variables] = rows
     wide[:, list(inert)] = [codes[0] for codes in inert.values()]
@@ -150,6 +164,7 @@ def _widen(rows: Array, variables: Sequence[int], inert: Mapping[int, Array]) ->
 
 
 def check_size(evaluations: int) -> None:
+    """Raise if a table of this many evaluations is over the limit."""
     if evaluations > MAX_EVALUATIONS:
         raise AspxError(
             f"the table would have {spell_count(evaluations)} evaluations, over the limit of "
@@ -159,5 +174,6 @@ def check_size(evaluations: int) -> None:
 
 
 def checked_grid(sizes: Sequence[int]) -> Array:
+    """List every point for these domain sizes, or raise if they are too many for a table."""
     check_size(math.prod(sizes))
     return grid(sizes)
