@@ -418,7 +418,9 @@ def _read_trees(schema: Schema, data: dict[str, Any]) -> Trees:
     order, end = preorder(roots, left, right)
     _require(len(roots) and np.array_equal(order, nodes), "its nodes are out of order")
 
+    highest_rank = max([limit.max(), *(by_code.max(initial=0) for by_code in ranks)])
     splits_fit = column.min() >= LEAF and column.max() < len(ranks) and limit.min() >= 0
+    splits_fit = splits_fit and highest_rank <= 2 * len(nodes) + sum(schema.sizes)
     ranks_fit = all(
         0 <= o < schema.width and by_code.ndim == 1 and len(by_code) >= schema.sizes[o] and by_code.min() >= 0
         for o, by_code in zip(owners, ranks, strict=True)

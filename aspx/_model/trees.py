@@ -71,17 +71,16 @@ class Trees(Cached):
         return np.array(roots)
 
     def importance(self, width: int) -> Array:
-        """For each observation, how much of the spread of the leaves' scores its splits account for."""
-        leaf, end = self.column == LEAF, self.end
-        before = np.cumsum(
-            np.pad(np.column_stack([leaf, self.scores * leaf[:, None]]), ((1, 0), (0, 0))), axis=0
-        )
+        """Measure how much of the spread of the leaves' scores each observation's splits account for."""
+        leaf = self.column == LEAF
+        # Before each node, the number of leaves and the sum of their scores.
+        counts_and_scores = np.column_stack([leaf, self.scores * leaf[:, None]])
+        before = np.cumsum(np.pad(counts_and_scores, ((1, 0), (0, 0))), axis=0)
         left = np.flatnonzero(~leaf) + 1
-        one, other = (before[end[child]] - before[child] for child in (left, end[left]))
+        one, other = (before[self.end[child]] - before[child] for child in (left, self.end[left]))
         gaps = ((one[:, 1:] / one[:, :1] - other[:, 1:] / other[:, :1]) ** 2).sum(axis=1)
-        return np.bincount(
-            self.owners[self.column[left - 1]], gaps / (1 / one[:, 0] + 1 / other[:, 0]), width
-        )
+        explained = gaps / (1 / one[:, 0] + 1 / other[:, 0])
+        return np.bincount(self.owners[self.column[left - 1]], explained, width)
 
     def change_from(self, o: int, code: int) -> "Trees | None":
         """Make trees whose totals are these ones' at a point, less theirs with this code for an observation.
@@ -169,22 +168,36 @@ class Trees(Cached):
 
 
 def preorder(roots: Array, left: Array, right: Array) -> tuple[Array, Array]:
-    """The nodes that these roots lead to, in preorder, and where each one's subtree ends in that order.
+    """List the nodes that these roots lead to in preorder, and where each one's subtree ends in that order.
 
     A leaf has a negative number for each child.
     """
-    levels, inner, count = [roots], [], len(roots)
-    while len(levels[-1]):
-        inner.append(levels[-1][left[levels[-1]] >= 0])
-        levels.append(np.concatenate([left[inner[-1]], right[inner[-1]]]))
-        if (count := count + len(levels[-1])) > len(left):
-            raise AspxError("its nodes are not trees")
-    sizes, places = np.ones(len(left), np.int32), np.zeros(len(left), np.int32)
-    for nodes in reversed(inner):
+    reached, inner_by_depth = _descend(roots, left, right)
+    sizes = np.ones(len(left), np.int32)
+    for nodes in reversed(inner_by_depth):
         sizes[nodes] += sizes[left[nodes]] + sizes[right[nodes]]
-    places[roots] = sizes[roots].cumsum() - sizes[roots]
-    for nodes in inner:
-        places[left[nodes]], places[right[nodes]] = places[nodes] + 1, places[nodes] + 1 + sizes[left[nodes]]
-    order, reached = np.empty(count, np.int32), np.concatenate(levels)
-    order[places[reached]] = reached
-    return order, (places + sizes)[order]
+    positions = np.zeros(len(left), np.int32)
+    positions[roots] = sizes[roots].cumsum() - sizes[roots]
+    for nodes in inner_by_depth:
+        positions[left[nodes]] = positions[nodes] + 1
+        positions[right[nodes]] = positions[nodes] + 1 + sizes[left[nodes]]
+    order = np.empty(len(reached), np.int32)
+    order[positions[reached]] = reached
+    return order, (positions + sizes)[order]
+
+
+def _descend(roots: Array, left: Array, right: Array) -> tuple[Array, list[Array]]:
+    """List all the nodes that these roots lead to, and at each depth, those that are no leaves."""
+    levels, inner_by_depth = [roots], []
+    count = len(roots)
+    while len(levels[-1]) and count <= len(left):
+        inner = levels[-1][left[levels[-1]] >= 0]
+        inner_by_depth.append(inner)
+        levels.append(np.concatenate([left[inner], right[inner]]))
+        count += len(levels[-1])
+    reached = np.concatenate(levels)
+    is_reached = np.zeros(len(left), bool)
+    is_reached[reached] = True
+    if is_reached.sum() < count:  # some node is reached twice
+        raise AspxError("its nodes are not trees")
+    return reached, inner_by_depth
