@@ -1,5 +1,6 @@
 """Carries out plans: whole, in slices, there and back, or on many rows of observations at once."""
 
+import heapq
 import itertools
 import math
 from collections import Counter
@@ -9,7 +10,7 @@ import numpy as np
 
 from aspx._arrays import Array, slices
 from aspx._clock import tick
-from aspx._infer.plans import Plan, make_plan
+from aspx._infer.plans import WORK_PER_STEP, Plan, make_plan
 from aspx._infer.tensors import ONE, Tensor, multiply
 
 # Work is cut into slices whose tensors have about this many cells at most.
@@ -87,8 +88,9 @@ class Grid:
         cut = [axis for axis in self._over if lengths[axis] < sizes[axis]]
         varying = [at for at, tensor in enumerate(tensors) if not set(cut).isdisjoint(tensor.axes)]
         contraction = Contraction(tensors, self._keep, self.plan, varying)
+        share = math.prod(lengths[axis] / sizes[axis] for axis in cut)
         for parts in itertools.product(*(slices(sizes[axis], lengths[axis]) for axis in cut)):
-            tick()
+            tick(1 + share * self.plan.work / WORK_PER_STEP)
             choices = dict(zip(cut, parts, strict=True))
             piece = contraction.result({at: tensors[at].narrowed(choices) for at in varying})
             yield tuple(choices.get(axis, slice(None)) for axis in self._over), piece.arranged(self._keep)
@@ -127,10 +129,50 @@ class Cells:
 
     def of(self, points: Array) -> Array:
         """A row for each tensor, and a column for each point."""
-        cells = np.zeros((len(self.scopes), len(points)), int)
-        for columns, strides in zip(self._columns.T, self._strides.T, strict=True):
-            cells += points.T[columns] * strides[:, None]
-        return cells
+        return np.asarray(np.einsum("tap,ta->tp", points.T[self._columns], self._strides))
+
+
+def absorbed(tensors: Sequence[Tensor], width: int, keep: Collection[int], most_cells: int) -> list[Tensor]:
+    """Multiply tensors into their neighbours ahead of time, so that a row's inference takes fewer steps.
+
+    The first `width` axes are observed, and the others hidden. A tensor's host must have each of its hidden
+    axes that is to be kept or that another tensor has, so no host gains one. A hidden axis that only the two
+    have is summed out. Those with the fewest hidden cells go first, and no product has over `most_cells`.
+    """
+    sizes = sizes_of(tensors)
+    held = dict(enumerate(tensors))
+    holders: dict[int, set[int]] = {x: set() for x in sizes if x >= width}
+    for number, tensor in held.items():
+        for x in holders.keys() & tensor.axes:
+            holders[x].add(number)
+
+    def cells(axes: Iterable[int]) -> int:
+        return math.prod(sizes[x] for x in axes)
+
+    def hidden_cells(number: int) -> int:
+        return cells(holders.keys() & held[number].axes)
+
+    waiting = sorted((hidden_cells(number), number) for number in held)
+    while waiting:
+        _, number = heapq.heappop(waiting)
+        if number not in held:
+            continue
+        tensor = held[number]
+        hidden = holders.keys() & tensor.axes
+        shared = [holders[x] for x in hidden if x in keep or len(holders[x]) > 1]
+        hosts = set.intersection(*shared) - {number} if shared else set()
+        for host in sorted(hosts, key=lambda host: (hidden_cells(host), host)):
+            axes = {*tensor.axes, *held[host].axes}
+            summed = {x for x in holders.keys() & axes if x not in keep and holders[x] <= {number, host}}
+            if cells(axes - summed) > most_cells:
+                continue
+            tick()
+            held[host] = multiply(held.pop(number), held[host], frozenset(axes - summed))
+            for x in hidden:
+                holders[x].remove(number)
+            heapq.heappush(waiting, (hidden_cells(host), host))
+            break
+    return list(held.values())
 
 
 class RowContraction:
@@ -185,6 +227,7 @@ class RowContraction:
 
     def _chunks(self, points: Array) -> Iterator[tuple[slice, dict[int, Tensor]]]:
         for part in slices(len(points), self._chunk):
-            tick()
-            pairs = zip(self._observed.items(), self._cells.of(points[part]), strict=True)
+            rows = points[part]
+            tick(1 + len(rows) * self.work_per_row / WORK_PER_STEP)
+            pairs = zip(self._observed.items(), self._cells.of(rows), strict=True)
             yield part, {at: Tensor(t.axes, t.values.take(cells, -1), t.floor) for (at, t), cells in pairs}

@@ -9,7 +9,7 @@ import numpy as np
 
 from aspx._arrays import Array, slices
 from aspx._clock import tick
-from aspx._infer.contraction import Cells, Contraction, Grid, RowContraction, plan_for, sizes_of
+from aspx._infer.contraction import Cells, Contraction, Grid, RowContraction, absorbed, plan_for, sizes_of
 from aspx._infer.plans import WORK_PER_SECOND, TooDense
 from aspx._infer.tensors import Tensor, log
 from aspx._lazy import Cached
@@ -231,7 +231,8 @@ class Joint(Cached):
 
     @cached_property
     def _rows(self) -> RowContraction:
-        return RowContraction(self.large, self.width, [self.variable])
+        tensors = absorbed(self.large, self.width, [self.variable], TABULATED_CELLS)
+        return RowContraction(tensors, self.width, [self.variable])
 
 
 def parts(tensors: Sequence[Tensor], linking: Collection[int]) -> list[list[Tensor]]:

@@ -18,6 +18,8 @@ MAX_INTERMEDIATE = 1 << 25
 _HUB = 32
 # Work is counted in multiplications, of which a core does about this many in a second.
 WORK_PER_SECOND = 1e10
+# So many count as one of the steps that `tick` is given.
+WORK_PER_STEP = WORK_PER_SECOND / 10_000
 # A cell that is written, rearranged and read again takes as long as this many.
 _WORK_PER_CELL = 100
 # A move of simulated annealing takes as long as this many. A sweep is a move at each node of the tree.
@@ -60,7 +62,8 @@ def make_plan(scopes: Sequence[Axes], sizes: Mapping[int, int], keep: Collection
     for seed, share in enumerate((0.02, 0.1, 0.2)):
         worth = min(runs * plan.work, max(seconds_left(), 0) * WORK_PER_SECOND)
         affordable = int(share * worth / _WORK_PER_MOVE / len(scopes))
-        sweeps = min(affordable, _MOST_SWEEPS // (3 - seed) ** 2)
+        useful = len(scopes) ** 2  # a few tensors have only a few trees
+        sweeps = min(affordable, useful, _MOST_SWEEPS // (3 - seed) ** 2)
         if sweeps >= 4 and len(scopes) > 2:
             annealed = _Tree(scopes, sizes, plan.steps).annealed(sweeps, random.Random(seed))
             plan = min(plan, _plan(scopes, sizes, keep, annealed), key=lambda plan: plan.work)
@@ -167,7 +170,7 @@ class _Tree:
     def annealed(self, sweeps: int, rng: random.Random) -> list[tuple[int, int]]:
         axes, children, cells, leaves = self._axes, self._children, self._cells, self._leaves
         for sweep in range(sweeps):
-            tick()
+            tick(leaves * _WORK_PER_MOVE / WORK_PER_STEP)
             temperature = 0.6 * (1 - sweep / sweeps) ** 2 + 0.02
             for node in range(leaves, len(axes)):
                 coins, (child, other) = rng.getrandbits(2), children[node]

@@ -15,12 +15,14 @@ import aspx
 from aspx._backends import named
 from aspx._backends.network.messages import extreme_rays
 from aspx._backends.network.oracle import NetworkOracle
-from aspx._infer.tensors import log
+from aspx._infer.contraction import absorbed
+from aspx._infer.tensors import Tensor, log
 
 # Settings of the modules in aspx._backends.network, or in aspx._infer.
 UNSUMMED = {"_infer.inference.TABULATED_CELLS": 0, "oracle._QUICK_WORK": 0}
 UNGUESSED = UNSUMMED | {
     "oracle.OddsSearch.guess": lambda *_: None,
+    "oracle.OddsSearch._guess_again": lambda *_: None,
     "pivots.Boundary.pursue": lambda *_: None,
     "pivots._SURVEYED": 0,
     "pivots._WHOLE": 4,
@@ -112,6 +114,35 @@ def test_a_box_forces_a_value_at_its_least_probability_and_not_above(seed):
             box = sum(networks.space.bit(o, u) for o, allowed in enumerate(codes) for u in allowed)
             found = networks.counterexamples(model.target, value).find(box)
             assert found is None if level == least else chances[found] == least
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_forecast_that_rules_out_every_box_changes_no_answer(seed, monkeypatch):
+    take_route("local search", monkeypatch)
+    monkeypatch.setattr("aspx._backends.network.oracle._Forecast.rules_out", lambda *_: True)
+    case, _ = hidden_network(seed, hidden=2, observed=5)
+    with named("network"):
+        why = aspx.Explainer(case.clf)
+        for e in case.instances(2):
+            checks.check_prime_implicants(why, case, e)
+            checks.check_contrastive(why, case, e)
+
+
+@pytest.mark.parametrize("most_cells", [0, 8, 64, 4096])
+@pytest.mark.parametrize("seed", range(5))
+def test_absorbed_tensors_have_the_same_product(seed, most_cells):
+    rng, width, kept = np.random.default_rng(seed), 4, 4
+    scopes = [[x, *rng.choice(range(width, 9), rng.integers(3), replace=False).tolist()] for x in range(9)]
+    scopes = [list(dict.fromkeys(scope)) for scope in scopes]
+    tensors = [Tensor.of(scope, rng.random([2 + x % 2 for x in scope])) for scope in scopes]
+
+    def product(factors):
+        operands = [part for tensor in factors for part in (tensor.values, list(tensor.axes))]
+        return np.einsum(*operands, [*range(width), kept])
+
+    fewer = absorbed(tensors, width, [kept], most_cells)
+    assert product(fewer) == pytest.approx(product(tensors), rel=1e-12)
+    assert (len(fewer) < len(tensors)) == (most_cells > 0)
 
 
 @pytest.mark.parametrize("dimension", range(2, 7))

@@ -90,6 +90,7 @@ def test_the_reference_refuses_answers_that_are_too_short_or_too_long(tan, mushr
 @pytest.mark.parametrize("seed", range(2))
 def test_a_box_of_hepar_forces_just_up_to_its_worst_case(hepar, patients, seed, branching, monkeypatch):
     """Only the proof is asked, with no climb before it."""
+    monkeypatch.setattr("aspx._backends.network.oracle.OddsSearch._guess_again", lambda *_: None)
     if branching:
         monkeypatch.setattr("aspx._backends.network.proof._MUCH_WORK", 0)
         monkeypatch.setattr("aspx._backends.network.proof._LEAF_NODES", 0.5)

@@ -74,6 +74,13 @@ class Messages:
         return _Merger(self, dimension, cells).run()
 
 
+class _Shape(NamedTuple):
+    """A tensor as a set: the `dimension` of each message, and the number of `messages`."""
+
+    dimension: int
+    messages: int
+
+
 class _Merger:
     """Multiplies tensors two at a time, and prunes each set of messages that a product completes."""
 
@@ -85,6 +92,9 @@ class _Merger:
         self._fresh_axes = itertools.count(min([SIDE, *self._choices]) - 1, -1)
         self._tensors_with: dict[int, set[int]] = {SIDE: set()}
         self._sizes: dict[int, int] = {}
+        self._shapes: dict[int, _Shape] = {}
+        # Sets from which no message could be dropped, with their axes of choice. Those are joined at the end.
+        self._unjoined: dict[int, list[int]] = {}
         self._queue: list[tuple[int, int, int, int]] = []
         for tensor in messages.tensors:
             self._add(tensor)
@@ -94,14 +104,23 @@ class _Merger:
             if any(x >= 0 and len(self._tensors_with[x]) == 1 for x in tensor.axes):
                 self._replace([number], multiply(tensor, ONE, self._kept([number])))
         for number in self._tensors:
+            self._shapes[number] = self._shape(number)
+        for number in self._tensors:
             self._offer(number)
         while self._queue:
             *_, first, second = heapq.heappop(self._queue)
             if first in self._tensors and second in self._tensors:
                 tick()
                 product = multiply(self._tensors[first], self._tensors[second], self._kept([first, second]))
-                self._offer(self._replace([first, second], product))
-        return Messages(list(self._tensors.values()), self._choices, self._fixed)
+                number = self._replace([first, second], product)
+                self._shapes[number] = self._shape(number)
+                self._offer(number)
+        tensors = []
+        for number, tensor in self._tensors.items():
+            if number in self._unjoined:
+                tensor = self._pruned(tensor, self._unjoined[number])
+            tensors.append(tensor)
+        return Messages(tensors, self._choices, self._fixed)
 
     def _add(self, tensor: Tensor) -> int:
         self._tensors[number := next(self._numbers)] = tensor
@@ -117,37 +136,58 @@ class _Merger:
             x for x in axes if x == SIDE or x in self._choices or self._tensors_with[x].difference(numbers)
         )
 
-    def _shape(self, numbers: list[int]) -> tuple[int, int]:
-        """The dimension of each message in the product of these tensors, and the number of messages."""
+    def _shape(self, number: int) -> _Shape:
         dimension = count = 1
-        for x in self._kept(numbers):
-            if x in self._choices and self._tensors_with[x].issubset(numbers):
+        for x in self._tensors[number].axes:
+            if x in self._choices and len(self._tensors_with[x]) == 1:
                 count *= self._sizes[x]
             else:
                 dimension *= self._sizes[x]
-        return dimension, count
+        return _Shape(dimension, count)
+
+    def _product_shape(self, first: int, second: int) -> _Shape:
+        """From the shapes of two tensors and the axes that they share. Neither has any other to sum out."""
+        dimension = self._shapes[first].dimension * self._shapes[second].dimension
+        count = self._shapes[first].messages * self._shapes[second].messages
+        for x in self._tensors[first].axes:
+            holders = self._tensors_with[x]
+            if second not in holders:
+                continue
+            dimension //= self._sizes[x]
+            if len(holders) == 2 and x != SIDE:
+                dimension //= self._sizes[x]
+                if x in self._choices:
+                    count *= self._sizes[x]
+        return _Shape(dimension, count)
 
     def _offer(self, number: int) -> None:
-        """Queue its products with its neighbours, those with the shortest messages first."""
+        """Queue its products with its earlier neighbours, those with the shortest messages first."""
         axes = set(self._tensors[number].axes) - {SIDE}
-        others = {other for x in axes for other in self._tensors_with[x]} - {number}
+        others = {other for x in axes for other in self._tensors_with[x] if other < number}
         if not axes:  # mere odds, which go with any other such tensor
             alike = (k for k, tensor in self._tensors.items() if k != number and set(tensor.axes) <= {SIDE})
             others = set(itertools.islice(alike, 1))
-        length, _ = self._shape([number])
-        for other in sorted(others):
-            dimension, count = self._shape([number, other])
-            absorbed = count == 1 and dimension <= max(length, self._shape([other])[0])
+        length = self._shapes[number].dimension
+        for other in others:
+            dimension, count = self._product_shape(number, other)
+            absorbed = count == 1 and dimension <= max(length, self._shapes[other].dimension)
             if absorbed or (dimension <= self._dimension and dimension * count <= self._cells):
-                heapq.heappush(self._queue, (dimension, count, number, other))
+                heapq.heappush(self._queue, (dimension, count, other, number))
 
     def _replace(self, numbers: list[int], tensor: Tensor) -> int:
         for number in numbers:
             for x in self._tensors.pop(number).axes:
                 self._tensors_with[x].discard(number)
-        if private := [x for x in tensor.axes if x in self._choices and not self._tensors_with[x]]:
-            tensor = self._pruned(tensor, private)
-        return self._add(tensor)
+        private = [x for x in tensor.axes if x in self._choices and not self._tensors_with[x]]
+        if not private:
+            return self._add(tensor)
+        count = math.prod(self._sizes[x] for x in private)
+        zeros = tensor.floor is None or not tensor.values.all()
+        if zeros or _has_hull(count, tensor.values.size // count):
+            return self._add(self._pruned(tensor, private))
+        number = self._add(tensor)
+        self._unjoined[number] = private
+        return number
 
     def _pruned(self, tensor: Tensor, private: list[int]) -> Tensor:
         """Join the axes of choice that no other tensor has into one, and keep the extreme messages."""
@@ -184,15 +224,22 @@ def extreme_rays(logs: Array) -> Array:
     )
 
 
+def _has_hull(count: int, dimension: int) -> bool:
+    """Whether it is worth looking for the extreme rays of so many messages of this dimension."""
+    return dimension <= 2 or (count > 4 and dimension <= 32)
+
+
 def _extreme(logs: Array) -> Array:
     """Likewise, where no entry is zero."""
     count, dimension = logs.shape
     if dimension <= 2:
         odds = logs[:, 0] - logs[:, -1]
         return np.unique([odds.argmin(), odds.argmax()])
+    if not _has_hull(count, dimension):
+        return np.arange(count)
     logs = logs - (logs.max(axis=0) + logs.min(axis=0)) / 2
     logs -= logs.max(axis=1, keepdims=True)
-    if count <= 4 or dimension > 32 or logs.min() < -_HULL_SPAN:
+    if logs.min() < -_HULL_SPAN:
         return np.arange(count)
     points = np.exp(logs)
     points /= points.sum(axis=1, keepdims=True)

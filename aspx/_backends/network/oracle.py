@@ -17,8 +17,8 @@ from aspx._backends.network.max_sum import Buckets, MaxSum, Term
 from aspx._backends.network.messages import CERTAIN, SIDE, Messages, log_odds
 from aspx._backends.network.proof import passing_choice
 from aspx._boxes import AnyPoint, Box, Oracle, Search, Space
-from aspx._infer.contraction import sizes_of
-from aspx._infer.inference import Joint
+from aspx._infer.contraction import absorbed, sizes_of
+from aspx._infer.inference import TABULATED_CELLS, Joint
 from aspx._infer.plans import TooDense
 from aspx._infer.tensors import Tensor
 from aspx._model.decision import DecisionRule, handicaps
@@ -28,6 +28,10 @@ from aspx._model.table import MAX_EVALUATIONS
 # A box is searched point by point if that takes no more work than this, which is about a guess's.
 _QUICK_WORK = 1e7
 _MOST_CLIMBS = 6
+# Before a proof, each test is climbed from so many random points.
+_RESTARTS = 2
+# A forecast allows for each effect to be out by this share of itself.
+_DOUBT = 0.5
 # The work of a row, over all the tests, past which a search is costly.
 _COSTLY_WORK = 2e6
 
@@ -111,6 +115,8 @@ class OddsSearch(Search):
         self.costly = bool(joint.large) and len(tests) * joint.work_per_row > _COSTLY_WORK
         # Each test's next climb starts where its last one ended.
         self._peaks = [np.zeros(joint.width, int) for _ in tests]
+        # One for each test, from the first guess on. A costly search has none: it is asked about few boxes.
+        self._forecasts: list[_Forecast] = []
         self._relevant = range(joint.width) if joint.can_be_zero else joint.relevant
         self._relevant_values = sum(space.fields[o] for o in self._relevant)
 
@@ -130,11 +136,34 @@ class OddsSearch(Search):
         return self._space.volume(box, self._relevant) <= _QUICK_WORK / self.joint.work_per_row
 
     def guess(self, box: Box) -> Codes | None:
+        if not self._forecasts and not self.costly:
+            self._forecasts = self._first_forecasts(self._space.first(box))
+        allowed = self._space.flags(box)
         for at in self._promising(box):
-            start = self._space.inside(box, self._peaks[at])
-            self._peaks[at], margin = self._climb(self.tests[at], start, box)
-            if margin >= 0:
+            if self._forecasts and self._forecasts[at].rules_out(allowed):
+                continue
+            if self._climb(at, self._peaks[at], box) >= 0:
                 return tuple(self._peaks[at].tolist())
+        return None
+
+    def _first_forecasts(self, point: Array) -> list["_Forecast"]:
+        """For each test, from every single change to this point."""
+        moves, points = self._space.neighbourhood(point, np.arange(self._space.length))
+        margins = self.margins_by_test(self.joint.logs(points))
+        forecasts = [_Forecast(self._space) for _ in self.tests]
+        for at, forecast in enumerate(forecasts):
+            forecast.update(point, moves, margins[:, at])
+        return forecasts
+
+    def _guess_again(self, box: Box) -> Codes | None:
+        """Climb from each peak whatever the forecast, and from random points, to spare a proof that fails."""
+        rng = np.random.default_rng(0)
+        for at in self._promising(box):
+            peak = self._peaks[at]
+            starts = rng.integers(self._space.sizes, size=(_RESTARTS, len(peak)))
+            for start in (peak, *starts):
+                if self._climb(at, start, box) >= 0:
+                    return tuple(self._peaks[at].tolist())
         return None
 
     def _promising(self, box: Box) -> list[int]:
@@ -151,12 +180,15 @@ class OddsSearch(Search):
         return order
 
     def near_misses(self, box: Box) -> list[Array]:
-        self.guess(box)
+        for at in self._promising(box):
+            self._climb(at, self._peaks[at], box)
         return self._peaks
 
     def find(self, box: Box) -> Codes | None:
         if not self._additive and self.quick(box):
             return self._try_each(box)
+        if not self._additive and not self.costly and (guessed := self._guess_again(box)) is not None:
+            return guessed
         for odds, max_sum in self._groups:
             if (found := odds.first_passed(max_sum.remainder(box), box)) is not None:
                 which, codes = found
@@ -183,25 +215,75 @@ class OddsSearch(Search):
         margins = self.margins(points)
         return tuple(points[margins.argmax()].tolist()) if margins.max() >= 0 else None
 
-    def _climb(self, test: OddsTest, point: Array, box: Box) -> tuple[Array, float]:
-        """A peak and its margin. Each step tries every single change, and then the best few together."""
-        space = self._space
+    def _climb(self, at: int, start: Array, box: Box) -> float:
+        """Climb within the box to one test's new peak, and return its margin.
+
+        Each step tries every single change, and then the best few together.
+        """
+        space, test = self._space, self.tests[at]
         places = space.places(box & self._relevant_values)
+        point = space.inside(box, start)
         while True:
             moves, points = space.neighbourhood(point, places)
             odds = test.log_odds(self.joint.logs(points))
             better = np.argsort(-odds, kind="stable")[: np.count_nonzero(odds > odds[0] + 1e-12)]
             if not len(better) or odds.max() >= test.bound:
-                return points[odds.argmax()], float(odds.max() - test.bound)
+                self._peaks[at] = points[odds.argmax()]
+                if self._forecasts:
+                    self._forecasts[at].update(point, moves, odds - test.bound)
+                return float(odds.max() - test.bound)
             moves = moves[better - 1]
             moves = moves[firsts(space.owners[moves])]
             points = space.accumulated(point, moves)
             point = points[test.log_odds(self.joint.logs(points)).argmax() if len(moves) > 1 else 0]
 
 
+class _Forecast:
+    """Estimates a test's greatest margin in a box with no inference, as if each value added its own effect.
+
+    The effects are those that the latest climbs measured. It only spares a climb, and so proves nothing.
+    """
+
+    def __init__(self, space: Space) -> None:
+        self._space, self._starts = space, np.array(space.starts, int)
+        # Only differences between the values of one observation mean anything. NaN is not yet measured.
+        self._effects = np.full(space.length, np.nan)
+        self._places, self._margin = self._starts, math.inf
+
+    def update(self, point: Array, moves: Array, margins: Array) -> None:
+        """Take in the margins at a point, and after each of these single changes to it."""
+        if np.abs(margins).max() > CERTAIN / 4:  # a probability is zero, and effects do not add up
+            self._margin = math.inf
+            return
+        self._places, self._margin = self._starts + point, float(margins[0])
+        current = self._effects[self._places]
+        current[np.isnan(current)] = 0
+        self._effects[self._places] = current
+        self._effects[moves] = current[self._space.owners[moves]] + margins[1:] - margins[0]
+
+    def rules_out(self, allowed: Array) -> bool:
+        """Whether the box that allows these places falls short, even with `_DOUBT` in its favour."""
+        if self._margin == math.inf:
+            return False
+        best = np.maximum.reduceat(np.where(allowed, self._effects, -np.inf), self._starts)
+        changes = best - self._effects[self._places]
+        return bool(self._margin + changes.sum() + _DOUBT * np.abs(changes).sum() < 0)
+
+
 def _greatest(terms: list[Term], sums: int) -> Array:
     """A bound on each sum."""
     return np.zeros(sums) + sum(term.values.reshape(-1, sums).max(axis=0) for term in terms)
+
+
+def _priors_absorbed(joint: Joint) -> list[Tensor]:
+    """The large parts, with fewer tensors that hold no observation. Those are the same in every box."""
+    observed, priors = list[Tensor](), list[Tensor]()
+    for tensor in joint.large:
+        if min(tensor.axes, default=joint.width) < joint.width:
+            observed.append(tensor)
+        else:
+            priors.append(tensor)
+    return observed + absorbed(priors, joint.width, {joint.variable, *sizes_of(observed)}, TABULATED_CELLS)
 
 
 class _FactoredOdds:
@@ -218,7 +300,7 @@ class _FactoredOdds:
             self._split([])
 
     def _split(self, small: list[Tensor]) -> None:
-        self._large = self._joint.large + ([] if small else self._joint.small)
+        self._large = _priors_absorbed(self._joint) + ([] if small else self._joint.small)
         self._observations = sorted(x for x in sizes_of(self._large) if x < self._joint.width)
         terms = [
             Term(part.axes[:-1], np.stack([test.log_odds(part.logs()) for test in self.tests], axis=-1))

@@ -6,6 +6,7 @@ sum of one term for each set: the mean under q of its message's logarithm. Divid
 the exponential of its term, and replace each set by its cell-wise maximum. The product bounds the odds.
 """
 
+import contextlib
 import functools
 import math
 from collections import Counter
@@ -18,14 +19,14 @@ from aspx._arrays import Array
 from aspx._backends.network.messages import DENOMINATOR, NUMERATOR, SIDE, Messages, log_odds
 from aspx._clock import tick
 from aspx._infer.contraction import Contraction, Grid, plan_for, sizes_of
-from aspx._infer.plans import WORK_PER_SECOND, Plan, make_plan
+from aspx._infer.plans import WORK_PER_SECOND, WORK_PER_STEP, Plan, make_plan
 from aspx._infer.tensors import ONE, Tensor, log
 
 # First, only those sets are multiplied whose hulls can be had. For branching, all are, up to a size.
 _SHORT = 8
 _SET_CELLS = 200_000
-# So few choices are all tried, if that is so little work. Above much work, there is no falling back on that.
-_FEW_CHOICES, _LITTLE_WORK = 1 << 22, WORK_PER_SECOND
+# All choices are tried if that is so little work. Above much work, there is no falling back on that.
+_LITTLE_WORK = WORK_PER_SECOND / 20
 _MUCH_WORK = WORK_PER_SECOND * 20
 # Every choice in a node is tried if that is no more work than bounding this many nodes, and no step of it
 # holds more than this many cells.
@@ -39,31 +40,39 @@ Node: TypeAlias = list[Array]
 def passing_choice(messages: Messages, bound: float) -> dict[int, int] | None:
     """Codes for the observations under which the odds reach the bound. None proves that there are none."""
     messages = messages.merged(_SHORT, _SET_CELLS)
+    # Improving the plan would often take longer than branch and bound does, so that waits until it is needed.
+    first_work = _work_of_all(messages, runs=0)
+    if first_work <= _LITTLE_WORK:
+        return _try_all(messages, bound)
+    sets = messages.merged(math.inf, _SET_CELLS)
+    if not sets.choices:
+        return _try_all(sets, bound)
+    uses = Counter(x for tensor in sets.tensors for x in tensor.axes if x in sets.choices)
+    ((axis, holders),) = uses.most_common(1)
+    if holders == 1:
+        with contextlib.suppress(_GaveUp):
+            places = _BranchAndBound(sets.tensors, list(sets.choices), bound).search(first_work / 2)
+            return None if places is None else sets.decoded(places)
+    elif _work_of_all(messages, runs=1) > _MUCH_WORK:
+        # The bound needs each choice in just one tensor, so branch on a shared one.
+        for place in range(len(sets.choices[axis].codes)):
+            if (codes := passing_choice(sets.given({axis: place}), bound)) is not None:
+                return codes
+        return None
+    return _try_all(messages, bound)
+
+
+def _work_of_all(messages: Messages, runs: int) -> float:
+    """The work of trying every choice, by a plan that is improved as much as pays over these runs."""
     count = math.prod(len(choices.codes) for choices in messages.choices.values())
-    plan = plan_for(messages.tensors, [*messages.choices, SIDE]) if count < _MUCH_WORK / 200 else None
-    work = math.inf if plan is None else plan.work
-    if count > _FEW_CHOICES or work > _LITTLE_WORK:
-        sets = messages.merged(math.inf, _SET_CELLS)
-        uses = Counter(x for tensor in sets.tensors for x in tensor.axes if x in sets.choices)
-        shared = [x for x, count in uses.most_common(1) if count > 1]
-        if not sets.choices:
-            messages, plan = sets, None
-        elif not shared:
-            try:
-                places = _BranchAndBound(sets.tensors, list(sets.choices), bound).search(work)
-                return None if places is None else sets.decoded(places)
-            except _GaveUp:
-                pass
-        elif work > _MUCH_WORK:  # the bound needs each choice in just one tensor, so branch on a shared one
-            branches = (sets.given({shared[0]: place}) for place in range(len(sets.choices[shared[0]].codes)))
-            found = (passing_choice(branch, bound) for branch in branches)
-            return next((codes for codes in found if codes is not None), None)
-    return _try_all(messages, bound, plan)
+    if count >= _MUCH_WORK / 200:
+        return math.inf
+    return plan_for(messages.tensors, [*messages.choices, SIDE], runs).work
 
 
-def _try_all(messages: Messages, bound: float, plan: Plan | None) -> dict[int, int] | None:
+def _try_all(messages: Messages, bound: float) -> dict[int, int] | None:
     axes = list(messages.choices)
-    for place, piece in Grid(messages.tensors, axes, SIDE, plan).tensors():
+    for place, piece in Grid(messages.tensors, axes, SIDE).tensors():
         if (cell := _passing_cell(piece, bound)) is not None:
             places = {x: (part.start or 0) + at for x, part, at in zip(axes, place, cell, strict=True)}
             return messages.decoded(places)
@@ -151,12 +160,13 @@ class _BranchAndBound:
         nodes, spent = [[np.arange(len(messages.logs)) for messages in self._sets]], 0.0
         whole = _volume(nodes[0])
         while nodes:
-            tick()
             if spent > work * (0.25 + 1 - sum(map(_volume, nodes)) / whole):
                 raise _GaveUp
             rows = nodes.pop()
             plan = self._leaf_plan(tuple((len(places) - 1).bit_length() for places in rows))
-            spent += self._work_per_node if plan is None else plan.work / 3
+            node_work = self._work_per_node if plan is None else plan.work / 3
+            spent += node_work
+            tick(1 + node_work / WORK_PER_STEP)
             if plan is None:
                 nodes += self._branches(rows)
             elif (choice := self._try_leaf(rows, plan)) is not None:
