@@ -54,7 +54,9 @@ class Plan(NamedTuple):
     largest: int
 
 
-def make_plan(scopes: Sequence[Axes], sizes: Mapping[int, int], keep: Collection[int], runs: int = 1) -> Plan:
+def make_plan(
+    scopes: Sequence[Axes], sizes: Mapping[int, int], keep: Collection[int], runs: float = 1
+) -> Plan:
     """An elimination order gives a first tree, which is improved for as long as that pays over the runs."""
     shared = [[x for x in scope if x not in keep] for scope in scopes]
     pairs = _bucket_pairs(scopes, sizes, elimination_order(shared, sizes))

@@ -13,7 +13,8 @@ from hidden_networks import hidden_network
 
 import aspx
 from aspx._backends import named
-from aspx._backends.network.messages import extreme_rays
+from aspx._backends.network.exhaustive import Exhaustive
+from aspx._backends.network.messages import SIDE, extreme_rays
 from aspx._backends.network.oracle import NetworkOracle
 from aspx._infer.contraction import absorbed
 from aspx._infer.tensors import Tensor, log
@@ -143,6 +144,26 @@ def test_absorbed_tensors_have_the_same_product(seed, most_cells):
     fewer = absorbed(tensors, width, [kept], most_cells)
     assert product(fewer) == pytest.approx(product(tensors), rel=1e-12)
     assert (len(fewer) < len(tensors)) == (most_cells > 0)
+
+
+@pytest.mark.parametrize("spread", [1, 10, 60])
+@pytest.mark.parametrize("seed", range(10))
+def test_single_precision_never_hides_a_choice_that_barely_passes(seed, spread):
+    """The widest spread of logarithms underflows in single precision."""
+    rng, sizes = np.random.default_rng(seed), {0: 5, 1: 6, 2: 7, 3: 4, 4: 9, SIDE: 2}
+    scopes = [(0, 3), (1, 3, 4), (2, 4, SIDE), (3, SIDE)]
+    tables = [np.exp(-spread * rng.random([sizes[x] for x in scope])) for scope in scopes]
+    sides = np.einsum("ax,bxy,cys,xs->abcs", *tables)
+    odds = np.log(sides[..., 1] / sides[..., 0])
+    tables[-1][:, 1] /= np.exp(odds.max())
+    tensors = list(map(Tensor.of, scopes, tables))
+    for bound in (-1e-11, 1e-11, 0.1):
+        exhaustive = Exhaustive(tensors, [0, 1, 2], bound)
+        found = exhaustive.passing({}, exhaustive.plan({}))
+        if bound > 0:
+            assert found is None
+        else:
+            assert odds[found[0], found[1], found[2]] == pytest.approx(odds.max(), abs=1e-10)
 
 
 @pytest.mark.parametrize("dimension", range(2, 7))

@@ -16,10 +16,11 @@ from typing import TypeAlias
 import numpy as np
 
 from aspx._arrays import Array
-from aspx._backends.network.messages import DENOMINATOR, NUMERATOR, SIDE, Messages, log_odds
+from aspx._backends.network.exhaustive import Exhaustive
+from aspx._backends.network.messages import DENOMINATOR, NUMERATOR, SIDE, Messages
 from aspx._clock import tick
-from aspx._infer.contraction import Contraction, Grid, plan_for, sizes_of
-from aspx._infer.plans import WORK_PER_SECOND, WORK_PER_STEP, Plan, make_plan
+from aspx._infer.contraction import Contraction, plan_for
+from aspx._infer.plans import WORK_PER_SECOND, WORK_PER_STEP, Plan
 from aspx._infer.tensors import ONE, Tensor, log
 
 # First, only those sets are multiplied whose hulls can be had. For branching, all are, up to a size.
@@ -31,6 +32,7 @@ _MUCH_WORK = WORK_PER_SECOND * 20
 # Every choice in a node is tried if that is no more work than bounding this many nodes, and no step of it
 # holds more than this many cells.
 _LEAF_NODES, _LEAF_CELLS = 8, 1 << 21
+_LEAST_WORK_PER_CHOICE = 40
 _ROUNDING = 1e-12
 
 # A node of the branch and bound has, for each set, the places of the messages that are still in play.
@@ -41,7 +43,7 @@ def passing_choice(messages: Messages, bound: float) -> dict[int, int] | None:
     """Codes for the observations under which the odds reach the bound. None proves that there are none."""
     messages = messages.merged(_SHORT, _SET_CELLS)
     # Improving the plan would often take longer than branch and bound does, so that waits until it is needed.
-    first_work = _work_of_all(messages, runs=0)
+    first_work = _work_of_all(messages, bound, runs=0)
     if first_work <= _LITTLE_WORK:
         return _try_all(messages, bound)
     sets = messages.merged(math.inf, _SET_CELLS)
@@ -53,7 +55,7 @@ def passing_choice(messages: Messages, bound: float) -> dict[int, int] | None:
         with contextlib.suppress(_GaveUp):
             places = _BranchAndBound(sets.tensors, list(sets.choices), bound).search(first_work / 2)
             return None if places is None else sets.decoded(places)
-    elif _work_of_all(messages, runs=1) > _MUCH_WORK:
+    elif _work_of_all(messages, bound, runs=1) > _MUCH_WORK:
         # The bound needs each choice in just one tensor, so branch on a shared one.
         for place in range(len(sets.choices[axis].codes)):
             if (codes := passing_choice(sets.given({axis: place}), bound)) is not None:
@@ -62,32 +64,18 @@ def passing_choice(messages: Messages, bound: float) -> dict[int, int] | None:
     return _try_all(messages, bound)
 
 
-def _work_of_all(messages: Messages, runs: int) -> float:
+def _work_of_all(messages: Messages, bound: float, runs: int) -> float:
     """The work of trying every choice, by a plan that is improved as much as pays over these runs."""
     count = math.prod(len(choices.codes) for choices in messages.choices.values())
-    if count >= _MUCH_WORK / 200:
+    if count >= _MUCH_WORK / _LEAST_WORK_PER_CHOICE:
         return math.inf
-    return plan_for(messages.tensors, [*messages.choices, SIDE], runs).work
+    return Exhaustive(messages.tensors, list(messages.choices), bound).plan({}, runs).work
 
 
 def _try_all(messages: Messages, bound: float) -> dict[int, int] | None:
-    axes = list(messages.choices)
-    for place, piece in Grid(messages.tensors, axes, SIDE).tensors():
-        if (cell := _passing_cell(piece, bound)) is not None:
-            places = {x: (part.start or 0) + at for x, part, at in zip(axes, place, cell, strict=True)}
-            return messages.decoded(places)
-    return None
-
-
-def _passing_cell(product: Tensor, bound: float) -> list[int] | None:
-    """A place at which the odds reach the bound, along each axis but the last, which is `SIDE`."""
-    if product.floor is None or abs(bound) > 50:
-        denominator, numerator = np.moveaxis(product.logs(), -1, 0)
-        passes = log_odds(numerator, denominator) >= bound
-    else:
-        denominator, numerator = np.moveaxis(product.values, -1, 0)
-        passes = (numerator >= math.exp(bound) * denominator) & (numerator > 0)
-    return list(map(int, np.unravel_index(passes.argmax(), passes.shape))) if passes.any() else None
+    exhaustive = Exhaustive(messages.tensors, list(messages.choices), bound)
+    places = exhaustive.passing({}, exhaustive.plan({}))
+    return None if places is None else messages.decoded(places)
 
 
 class _GaveUp(Exception):
@@ -145,11 +133,12 @@ class _BranchAndBound:
 
     def __init__(self, tensors: Sequence[Tensor], axes: Sequence[int], bound: float) -> None:
         self._axes, self._bound = axes, bound
-        self._set_tensors = [next(tensor for tensor in tensors if axis in tensor.axes) for axis in axes]
-        self._others = [tensor for tensor in tensors if set(tensor.axes).isdisjoint(axes)]
-        self._sets = [_MessageSet(tensor, axis) for tensor, axis in zip(self._set_tensors, axes, strict=True)]
+        self._exhaustive = Exhaustive(tensors, axes, bound)
+        set_tensors = [next(tensor for tensor in tensors if axis in tensor.axes) for axis in axes]
+        others = [tensor for tensor in tensors if set(tensor.axes).isdisjoint(axes)]
+        self._sets = [_MessageSet(tensor, axis) for tensor, axis in zip(set_tensors, axes, strict=True)]
         blanks = [Tensor(messages.axes, np.ones(messages.shape), 0.0) for messages in self._sets]
-        sides = [[*blanks, ONE, *(t.narrowed({SIDE: side}) for t in self._others)] for side in range(2)]
+        sides = [[*blanks, ONE, *(t.narrowed({SIDE: side}) for t in others)] for side in range(2)]
         plan = plan_for(sides[0], [], runs=1000)
         self._contractions = [Contraction(parts, [], plan, range(len(axes))) for parts in sides]
         self._work_per_node = 6 * plan.work + WORK_PER_SECOND / 2000 * len(axes)
@@ -164,10 +153,9 @@ class _BranchAndBound:
                 raise _GaveUp
             rows = nodes.pop()
             plan = self._leaf_plan(tuple((len(places) - 1).bit_length() for places in rows))
-            node_work = self._work_per_node if plan is None else plan.work / 3
-            spent += node_work
-            tick(1 + node_work / WORK_PER_STEP)
+            spent += self._work_per_node if plan is None else plan.work / 3
             if plan is None:
+                tick(self._work_per_node / WORK_PER_STEP)
                 nodes += self._branches(rows)
             elif (choice := self._try_leaf(rows, plan)) is not None:
                 return choice
@@ -175,19 +163,17 @@ class _BranchAndBound:
 
     def _plan_leaf(self, bits: tuple[int, ...]) -> Plan | None:
         """For trying all choices from sets of up to two to these powers, unless that is too much work."""
-        tensors = self._set_tensors + self._others
         most = _LEAF_NODES * self._work_per_node if any(bits) else math.inf
         lengths = {axis: round(0.75 * 2**n) for axis, n in zip(self._axes, bits, strict=True)}
-        if math.prod(lengths.values()) > most / 200:
+        if math.prod(lengths.values()) > most / _LEAST_WORK_PER_CHOICE:
             return None
-        plan = make_plan([tensor.axes for tensor in tensors], sizes_of(tensors) | lengths, [*lengths, SIDE])
+        plan = self._exhaustive.plan(lengths)
         return plan if plan.work <= most and (plan.largest <= _LEAF_CELLS or not any(bits)) else None
 
     def _try_leaf(self, rows: Node, plan: Plan) -> dict[int, int] | None:
-        places, keep = dict(zip(self._axes, rows, strict=True)), [*self._axes, SIDE]
-        tensors = [*(tensor.narrowed(places) for tensor in self._set_tensors), *self._others]
-        cell = _passing_cell(Contraction(tensors, keep, plan).result({}).arranged(keep), self._bound)
-        return None if cell is None else {x: int(places[x][at]) for x, at in zip(places, cell, strict=True)}
+        places = dict(zip(self._axes, rows, strict=True))
+        found = self._exhaustive.passing(places, plan)
+        return None if found is None else {x: int(places[x][at]) for x, at in found.items()}
 
     def _environments(self, logs: Sequence[Array], side: int) -> list[Array]:
         """Given one message of each set on one side: for each, the product of all else. All in logarithms."""
