@@ -27,7 +27,7 @@ from aspx._infer.tensors import ONE, Tensor, log
 _SHORT = 8
 _SET_CELLS = 200_000
 # All choices are tried if that is so little work. Above much work, there is no falling back on that.
-_LITTLE_WORK = WORK_PER_SECOND / 20
+_LITTLE_WORK = WORK_PER_SECOND / 5
 _MUCH_WORK = WORK_PER_SECOND * 20
 # Every choice in a node is tried if that is no more work than bounding this many nodes, and no step of it
 # holds more than this many cells.
