@@ -17,8 +17,8 @@ from aspx._backends.network.max_sum import Buckets, MaxSum, Term
 from aspx._backends.network.messages import CERTAIN, SIDE, Messages, log_odds
 from aspx._backends.network.proof import passing_choice
 from aspx._boxes import AnyPoint, Box, Oracle, Search, Space
-from aspx._infer.contraction import absorbed, sizes_of
-from aspx._infer.inference import TABULATED_CELLS, Joint
+from aspx._infer.contraction import sizes_of
+from aspx._infer.inference import Joint
 from aspx._infer.plans import TooDense
 from aspx._infer.tensors import Tensor
 from aspx._model.decision import DecisionRule, handicaps
@@ -275,17 +275,6 @@ def _greatest(terms: list[Term], sums: int) -> Array:
     return np.zeros(sums) + sum(term.values.reshape(-1, sums).max(axis=0) for term in terms)
 
 
-def _priors_absorbed(joint: Joint) -> list[Tensor]:
-    """The large parts, with fewer tensors that hold no observation. Those are the same in every box."""
-    observed, priors = list[Tensor](), list[Tensor]()
-    for tensor in joint.large:
-        if min(tensor.axes, default=joint.width) < joint.width:
-            observed.append(tensor)
-        else:
-            priors.append(tensor)
-    return observed + absorbed(priors, joint.width, {joint.variable, *sizes_of(observed)}, TABULATED_CELLS)
-
-
 class _FactoredOdds:
     """The odds of some tests, with the small parts as terms of a sum, and the large parts as tensors."""
 
@@ -300,7 +289,7 @@ class _FactoredOdds:
             self._split([])
 
     def _split(self, small: list[Tensor]) -> None:
-        self._large = _priors_absorbed(self._joint) + ([] if small else self._joint.small)
+        self._large = self._joint.large + ([] if small else self._joint.small)
         self._observations = sorted(x for x in sizes_of(self._large) if x < self._joint.width)
         terms = [
             Term(part.axes[:-1], np.stack([test.log_odds(part.logs()) for test in self.tests], axis=-1))

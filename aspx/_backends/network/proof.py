@@ -6,7 +6,6 @@ sum of one term for each set: the mean under q of its message's logarithm. Divid
 the exponential of its term, and replace each set by its cell-wise maximum. The product bounds the odds.
 """
 
-import contextlib
 import functools
 import math
 from collections import Counter
@@ -20,7 +19,7 @@ from aspx._backends.network.exhaustive import Exhaustive
 from aspx._backends.network.messages import DENOMINATOR, NUMERATOR, SIDE, Messages
 from aspx._clock import tick
 from aspx._infer.contraction import Contraction, plan_for
-from aspx._infer.plans import WORK_PER_SECOND, WORK_PER_STEP, Plan
+from aspx._infer.plans import WORK_PER_SECOND, WORK_PER_STEP, Plan, TooDense
 from aspx._infer.tensors import ONE, Tensor, log
 
 # First, only those sets are multiplied whose hulls can be had. For branching, all are, up to a size.
@@ -29,6 +28,8 @@ _SET_CELLS = 200_000
 # All choices are tried if that is so little work. Above much work, there is no falling back on that.
 _LITTLE_WORK = WORK_PER_SECOND / 5
 _MUCH_WORK = WORK_PER_SECOND * 20
+# Below this work, improving the plan would often take longer than branch and bound does.
+_WORTH_ANNEALING = WORK_PER_SECOND * 2
 # Every choice in a node is tried if that is no more work than bounding this many nodes, and no step of it
 # holds more than this many cells.
 _LEAF_NODES, _LEAF_CELLS = 8, 1 << 21
@@ -42,9 +43,10 @@ Node: TypeAlias = list[Array]
 def passing_choice(messages: Messages, bound: float) -> dict[int, int] | None:
     """Codes for the observations under which the odds reach the bound. None proves that there are none."""
     messages = messages.merged(_SHORT, _SET_CELLS)
-    # Improving the plan would often take longer than branch and bound does, so that waits until it is needed.
-    first_work = _work_of_all(messages, bound, runs=0)
-    if first_work <= _LITTLE_WORK:
+    work = _work_of_all(messages, bound, runs=0)
+    if work > _WORTH_ANNEALING:
+        work = _work_of_all(messages, bound, runs=1)
+    if work <= _LITTLE_WORK:
         return _try_all(messages, bound)
     sets = messages.merged(math.inf, _SET_CELLS)
     if not sets.choices:
@@ -52,10 +54,15 @@ def passing_choice(messages: Messages, bound: float) -> dict[int, int] | None:
     uses = Counter(x for tensor in sets.tensors for x in tensor.axes if x in sets.choices)
     ((axis, holders),) = uses.most_common(1)
     if holders == 1:
-        with contextlib.suppress(_GaveUp):
-            places = _BranchAndBound(sets.tensors, list(sets.choices), bound).search(first_work / 2)
+        try:
+            places = _BranchAndBound(sets.tensors, list(sets.choices), bound).search(work)
             return None if places is None else sets.decoded(places)
-    elif _work_of_all(messages, bound, runs=1) > _MUCH_WORK:
+        except _GaveUp:
+            pass
+        except TooDense:  # multiplying the sets can widen a network
+            if work > _MUCH_WORK:
+                raise
+    elif work > _MUCH_WORK:
         # The bound needs each choice in just one tensor, so branch on a shared one.
         for place in range(len(sets.choices[axis].codes)):
             if (codes := passing_choice(sets.given({axis: place}), bound)) is not None:
