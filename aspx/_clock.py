@@ -165,11 +165,11 @@ def within_steps(steps: float | None) -> Iterator[None]:
 
 def untimed() -> AbstractContextManager[None]:
     """Lift the limit for short work that must not be lost."""
-    return hurried(None)
+    return soft_deadline(None)
 
 
-def hurried(seconds: float | None) -> AbstractContextManager[None]:
-    """For work that must be finished, but can be planned with less care."""
+def soft_deadline(seconds: float | None) -> AbstractContextManager[None]:
+    """Give a block a deadline by which work only hurries. It is never given up."""
     return Clock(math.inf if seconds is None else seconds, strict=False).running()
 
 

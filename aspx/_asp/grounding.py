@@ -58,7 +58,7 @@ class Ground:
     def __init__(
         self, control: clingo.Control, text: str, statements: Sequence[ast.AST], tracked: bool
     ) -> None:
-        self._control, self._kept = control, dict[Hashable, Any]()
+        self._control, self._cache = control, dict[Hashable, Any]()
         reader = _ReadAtoms()
         if tracked:
             control.register_observer(cast(clingo.Observer, reader))
@@ -70,18 +70,18 @@ class Ground:
             control.ground([("base", [])])
         self.atoms, self.read = control.symbolic_atoms, reader.atoms
 
-    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
+    def cached(self, key: Hashable, make: Callable[[], T]) -> T:
         """Give what `make` finds out about the atoms, which is made only once for this key."""
-        if key not in self._kept:
-            self._kept[key] = make()
-        return cast(T, self._kept[key])
+        if key not in self._cache:
+            self._cache[key] = make()
+        return cast(T, self._cache[key])
 
     def literal(self, atom: str) -> int:
         """Find the literal of an atom as it is spelt, or 0 if no answer set can have it."""
-        if atom not in self._kept:
+        if atom not in self._cache:
             found = self.atoms[clingo.parse_term(atom)]
-            self._kept[atom] = 0 if found is None else found.literal
-        return cast(int, self._kept[atom])
+            self._cache[atom] = 0 if found is None else found.literal
+        return cast(int, self._cache[atom])
 
 
 class SharedGround(Ground):

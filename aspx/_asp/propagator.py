@@ -105,7 +105,7 @@ def allowed_literals(
                 found[0][found[1]] = atom.literal
         return rows
 
-    rows, in_solver = ground.kept(("allowed", *boxes), in_program), init.solver_literal
+    rows, in_solver = ground.cached(("allowed", *boxes), in_program), init.solver_literal
     return [[in_solver(literal) if literal else -_TRUE for literal in row] for row in rows]
 
 
@@ -202,7 +202,7 @@ class Propagator:
         """Note each external atom that the program reads, make the others false, and number the boxes."""
         ground = self._ground
         boxes: dict[clingo.Symbol, int] = {}
-        for asked in ground.kept("asked", lambda: _asked(ground, self._demand.terms)):
+        for asked in ground.cached("asked", lambda: _asked(ground, self._demand.terms)):
             literal = init.solver_literal(asked.literal)
             if not asked.read:
                 init.add_clause([-literal])

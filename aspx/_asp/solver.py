@@ -355,7 +355,7 @@ def _atoms(ground: Ground, signatures: Iterable[Signature]) -> list[tuple[clingo
     """List the atoms of these predicates that may be true, each with its literal."""
     signed = tuple((name.lstrip("-"), arity, not name.startswith("-")) for name, arity in signatures)
     atoms = (atom for signature in signed for atom in ground.atoms.by_signature(*signature))
-    return ground.kept(
+    return ground.cached(
         signed, lambda: [(atom.symbol, literal) for atom in atoms if (literal := atom.literal)]
     )
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, cast
 from aspx._asp.definition import Definition
 from aspx._asp.library import Library
 from aspx._backends import NAMED
-from aspx._clock import hurried, now
+from aspx._clock import now, soft_deadline
 from aspx._errors import AspxError, Interrupted, a_type, check_choice
 from aspx._explain.batch import Request, Setup, explain_rows
-from aspx._explain.progress import attended
+from aspx._explain.progress import interruptible
 from aspx._kinds.account import AccountQuestion
 from aspx._kinds.contrastive import ContrastiveQuestion
 from aspx._kinds.counterfactual import CounterfactualQuestion
@@ -146,7 +146,7 @@ def ask(why: Explainer, request: Request, x: Instance | None) -> Any:
         partial = request.question.partial or request.options.get("pending") is not None
         timeout = request.options.get("timeout")
         # A timeout that is no number is refused below, by the question.
-        with hurried(timeout if isinstance(timeout, int | float) else None):
+        with soft_deadline(timeout if isinstance(timeout, int | float) else None):
             model, instance = prepared(why._setup.model, x)
             whole = why._setup.of(model).explanandum
             explanandum, case = whole.locate(instance, partial, request.question.impossible)
@@ -156,7 +156,7 @@ def ask(why: Explainer, request: Request, x: Instance | None) -> Any:
         result = request.about(explanandum).ask(case, now() - start)
         return with_numbers(result, numbers)
 
-    return attended(answer, has_answers="limit" in request.question.options())
+    return interruptible(answer, has_answers="limit" in request.question.options())
 
 
 def ask_rows(

@@ -78,7 +78,7 @@ def _excerpt(explanandum: Explanandum, case: Case | None) -> Sections:
     view = CounterfactualQuestion(explanandum, layered=True).view
     try:
         with within(SECONDS):
-            rows = view.kept(Families).excerpt(view.evaluation(case))
+            rows = view.cached(Families).excerpt(view.evaluation(case))
     except OutOfTime:
         raise AspxError(
             "could not find in time the rows that this counterfactual needs; leave the instance out"

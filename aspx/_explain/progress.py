@@ -16,7 +16,7 @@ QUIET_SECONDS = 2.0
 _REFRESH_SECONDS = 0.5
 
 
-def attended(answer: Callable[[], Any], has_answers: bool) -> Any:
+def interruptible(answer: Callable[[], Any], has_answers: bool) -> Any:
     """Call `answer` with a line of progress. On Ctrl-C, raise `Interrupted` with what it has found.
 
     The solver takes Ctrl-C for the end of its time. Anywhere else Ctrl-C unwinds the work, so `answer` is

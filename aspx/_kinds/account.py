@@ -97,7 +97,7 @@ class AccountQuestion(Question[Account]):
 
     def _about(self, parts: Mapping[str, Any]) -> dict[str, str]:
         """Describe the classifier and the options that the account is of."""
-        about = dict(self.explanandum.whole.kept(_provenance))
+        about = dict(self.explanandum.whole.cached(_provenance))
         about["Time limit"] = "none" if self.timeout is None else f"{self.timeout:g} seconds"
         if self.pending is not None and "next_tests" in parts:
             about["Tests considered"] = ", ".join(map(shown, parts["next_tests"].tests)) or "none"

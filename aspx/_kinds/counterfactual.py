@@ -140,8 +140,8 @@ class CounterfactualQuestion(Question[Counterfactual]):
         if nearby is not None:
             return nearby.explain(evaluation)
         if self._shipped:
-            return self.view.kept(Families).explain(evaluation), {}
-        return self.view.kept(WholeTable).explain(evaluation), {}
+            return self.view.cached(Families).explain(evaluation), {}
+        return self.view.cached(WholeTable).explain(evaluation), {}
 
 
 def _influences(
@@ -180,7 +180,7 @@ def _flips(view: Explanandum, evaluation: Codes, graph: Graph) -> _Flips:
     if not flipped.any():
         return _Flips((), (), ())
 
-    blank = codes == view.kept(_missing_codes)[changed]
+    blank = codes == view.cached(_missing_codes)[changed]
     listed = flipped & ~blank
     neighbours = zip(changed[listed].tolist(), codes[listed].tolist(), outcomes[listed].tolist(), strict=True)
     changes = tuple(_change(view, evaluation, *neighbour) for neighbour in neighbours)
@@ -205,7 +205,7 @@ def _change(view: Explanandum, evaluation: Codes, observation: int, code: int, o
     width = view.schema.width
     decision = view.label(outcomes[view.target - width])
     change = Change(domains[observation].name, domains[observation].labels[code], decision)
-    moved = [c for c in view.kept(_leading) if outcomes[c - width] != evaluation[c]]
+    moved = [c for c in view.cached(_leading) if outcomes[c - width] != evaluation[c]]
     if moved:
         change.through = Frozen((domains[c].name, domains[c].labels[outcomes[c - width]]) for c in moved)
     return change

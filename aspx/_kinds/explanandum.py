@@ -98,7 +98,7 @@ class Explanandum:
         layered.pattern = self.pattern
         return layered
 
-    def kept(self, make: Callable[[Explanandum], T]) -> T:
+    def cached(self, make: Callable[[Explanandum], T]) -> T:
         """Call `make` on this explanandum the first time, and return the cached result after that."""
         with self._lock:
             if make not in self._cache:

@@ -26,7 +26,7 @@ MOST_AT_ONCE = 22
 def population_of(explanandum: Explanandum, among: Any) -> Population:
     """Give the population to count in: the rows of the frame `among`, or else the network's distribution."""
     if among is None:
-        return explanandum.kept(_own_population)
+        return explanandum.cached(_own_population)
     return of_rows(explanandum.whole.model, explanandum.pattern, among)
 
 

@@ -255,7 +255,7 @@ def _on_the_layers(explanandum: Explanandum, evaluation: Codes) -> Effects:
     edges = [edge for edge in explanandum.model.edges if not _is_direct(explanandum, *edge)]
     if not edges:
         return {}
-    suppositions = explanandum.kept(_suppositions)
+    suppositions = explanandum.cached(_suppositions)
     # A classification's code beyond its own values says that nothing is supposed of it.
     now = np.array([*evaluation[:width], *explanandum.schema.sizes[width:]], int)
 
