@@ -18,7 +18,7 @@ from aspx._arrays import IMPOSSIBLE, Array, Codes
 from aspx._backends.family import Family, Pair, Pivot, flat_pair
 from aspx._backends.network.oracle import NetworkOracle, OddsSearch, OddsTest
 from aspx._boxes import Box, Search
-from aspx._clock import OutOfTime, seconds_left, tick, untimed, within
+from aspx._clock import OutOfTime, current_clock, seconds_left, tick, untimed, within
 from aspx._infer.tensors import Tensor
 from aspx._model.model import Model
 from aspx._model.table import MAX_EVALUATIONS
@@ -154,6 +154,9 @@ class _PivotSearch:
         return self._rounds >= _PATIENT_ROUNDS and self._out_of_reach()
 
     def _out_of_reach(self) -> bool:
+        """Say whether the proof, at its pace so far, would take far longer than the time that is left."""
+        if current_clock().steps_left() < 0:  # a search that steps have ended must not depend on the time
+            return False
         needed = self._seconds / self.proof.progress if self.proof.progress else math.inf
         left = seconds_left()
         return self._seconds > max(_TRIAL_SECONDS, _TRIAL_SHARE * left) and needed > _HOPELESS * left
