@@ -1,4 +1,9 @@
-"""The backend for any Bayesian network. It needs no table, and answers about boxes while clingo solves."""
+"""The backend for any Bayesian network. It needs no table, and answers about boxes while clingo solves.
+
+`oracle` turns a decision into odds tests, and searches a box for a point that passes one. It uses `max_sum`
+for the network's small parts, and `proof`, with `messages` and `exhaustive`, for the large ones. `pivots`
+finds influences, and `cheapest` the cheapest changes.
+"""
 
 import contextlib
 from collections.abc import Collection
@@ -17,6 +22,8 @@ from aspx._infer.plans import TooDense
 
 
 class NetworkBackend(Backend):
+    """The backend that answers by inference in the network."""
+
     def serves(self) -> bool:
         return self.model.decider.rule(self.facts.target) is not None
 
@@ -27,7 +34,10 @@ class NetworkBackend(Backend):
         return self._oracle
 
     def family(self, classification: int) -> Family:
-        """Influences among several classifications are to be had only from the table."""
+        """Give the family in which a classification's pivots are found.
+
+        Influences among several classifications are to be had only from the table.
+        """
         if not self.model.direct or (self.model.exclusions and self.model.can_tabulate(*SMALL_TABLE)):
             return super().family(classification)
         if not self.model.exclusions:
@@ -39,24 +49,23 @@ class NetworkBackend(Backend):
         return NetworkFamily(self.model, self._oracle)
 
     def cheapest_points(self, cheapest: Cheapest, value: int) -> bool:
-        """The odds must be a sum of small tables."""
-        c, rule = self.facts.target, self.model.rule(self.facts.target)
+        """Offer the cheapest changes that win each contest, and say whether that could be done.
+
+        The log-odds must be a sum of small tables.
+        """
+        target = self.facts.target
+        rule = self.model.rule(target)
         plain = rule.threshold is None or (rule.joint.classes == 2 and rule.threshold.level > 0)
         with contextlib.suppress(TooDense):
-            return (
-                plain
-                and not rule.joint.large
-                and all(
-                    PointSearch(rule.joint, cheapest).search(
-                        [
-                            x.reversed()
-                            for x in self._oracle.counterexamples(c, winner).tests
-                            if x.numerator[0] in rivals
-                        ]
-                    )
-                    for winner, rivals in cheapest.problem.contests
-                )
-            )
+            if not plain or rule.joint.large:
+                return False
+            for winner, rivals in cheapest.problem.contests:
+                search = PointSearch(rule.joint, cheapest)
+                losses = self._oracle.counterexamples(target, winner).tests
+                wins = [test.reversed() for test in losses if test.numerator[0] in rivals]
+                if not search.search(wins):
+                    return False
+            return True
         return False
 
     @cached_property

@@ -31,16 +31,21 @@ _NO_AXIS = -1
 
 
 class Exhaustive:
-    """The product of the `tensors` is summed over every axis but `SIDE` and the `axes` of choice."""
+    """A search through every choice along the `axes` for one whose log-odds reach the `bound`.
+
+    The product of the `tensors` is summed over every axis but `SIDE` and the `axes` of choice.
+    """
 
     def __init__(self, tensors: Sequence[Tensor], axes: Sequence[int], bound: float) -> None:
-        self._tensors, self._axes, self._bound = tensors, axes, bound
+        self._tensors = tensors
+        self._axes = axes
+        self._bound = bound
         self._sizes = sizes_of(tensors)
         self._terms = math.prod(size for x, size in self._sizes.items() if x not in axes)
         self._signed = _signed(tensors, bound) if self._terms <= _MOST_TERMS else None
 
     def plan(self, lengths: Mapping[int, int], runs: float = 1) -> Plan:
-        """For trying so many places along some axes, and all along the others."""
+        """Plan the contraction that tries so many indices along some axes, and all along the others."""
         sizes = {**self._sizes, **lengths}
         if self._signed is None:
             return make_plan([tensor.axes for tensor in self._tensors], sizes, [*self._axes, SIDE], runs)
@@ -48,19 +53,25 @@ class Exhaustive:
         return plan._replace(work=plan.work / _SPEEDUP)
 
     def passing(self, among: Mapping[int, Array], plan: Plan) -> dict[int, int] | None:
-        """A choice that passes, as a position on each axis `among` its places, or None if there is none."""
+        """Find a choice that passes, or None if there is none.
+
+        `among` limits some axes to certain indices. On those, the choice is a position among the indices.
+        """
         if self._signed is not None and self._filtered_out(self._signed, among, plan):
             return None
         tensors = [tensor.narrowed(among) for tensor in self._tensors]
-        grid = Grid(tensors, self._axes, SIDE, plan if self._signed is None else None)
+        # Where there is a filter, the plan is for its tensors and not for these.
+        exact_plan = plan if self._signed is None else None
+        grid = Grid(tensors, self._axes, SIDE, exact_plan)
         for parts, piece in grid.tensors():
-            if (cell := _passing_cell(piece, self._bound)) is not None:
+            cell = _passing_cell(piece, self._bound)
+            if cell is not None:
                 starts = [part.start or 0 for part in parts]
                 return {x: start + at for x, start, at in zip(self._axes, starts, cell, strict=True)}
         return None
 
     def _filtered_out(self, signed: list[Tensor], among: Mapping[int, Array], plan: Plan) -> bool:
-        """Whether single precision proves that no choice passes."""
+        """Say whether single precision proves that no choice passes."""
         if self._roundings(signed, plan) > _MOST_ROUNDINGS:
             return False
         # Each entry, product and sum may underflow, and what it loses counts once in each term at most.
@@ -69,7 +80,7 @@ class Exhaustive:
         return all(piece.values.max() < -underflow for _, piece in grid.tensors())
 
     def _roundings(self, signed: list[Tensor], plan: Plan) -> int:
-        """How often a term can be rounded: as its factors are stored and multiplied, and in each sum."""
+        """Count how often a term can be rounded: as its factors are stored and multiplied, and in sums."""
         scopes = [frozenset(tensor.axes) for tensor in signed]
         roundings = 2 * len(signed)
         for first, second, keep in plan.steps:
@@ -80,10 +91,11 @@ class Exhaustive:
 
 
 def _signed(tensors: Sequence[Tensor], bound: float) -> list[Tensor] | None:
-    """Single-precision tensors, with no entry above 1, whose product is a multiple of N - tD, with slack.
+    """Make the filter's tensors, whose product is a multiple of N - tD, with slack.
 
-    Their floors are 0, so that no product turns to logarithms. There are none for extreme odds, nor where a
-    tensor has a zero: the difference is 0 at an impossible point, so the filter would seldom settle anything.
+    They are in single precision, with no entry above 1. Their floors are 0, so that no product turns to
+    logarithms. There are none for extreme odds, nor where a tensor has a zero: the difference is 0 at an
+    impossible point, so the filter would seldom settle anything.
     """
     if abs(bound) > 20 or any(tensor.floor is None or not tensor.values.all() for tensor in tensors):
         return None
@@ -97,11 +109,14 @@ def _signed(tensors: Sequence[Tensor], bound: float) -> list[Tensor] | None:
 
 
 def _passing_cell(product: Tensor, bound: float) -> list[int] | None:
-    """A place at which the odds reach the bound, along each axis but the last, which is `SIDE`."""
+    """Find a cell at which the odds reach the bound, as an index on each axis but the last, `SIDE`."""
     if product.floor is None or abs(bound) > 50:
         denominator, numerator = np.moveaxis(product.logs(), -1, 0)
         passes = log_odds(numerator, denominator) >= bound
     else:
         denominator, numerator = np.moveaxis(product.values, -1, 0)
         passes = (numerator >= math.exp(bound) * denominator) & (numerator > 0)
-    return list(map(int, np.unravel_index(passes.argmax(), passes.shape))) if passes.any() else None
+    if not passes.any():
+        return None
+    cell = np.unravel_index(passes.argmax(), passes.shape)
+    return [int(index) for index in cell]

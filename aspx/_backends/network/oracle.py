@@ -37,7 +37,10 @@ _COSTLY_WORK = 2e6
 
 
 class OddsTest(NamedTuple):
-    """Passed where the `numerator`'s classes are possible, and the log-odds reach the `bound`."""
+    """A comparison of some classes against others.
+
+    It is passed where the `numerator`'s classes are possible, and the log-odds reach the `bound`.
+    """
 
     numerator: tuple[int, ...]
     denominator: tuple[int, ...]
@@ -49,30 +52,41 @@ class OddsTest(NamedTuple):
         return max(len(self.numerator), len(self.denominator)) > 1
 
     def reversed(self) -> "OddsTest":
+        """Make the opposite test. Odds that are exactly at the bound pass both."""
         return OddsTest(self.denominator, self.numerator, -self.bound)
 
     def log_odds(self, logs: Array) -> Array:
-        """From log-probabilities, whose last axis is for the classes, or of length 1 if all are alike."""
+        """Work out the log-odds from log-probabilities.
+
+        Their last axis is for the classes, or of length 1 if all are alike.
+        """
         return log_odds(_log_sum(logs, self.numerator), _log_sum(logs, self.denominator))
 
 
 def _log_sum(logs: Array, classes: Sequence[int]) -> Array:
+    """Add up the probabilities of these classes, in logarithms."""
     if len(classes) == 1:
         return logs[..., min(classes[0], logs.shape[-1] - 1)]
     return np.asarray(np.logaddexp.reduce(logs[..., list(classes)], axis=-1, initial=-np.inf))
 
 
 def _possibility_tests(classes: int) -> list[OddsTest]:
-    """A point passes one just when its probability is above zero."""
+    """Make tests of which a point passes one just when its probability is above zero."""
     return [OddsTest((code,), (), -CERTAIN / 2) for code in range(classes)]
 
 
 def _counterexample_tests(rule: DecisionRule, code: int) -> list[OddsTest]:
-    """These mirror `choose`: the earlier value wins a tie, and a threshold's value wins at its level."""
-    classes, threshold = rule.joint.classes, rule.threshold
-    others = [r for r in range(classes) if threshold is None or r != threshold.code]
-    less = handicaps(classes)
-    tests = [OddsTest((r,), (code,), less[r] - less[code]) for r in others if r != code]
+    """Make tests of which a point passes one when it is not decided as `code`.
+
+    These mirror `choose`: the earlier value wins a tie, and a threshold's value wins at its level.
+    """
+    classes = rule.joint.classes
+    threshold = rule.threshold
+    others = [other for other in range(classes) if threshold is None or other != threshold.code]
+    handicap = handicaps(classes)
+    tests = [
+        OddsTest((rival,), (code,), handicap[rival] - handicap[code]) for rival in others if rival != code
+    ]
     if threshold is None:
         return tests
     if threshold.level == 0:
@@ -82,8 +96,11 @@ def _counterexample_tests(rule: DecisionRule, code: int) -> list[OddsTest]:
 
 
 class NetworkOracle(Oracle):
+    """The oracle of a network, whose searches are for points that pass odds tests."""
+
     def __init__(self, model: Model) -> None:
-        self._model, self.space = model, Space(model.schema.sizes[: model.schema.width])
+        self._model = model
+        self.space = Space(model.schema.sizes[: model.schema.width])
         self._factored = functools.cache(_FactoredOdds)
 
     def evaluations(self) -> Search:
@@ -105,12 +122,19 @@ class NetworkOracle(Oracle):
 
 
 class OddsSearch(Search):
-    """For a point that passes any of the `tests`. `factored` is a cache that an oracle's searches share."""
+    """A search for a point that passes any of the `tests`.
+
+    `factored` is a cache that an oracle's searches share.
+    """
 
     def __init__(
         self, joint: Joint, space: Space, tests: Sequence[OddsTest], factored: Callable[..., "_FactoredOdds"]
     ) -> None:
-        self.tests, self.joint, self._space, self._factored = tests, joint, space, factored
+        self.tests = tests
+        self.joint = joint
+        self._space = space
+        self._factored = factored
+        # Whether every test's log-odds are a sum of small tables, so that max-sum alone settles a box.
         self._additive = not joint.large and not any(test.pooled for test in tests)
         self.costly = bool(joint.large) and len(tests) * joint.work_per_row > _COSTLY_WORK
         # Each test's next climb starts where its last one ended.
@@ -121,7 +145,7 @@ class OddsSearch(Search):
         self._relevant_values = sum(space.fields[o] for o in self._relevant)
 
     def margins_by_test(self, logs: Array) -> Array:
-        """By how much each row of `Joint.logs` passes each test."""
+        """Work out by how much each row of `Joint.logs` passes each test."""
         margins = np.empty((len(logs), len(self.tests)))
         for at, test in enumerate(self.tests):
             margins[:, at] = test.log_odds(logs) - test.bound
@@ -136,6 +160,7 @@ class OddsSearch(Search):
         return self._space.volume(box, self._relevant) <= _QUICK_WORK / self.joint.work_per_row
 
     def guess(self, box: Box) -> Codes | None:
+        """Climb from the last peak of each promising test, unless its forecast rules the box out."""
         if not self._forecasts and not self.costly:
             self._forecasts = self._first_forecasts(self._space.first(box))
         allowed = self._space.flags(box)
@@ -147,7 +172,7 @@ class OddsSearch(Search):
         return None
 
     def _first_forecasts(self, point: Array) -> list["_Forecast"]:
-        """For each test, from every single change to this point."""
+        """Make a forecast for each test, from every single change to this point."""
         moves, points = self._space.neighbourhood(point, np.arange(self._space.length))
         margins = self.margins_by_test(self.joint.logs(points))
         forecasts = [_Forecast(self._space) for _ in self.tests]
@@ -167,12 +192,16 @@ class OddsSearch(Search):
         return None
 
     def _promising(self, box: Box) -> list[int]:
-        """The tests that are worth a climb: of many, those that the small parts favour most."""
+        """List the tests that are worth a climb: of many, those that the small parts favour most.
+
+        When it has to choose, it also moves the chosen tests' peaks to the small parts' best values.
+        """
         if len(self.tests) <= _MOST_CLIMBS or any(test.pooled for test in self.tests):
             return list(range(len(self.tests)))
         ((_, max_sum),) = self._groups
         best = _greatest(max_sum.remainder(box), len(self.tests))
-        order = [at for at in np.argsort(-best, kind="stable")[:_MOST_CLIMBS].tolist() if best[at] > -np.inf]
+        favoured = np.argsort(-best, kind="stable")[:_MOST_CLIMBS]
+        order = [at for at in favoured.tolist() if best[at] > -np.inf]
         for at in order:
             point = self._space.inside(box, self._peaks[at]).tolist()
             max_sum.trace(point, at)
@@ -185,12 +214,20 @@ class OddsSearch(Search):
         return self._peaks
 
     def find(self, box: Box) -> Codes | None:
-        if not self._additive and self.quick(box):
-            return self._try_each(box)
-        if not self._additive and not self.costly and (guessed := self._guess_again(box)) is not None:
-            return guessed
+        if not self._additive:
+            if self.quick(box):
+                return self._try_each(box)
+            if not self.costly:
+                guessed = self._guess_again(box)
+                if guessed is not None:
+                    return guessed
+        return self._prove(box)
+
+    def _prove(self, box: Box) -> Codes | None:
+        """Settle a box exactly: eliminate the small parts, and then search the large ones."""
         for odds, max_sum in self._groups:
-            if (found := odds.first_passed(max_sum.remainder(box), box)) is not None:
+            found = odds.first_passed(max_sum.remainder(box), box)
+            if found is not None:
                 which, codes = found
                 point = [codes.get(o, first) for o, first in enumerate(self._space.first(box).tolist())]
                 max_sum.trace(point, which)
@@ -200,14 +237,19 @@ class OddsSearch(Search):
 
     @functools.cached_property
     def _groups(self) -> list[tuple["_FactoredOdds", MaxSum]]:
-        """The tests that are not pooled share one elimination."""
+        """The tests in groups, each with its elimination. All those that are not pooled share one."""
         plain = tuple(test for test in self.tests if not test.pooled)
         groups = [plain, *((test,) for test in self.tests if test.pooled)]
         factored = [self._factored(self.joint, self._space, tests) for tests in groups if tests]
         return [(odds, MaxSum(odds.buckets)) for odds in factored]
 
     def _try_each(self, box: Box) -> Codes | None:
-        free = {o: codes for o in self._relevant if len(codes := self._space.allowed(box, o)) > 1}
+        """Score every point in the box that differs in what is relevant, and give the best if it passes."""
+        free = {}
+        for o in self._relevant:
+            codes = self._space.allowed(box, o)
+            if len(codes) > 1:
+                free[o] = codes
         choices = grid([len(codes) for codes in free.values()])
         points = np.tile(self._space.first(box), (len(choices), 1))
         for at, (o, codes) in enumerate(free.items()):
@@ -220,58 +262,69 @@ class OddsSearch(Search):
 
         Each step tries every single change, and then the best few together.
         """
-        space, test = self._space, self.tests[at]
-        places = space.places(box & self._relevant_values)
+        space = self._space
+        test = self.tests[at]
+        indices = space.places(box & self._relevant_values)
         point = space.inside(box, start)
         while True:
-            moves, points = space.neighbourhood(point, places)
+            moves, points = space.neighbourhood(point, indices)
             odds = test.log_odds(self.joint.logs(points))
-            better = np.argsort(-odds, kind="stable")[: np.count_nonzero(odds > odds[0] + 1e-12)]
+            # Row 0 is the point itself, and row k + 1 is the point after move k.
+            improvements = np.count_nonzero(odds > odds[0] + 1e-12)
+            better = np.argsort(-odds, kind="stable")[:improvements]
             if not len(better) or odds.max() >= test.bound:
                 self._peaks[at] = points[odds.argmax()]
                 if self._forecasts:
                     self._forecasts[at].update(point, moves, odds - test.bound)
                 return float(odds.max() - test.bound)
             moves = moves[better - 1]
-            moves = moves[firsts(space.owners[moves])]
+            moves = moves[firsts(space.owners[moves])]  # the best move of each observation
             points = space.accumulated(point, moves)
-            point = points[test.log_odds(self.joint.logs(points)).argmax() if len(moves) > 1 else 0]
+            if len(moves) > 1:
+                point = points[test.log_odds(self.joint.logs(points)).argmax()]
+            else:
+                point = points[0]
 
 
 class _Forecast:
-    """Estimates a test's greatest margin in a box with no inference, as if each value added its own effect.
+    """An estimate of a test's greatest margin in a box, as if each value added its own effect.
 
-    The effects are those that the latest climbs measured. It only spares a climb, and so proves nothing.
+    It needs no inference: the effects are those that the latest climbs measured. It only spares a climb, and
+    so proves nothing.
     """
 
     def __init__(self, space: Space) -> None:
-        self._space, self._starts = space, np.array(space.starts, int)
+        self._space = space
+        self._starts = np.array(space.starts, int)
         # Only differences between the values of one observation mean anything. NaN is not yet measured.
         self._effects = np.full(space.length, np.nan)
-        self._places, self._margin = self._starts, math.inf
+        # The latest point, as value indices, and its margin. An infinite margin rules nothing out.
+        self._indices = self._starts
+        self._margin = math.inf
 
     def update(self, point: Array, moves: Array, margins: Array) -> None:
         """Take in the margins at a point, and after each of these single changes to it."""
         if np.abs(margins).max() > CERTAIN / 4:  # a probability is zero, and effects do not add up
             self._margin = math.inf
             return
-        self._places, self._margin = self._starts + point, float(margins[0])
-        current = self._effects[self._places]
+        self._indices = self._starts + point
+        self._margin = float(margins[0])
+        current = self._effects[self._indices]
         current[np.isnan(current)] = 0
-        self._effects[self._places] = current
+        self._effects[self._indices] = current
         self._effects[moves] = current[self._space.owners[moves]] + margins[1:] - margins[0]
 
     def rules_out(self, allowed: Array) -> bool:
-        """Whether the box that allows these places falls short, even with `_DOUBT` in its favour."""
+        """Say whether the box that allows these values falls short, even with `_DOUBT` in its favour."""
         if self._margin == math.inf:
             return False
         best = np.maximum.reduceat(np.where(allowed, self._effects, -np.inf), self._starts)
-        changes = best - self._effects[self._places]
+        changes = best - self._effects[self._indices]
         return bool(self._margin + changes.sum() + _DOUBT * np.abs(changes).sum() < 0)
 
 
 def _greatest(terms: list[Term], sums: int) -> Array:
-    """A bound on each sum."""
+    """Bound each sum from above, by adding up its terms' maxima."""
     return np.zeros(sums) + sum(term.values.reshape(-1, sums).max(axis=0) for term in terms)
 
 
@@ -279,7 +332,9 @@ class _FactoredOdds:
     """The odds of some tests, with the small parts as terms of a sum, and the large parts as tensors."""
 
     def __init__(self, joint: Joint, space: Space, tests: Sequence[OddsTest]) -> None:
-        self.tests, self._joint, self._space = tests, joint, space
+        self.tests = tests
+        self._joint = joint
+        self._space = space
         self._bounds = np.array([test.bound for test in tests])
         try:
             self._split([] if tests[0].pooled else joint.small)
@@ -289,6 +344,7 @@ class _FactoredOdds:
             self._split([])
 
     def _split(self, small: list[Tensor]) -> None:
+        """Make terms of the `small` parts, which are all or none of them, and treat the rest as large."""
         self._large = self._joint.large + ([] if small else self._joint.small)
         self._observations = sorted(x for x in sizes_of(self._large) if x < self._joint.width)
         terms = [
@@ -298,27 +354,32 @@ class _FactoredOdds:
         self.buckets = Buckets(terms, self._space, self._observations, len(self.tests))
 
     def first_passed(self, remainder: list[Term], box: Box) -> tuple[int, dict[int, int]] | None:
-        """A test that the box can pass, with codes that do it for the observations of the large parts."""
+        """Find a test that the box can pass, with codes that do it for the large parts' observations."""
         if not self._large:
             margins = sum(term.values for term in remainder) - self._bounds
-            return (which, {}) if margins[which := int(margins.argmax())] >= 0 else None
+            which = int(margins.argmax())
+            return (which, {}) if margins[which] >= 0 else None
         allowed = {o: self._space.allowed(box, o) for o in self._observations}
         best = _greatest(remainder, len(self.tests))
-        for which in np.argsort(-best, kind="stable")[: np.count_nonzero(best > -np.inf)].tolist():
+        possible = np.count_nonzero(best > -np.inf)
+        for which in np.argsort(-best, kind="stable")[:possible].tolist():
             test = self.tests[which]
             messages = Messages.within(self._tensors(which, remainder), allowed)
-            if (codes := passing_choice(messages, test.bound)) is not None:
+            codes = passing_choice(messages, test.bound)
+            if codes is not None:
                 return which, codes
         return None
 
     def _tensors(self, which: int, remainder: list[Term]) -> list[Tensor]:
-        """Their product has the test's denominator and numerator along `SIDE`."""
-        test, c = self.tests[which], self._joint.variable
+        """Make tensors whose product has one test's denominator and numerator along `SIDE`."""
+        test = self.tests[which]
+        c = self._joint.variable
         tensors = [t.narrowed({c: 0}) if t.sizes.get(c, 0) == 1 else t for t in self._large]
         if test.pooled:
             sides = [np.isin(range(self._joint.classes), side) for side in (test.denominator, test.numerator)]
             tensors.append(Tensor((SIDE, c), np.array(sides, float), 0.0))
         else:
+            # With no class in the denominator, the numerator's stands in, and gets a weight of 0.
             classes = {c: np.array((test.denominator or test.numerator) + test.numerator)}
             tensors = [tensor.narrowed(classes).renamed({c: SIDE}) for tensor in tensors]
             tensors.append(Tensor((SIDE,), np.array([len(test.denominator), 1.0]), 0.0))
