@@ -18,12 +18,14 @@ from aspx._lazy import Cached
 TABULATED_CELLS = 1 << 12
 _WORTH_A_PASS = WORK_PER_SECOND / 50
 
-# One contraction for some variables, or None if each goes alone; and the place of each one's table in it.
+# One contraction for some variables, or None if each goes alone; and the position of each one's table in it.
 _Pass: TypeAlias = tuple[RowContraction | None, dict[int, int]]
 
 
 class Inference(Cached):
-    """`tables[x]` has an axis for each parent of x and then for x. The first `width` variables are observed.
+    """A Bayesian network on numbered variables, of which the first `width` are observed.
+
+    `tables[x]` has an axis for each parent of x and then for x.
 
     A question reads only the ancestors of the variables in it. The others would sum to one, but for the
     rounding in published tables, which so cannot reach an answer. The `weighed` variables' tables have a
@@ -31,37 +33,45 @@ class Inference(Cached):
     """
 
     def __init__(self, tables: Sequence[Tensor], width: int, weighed: Sequence[int] = ()) -> None:
-        self.tables, self.width, self.weighed = tuple(tables), width, weighed
+        self.tables = tuple(tables)
+        self.width = width
+        self.weighed = weighed
         self.sizes = tuple(table.values.shape[-1] for table in tables)
 
     def having(self, tables: Sequence[Tensor], width: int = 0) -> "Inference":
-        """With these tables, for the same variables and any more."""
+        """Make a network with these tables, for the same variables and any more."""
         return Inference(tables, width, self.weighed)
 
     def weighing(self, likelihoods: Mapping[int, Array]) -> "Inference":
-        """With Pearl's virtual evidence on these variables."""
+        """Make a network with Pearl's virtual evidence on these variables."""
         tables = list(self.tables)
         for x, weights in likelihoods.items():
             tables[x] = Tensor.of_logs(tables[x].axes, tables[x].logs() + log(weights / weights.max()))
         return Inference(tables, self.width, [*self.weighed, *likelihoods])
 
     def ancestors(self, variables: Iterable[int]) -> list[int]:
-        """These variables too."""
-        found, waiting = set(), [*variables, *self.weighed]
+        """List these variables, the weighed ones, and the ancestors of both, in order of number."""
+        found = set()
+        waiting = [*variables, *self.weighed]
         while waiting:
-            if (x := waiting.pop()) not in found:
+            x = waiting.pop()
+            if x not in found:
                 found.add(x)
                 waiting += self.tables[x].axes[:-1]
         return sorted(found)
 
     def joint(self, variable: int) -> "Joint":
+        """Give the joint distribution of the observations and a variable, which is cached."""
         if variable not in self._joints:
             tables = [self.tables[x] for x in self.ancestors([*range(self.width), variable])]
             self._joints[variable] = Joint(tables, self.sizes[: self.width], variable)
         return self._joints[variable]
 
     def marginals(self, points: Array, variables: tuple[int, ...]) -> Iterator[tuple[slice, int, Array]]:
-        """What `joint(x).logs` gives, for many variables in one pass there and back, by chunks of rows."""
+        """Yield what `joint(x).logs` gives for each variable x, as a slice of rows, x and the logarithms.
+
+        Variables share one pass there and back where they can.
+        """
         for contraction, children in self._passes(variables):
             if contraction is None:
                 yield from ((slice(None), x, self.joint(x).logs(points)) for x in children)
@@ -69,10 +79,13 @@ class Inference(Cached):
                 yield from contraction.marginals(points, children)
 
     def work_per_row(self, variables: tuple[int, ...]) -> float:
-        return sum(
-            sum(self.joint(x).work_per_row for x in children) if rows is None else 4 * rows.work_per_row
-            for rows, children in self._passes(variables)
-        )
+        """Estimate the multiplications that `marginals` takes for each row."""
+        return sum(self._pass_work(*shared) for shared in self._passes(variables))
+
+    def _pass_work(self, contraction: RowContraction | None, children: Iterable[int]) -> float:
+        if contraction is None:
+            return sum(self.joint(x).work_per_row for x in children)
+        return 4 * contraction.work_per_row
 
     @cached_property
     def rounded(self) -> set[int]:
@@ -81,28 +94,35 @@ class Inference(Cached):
         return {x for x, logs in enumerate(sums) if np.abs(logs).max() > 1e-13}
 
     def sharing_a_pass(self, needed: Iterable[int], variables: Iterable[int]) -> list[list[int]]:
-        """The variables in groups that add the same rounded tables to the ancestors of the `needed` ones."""
+        """Group the variables that add the same rounded tables to the ancestors of the `needed` ones.
+
+        A group can share a pass, since what one member adds cannot change the answer for another.
+        """
         spare = self.rounded.difference(self.ancestors(needed))
         groups: dict[frozenset[int], list[int]] = {}
         for x in variables:
-            groups.setdefault(frozenset(spare and spare.intersection(self.ancestors([x]))), []).append(x)
+            added = spare.intersection(self.ancestors([x])) if spare else set()
+            groups.setdefault(frozenset(added), []).append(x)
         return list(groups.values())
 
     def _passes(self, variables: tuple[int, ...]) -> list[_Pass]:
+        """Plan a pass for each group of these variables that can share one. The plans are cached."""
         if variables not in self._shared:
             self._shared[variables] = list(map(self._pass, self.sharing_a_pass(range(self.width), variables)))
         return self._shared[variables]
 
     def _pass(self, variables: list[int]) -> _Pass:
+        """Plan one contraction for the marginals of these variables, unless each is better alone."""
         members = self.ancestors([*range(self.width), *variables])
         children = {x: members.index(x) for x in variables}
         constants = {x: 0 for x, size in sizes_of(self.tables).items() if size == 1}
         tables = [self.tables[x].narrowed(constants) for x in members]
+        if len(variables) <= 1:
+            return None, children
         try:
-            rows = RowContraction(tables, self.width, (), children.values()) if len(variables) > 1 else None
+            return RowContraction(tables, self.width, (), children.values()), children
         except TooDense:  # each variable alone may need far less
-            rows = None
-        return rows, children
+            return None, children
 
     @cached_property
     def _joints(self) -> dict[int, "Joint"]:
@@ -122,7 +142,9 @@ class Joint(Cached):
     """
 
     def __init__(self, tensors: Sequence[Tensor], sizes: Sequence[int], variable: int) -> None:
-        self.sizes, self.width, self.variable = tuple(sizes), len(sizes), variable
+        self.sizes = tuple(sizes)
+        self.width = len(sizes)
+        self.variable = variable
         lengths = sizes_of(tensors)
         self.classes = lengths[variable]
         constants = {x: 0 for x, size in lengths.items() if size == 1 and x != variable}
@@ -139,20 +161,30 @@ class Joint(Cached):
                     self.large += part
 
     def _independent(self, tensors: Sequence[Tensor]) -> list[list[Tensor]]:
+        """Split tensors into parts that share no hidden variable other than `variable`."""
         return parts(tensors, [x for x in sizes_of(tensors) if x >= self.width and x != self.variable])
 
     def _rules_out(self, tensor: Tensor) -> bool:
-        """A tensor's last axis is its child. If that is hidden, only a row of zeros can rule a point out."""
+        """Say whether a tensor has zeros that could make a point impossible.
+
+        A tensor's last axis is its child. If that is hidden, only a row of zeros can rule a point out.
+        """
         zeros = np.isneginf(tensor.logs())
-        return bool((zeros if tensor.axes[-1] < self.width else zeros.all(axis=-1)).any())
+        if tensor.axes[-1] < self.width:
+            return bool(zeros.any())
+        return bool(zeros.all(axis=-1).any())
 
     @cached_property
     def small(self) -> list[Tensor]:
-        """Each has the axes of its observations and then `variable`, of length 1 if that plays no part."""
+        """The table of each small part, with its hidden variables summed out.
+
+        Each has the axes of its observations and then `variable`, of length 1 if that plays no part.
+        """
         tables = []
         for part in self._parts:
             keep = [*sorted(x for x in sizes_of(part) if x < self.width), self.variable]
-            tables.append(Contraction(part, keep, plan_for(part, keep)).result({}).arranged(keep))
+            contraction = Contraction(part, keep, plan_for(part, keep))
+            tables.append(contraction.result({}).arranged(keep))
         return tables
 
     @cached_property
@@ -169,11 +201,12 @@ class Joint(Cached):
 
     @cached_property
     def inert(self) -> dict[int, Array]:
-        """The possible codes of each other observation."""
+        """The possible codes of each observation that is not `relevant`."""
         relevant = set(self.relevant)
         codes = {o: np.arange(size) for o, size in enumerate(self.sizes) if o not in relevant}
         for tensor in (t for part in self._parts for t in part if len(t.axes) == 1):
-            if (o := tensor.axes[0]) in codes:
+            o = tensor.axes[0]
+            if o in codes:
                 codes[o] = np.intersect1d(codes[o], np.flatnonzero(tensor.logs() > -np.inf))
         return codes
 
@@ -185,15 +218,19 @@ class Joint(Cached):
     def check_width(self) -> None:
         """Refuse a network that is too dense, before anything is worked out."""
         point = dict.fromkeys(range(self.width), 0)
-        for part in filter(None, [*(part for part in self._parts if len(part) > 1), self.large]):
+        contracted = [part for part in self._parts if len(part) > 1]
+        if self.large:
+            contracted.append(self.large)
+        for part in contracted:
             plan_for([tensor.narrowed(point) for tensor in part], [self.variable], runs=0)
 
     @property
     def work_per_row(self) -> float:
+        """About how many multiplications `logs` takes for each point."""
         return 100 * len(self._parts) * self.classes + (self._rows.work_per_row if self.large else 0)
 
     def logs(self, points: Array) -> Array:
-        """A row for each point, and a column for each value."""
+        """Compute the log-probabilities, with a row for each point and a column for each value."""
         cells, starts, table = self._lookup
         logs = np.empty((len(points), self.classes))
         for part in slices(len(points), (1 << 18) // (len(starts) * self.classes + 1)):
@@ -202,28 +239,48 @@ class Joint(Cached):
         return logs + self._large_logs(points) if self.large else logs
 
     def _large_logs(self, points: Array) -> Array:
-        """Points that are each one change from the same point, as a search's often are, share one pass."""
-        logs, rest = np.empty((len(points), self.classes)), np.ones(len(points), bool)
+        """Compute what the large parts add to `logs`.
+
+        Points that are each one change from the same point, as a search's often are, share one pass.
+        """
+        logs = np.empty((len(points), self.classes))
+        pending = np.ones(len(points), bool)
         if 4 < len(points) <= sum(self.sizes) + 1 and len(points) * self._rows.work_per_row > _WORTH_A_PASS:
-            centre = np.median(points, axis=0).astype(int)
-            changes = points != centre
-            rows = np.flatnonzero(changes.sum(axis=1) <= 1)
-            around = self._rows.logs_around(centre) if 2 * len(rows) > len(points) else {}
-            for row in rows.tolist() if around else ():
-                if (o := int(changes[row].argmax()) if changes[row].any() else min(around)) in around:
-                    logs[row], rest[row] = around[o][points[row, o]], False
-        places = np.flatnonzero(rest)
-        for part, found in self._rows.logs(points[places]):
-            logs[places[part]] = found
+            for row, found in self._logs_near_centre(points):
+                logs[row] = found
+                pending[row] = False
+        rest = np.flatnonzero(pending)
+        for part, found in self._rows.logs(points[rest]):
+            logs[rest[part]] = found
         return logs
 
+    def _logs_near_centre(self, points: Array) -> Iterator[tuple[int, Array]]:
+        """Yield the rows that one pass around the median point answers, each with its large parts' logs.
+
+        The pass is made only if most points are within one change of the median.
+        """
+        centre = np.median(points, axis=0).astype(int)
+        changes = points != centre
+        near = np.flatnonzero(changes.sum(axis=1) <= 1)
+        if 2 * len(near) <= len(points):
+            return
+        around = self._rows.logs_around(centre)
+        if not around:
+            return
+        for row in near.tolist():
+            # The centre itself can be read from any observation's array.
+            changed = int(changes[row].argmax()) if changes[row].any() else min(around)
+            if changed in around:
+                yield row, around[changed][points[row, changed]]
+
     def plan_grid(self, codes: Mapping[int, Any]) -> Grid:
-        """Every point in which the `relevant` observations have these codes, or else any."""
+        """Plan the grid of every point in which the `relevant` observations have these codes, or else any."""
         tensors = [t for part in self._parts for t in part if len(t.axes) != 1 or t.axes[0] not in self.inert]
         return Grid([t.narrowed(codes) for t in tensors + self.large], self.relevant, self.variable)
 
     @cached_property
     def _lookup(self) -> tuple[Cells, Array, Array]:
+        """The small tables as one: the numbering of cells, the row where each starts, and the logarithms."""
         tables = [tensor.logs().reshape(-1, tensor.values.shape[-1]) for tensor in self.small]
         tables = [np.broadcast_to(table, (len(table), self.classes)) for table in tables]
         starts = np.cumsum([0, *map(len, tables)])[:-1]
@@ -231,22 +288,24 @@ class Joint(Cached):
 
     @cached_property
     def _rows(self) -> RowContraction:
+        """The contraction of the large parts."""
         tensors = absorbed(self.large, self.width, [self.variable], TABULATED_CELLS)
         return RowContraction(tensors, self.width, [self.variable])
 
 
 def parts(tensors: Sequence[Tensor], linking: Collection[int]) -> list[list[Tensor]]:
-    """The tensors in groups, such that no two groups share a linking axis."""
+    """Split the tensors into connected components, such that no two share a `linking` axis."""
     tensors_with: dict[int, list[int]] = {x: [] for x in linking}
     for at, tensor in enumerate(tensors):
         for x in tensors_with.keys() & tensor.axes:
             tensors_with[x].append(at)
-    groups, seen = [], set()
+    groups = []
+    seen = set()
     for start in range(len(tensors)):
         if start not in seen:
             seen.add(start)
             group = [start]
-            for at in group:
+            for at in group:  # a breadth-first search: the group grows as it is read
                 fresh = {other for x in tensors[at].axes for other in tensors_with.pop(x, ())} - seen
                 seen |= fresh
                 group += sorted(fresh)

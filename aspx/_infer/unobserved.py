@@ -1,4 +1,9 @@
-"""Inference in which some observations are summed out."""
+"""Inference in which some observations are summed out.
+
+Where the observed set varies from row to row, an observation gets one more value, of likelihood 1, which
+stands for no finding. Every row is then complete, and one plan serves them all. A *rounded* table is one
+whose probabilities do not sum to one. It must count only in questions about its variable or a descendant.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -15,17 +20,16 @@ from aspx._infer.tensors import Tensor, log
 def observing(
     inference: Inference, observed: Sequence[int], asked: Sequence[int]
 ) -> tuple[Inference, list[int]]:
-    """The network with just these variables observed, and its numbers for those that are `asked` about."""
+    """Make the network with just these variables observed, and give its numbers for the `asked` ones."""
     order = dict.fromkeys([*observed, *asked, *inference.ancestors([*observed, *asked])])
     numbers = {x: at for at, x in enumerate(order)}
     tables = [inference.tables[x].renamed(numbers) for x in order]
-    return Inference(tables, len(observed), [numbers[x] for x in inference.weighed]), [
-        numbers[x] for x in asked
-    ]
+    weighed = [numbers[x] for x in inference.weighed]
+    return Inference(tables, len(observed), weighed), [numbers[x] for x in asked]
 
 
 def bearing(inference: Inference, variable: int, findings: dict[int, int]) -> list[int]:
-    """The other observations that say something of the variable, given these findings and one another."""
+    """List the other observations that bear on the variable, given these findings and one another."""
     tables = [table.narrowed(findings) for table in inference.tables]
     hidden = [x for x in range(inference.width, len(tables)) if x != variable]
     linked = (axes for axes in map(sizes_of, parts(tables, hidden)) if variable in axes)
@@ -35,13 +39,14 @@ def bearing(inference: Inference, variable: int, findings: dict[int, int]) -> li
 def pair_logs(
     inference: Inference, findings: dict[int, int], others: Sequence[int], variable: int
 ) -> dict[int, Array]:
-    """For each of the others, the log-probability of the findings with each of its values and the variable's.
+    """Find for each of the `others` the log-probability of the findings with its values and the variable's.
 
     Those with the same rounded tables among their ancestors share one pass there and back.
     """
     needed = [*findings, variable]
     fixed = {x: 0 for x, size in enumerate(inference.sizes) if size == 1} | findings
-    found, waiting = {}, inference.sharing_a_pass(needed, others)
+    found = {}
+    waiting = inference.sharing_a_pass(needed, others)
     for group in waiting:
         members = inference.ancestors([*needed, *group])
         tables = [inference.tables[x].narrowed(fixed) for x in members]
@@ -63,9 +68,10 @@ def pair_logs(
 def awaiting(
     inference: Inference, recorded: Sequence[int], pending: Sequence[int], asked: Sequence[int]
 ) -> tuple[Inference, list[int]]:
-    """The network that observes the recorded and then the pending variables, and its numbers for `asked`.
+    """Make the network that observes the recorded and then the pending variables.
 
-    Each pending one has one more value, its last, which says nothing.
+    Each pending one has one more value, its last, which says nothing. The network is returned with its
+    numbers for the `asked` variables.
     """
     tables, leaves = _with_leaves(inference, pending, asked[0])
     for x in inference.rounded.difference(inference.ancestors([*recorded, *asked]), leaves):
@@ -92,7 +98,8 @@ class Suppositions:
     """
 
     def __init__(self, inference: Inference, variables: Sequence[int]) -> None:
-        findings, tables = range(inference.width), list(inference.tables)
+        findings = range(inference.width)
+        tables = list(inference.tables)
         for x in variables:
             copy = np.eye(inference.sizes[x])
             tables.append(Tensor.of((x, len(tables)), np.insert(copy, len(copy), 1, axis=1)))
@@ -101,12 +108,18 @@ class Suppositions:
         switches = _add_switches(tables, switched)
         observed = [*findings, *copies, *switches]
         self._inference, self._numbers = observing(inference.having(tables), observed, variables)
+        # Each variable's code for no supposition, which is also its number of values.
         self._unsupposed = np.array([inference.sizes[x] for x in variables])
+        # Whether each variable is, or descends from, each switched one.
         self._beneath = np.array([np.isin(switched, inference.ancestors([x])) for x in variables])
-        self.groups = [list(map(variables.index, x)) for x in inference.sharing_a_pass(findings, variables)]
+        groups = inference.sharing_a_pass(findings, variables)
+        self.groups = [list(map(variables.index, group)) for group in groups]
 
     def logs(self, blocks: Sequence[Array]) -> list[Array]:
-        """Each variable's log-probabilities, for a block of points a group. Only its own block holds."""
+        """Compute each variable's log-probabilities, given a block of points for each of the `groups`.
+
+        A variable's array has the rows of every block, but only those of its own group's block are valid.
+        """
         widened = []
         for asked, points in zip(self.groups, blocks, strict=True):
             counted = points[:, -len(self._unsupposed) :] != self._unsupposed
@@ -140,39 +153,48 @@ class AnyFindings:
         tables, leaves = _with_leaves(inference, observations, variable)
         switched = sorted(inference.rounded.difference(inference.ancestors([variable]), leaves))
         switches = _add_switches(tables, switched)
-        self._inference, (self._variable,) = observing(
-            inference.having(tables), [*leaves, *switches], [variable]
-        )
+        observed = [*leaves, *switches]
+        self._inference, (self._variable,) = observing(inference.having(tables), observed, [variable])
         self._sizes = np.array(inference.sizes[: inference.width], int)
+        # Whether each observation is, or descends from, each switched variable.
         self._beneath = np.zeros((inference.width, len(switched)))
-        for o in observations if switched else ():
-            self._beneath[o] = np.isin(switched, inference.ancestors([o]))
+        if switched:
+            for o in observations:
+                self._beneath[o] = np.isin(switched, inference.ancestors([o]))
 
     def logs(self, points: Array) -> Array:
-        """As `Joint.logs`, for partial points."""
+        """Compute what `Joint.logs` does, for points in which some observations are `UNOBSERVED`."""
         recorded = points != UNOBSERVED
-        widened = np.hstack([np.where(recorded, points, self._sizes), recorded @ self._beneath > 0])
+        codes = np.where(recorded, points, self._sizes)
+        switches = recorded @ self._beneath > 0
+        widened = np.hstack([codes, switches])
         return self._inference.joint(self._variable).logs(widened)
 
 
 def _with_leaves(
     inference: Inference, observations: Iterable[int], asked: int
 ) -> tuple[list[Tensor], Collection[int]]:
-    """The tables, and for each observation a leaf that has its values and a last one of likelihood 1.
+    """Give each observation a leaf that has its values and a last one of likelihood 1.
 
-    An observation that is a leaf serves for that itself. Any other gets a new child that copies it.
+    An observation that is a leaf serves for that itself, unless it is the one `asked` about. Any other gets a
+    new child that copies it. Returns the new tables and the leaves' numbers.
     """
-    tables, leaves = list(inference.tables), []
+    tables = list(inference.tables)
+    leaves = []
     inner = {asked, *(x for table in tables for x in table.axes[:-1])}
     for o in observations:
         if o in inner:
-            tables.append(Tensor((o, len(tables)), log(np.eye(inference.sizes[o])), None))
-        leaves.append(x := len(tables) - 1 if o in inner else o)
-        logs = tables[x].logs()
-        tables[x] = Tensor.of_logs(tables[x].axes, np.insert(logs, logs.shape[-1], 0, axis=-1))
+            leaf = len(tables)
+            tables.append(Tensor((o, leaf), log(np.eye(inference.sizes[o])), None))
+        else:
+            leaf = o
+        leaves.append(leaf)
+        logs = tables[leaf].logs()
+        tables[leaf] = Tensor.of_logs(tables[leaf].axes, np.insert(logs, logs.shape[-1], 0, axis=-1))
     return tables, leaves
 
 
 def _normalised(table: Tensor) -> Tensor:
+    """Scale each row of a table to sum to one."""
     logs = table.logs()
     return Tensor.of_logs(table.axes, logs - np.logaddexp.reduce(logs, axis=-1, keepdims=True))
