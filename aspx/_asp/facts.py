@@ -220,11 +220,9 @@ class Facts:
         return self.binary("current", enumerate(evaluation))
 
     def instance(self, evaluation: Codes) -> tuple[list[str], str]:
-        """Split an evaluation into each observation's arguments of current/2, and facts for the rest."""
-        settings = list(enumerate(evaluation))
-        width = self.schema.width
-        observed = [self.terms.pair(x, code) for x, code in settings[:width]]
-        return observed, self.binary("current", settings[width:])
+        """Split an evaluation into the other variables' arguments of current/2, and the target's fact."""
+        others = [self.terms.pair(x, code) for x, code in enumerate(evaluation) if x != self.target]
+        return others, self.binary("current", [(self.target, evaluation[self.target])])
 
     def rows(self, rows: Array, variables: Sequence[int] | None = None, first: int = 0) -> str:
         """Write rows of codes as holds/3, numbered from `first`.

@@ -1,6 +1,6 @@
 """Grounds programs. One that serves many instances is ground once, and loaded into a new solver for each.
 
-In such a program the observations' current/2 are external atoms, and an instance makes its own ones facts.
+In such a program current/2 is external, but for the explanandum, and an instance makes its own atoms facts.
 A new solver keeps nothing of an earlier instance, so no answer depends on what was asked before.
 """
 
@@ -20,7 +20,7 @@ from aspx._clock import uninterruptible
 
 T = TypeVar("T")
 
-_ANY_INSTANCE = "#external current(O,V) : observation(O), domain(O,V).\n"
+_ANY_INSTANCE = "#external current(X,V) : domain(X,V), not explanandum(X).\n"
 # Two statements of clingo's format for ground programs, aspif, each about one atom.
 _FACT, _EXTERNAL = b"1 0 1 %d 0 0", b"5 %d 2"
 # So many programs are kept ground, the latest used.
@@ -105,7 +105,7 @@ class SharedGround(Ground):
         self._record = b"\n".join(line for line in lines if line not in externals)
 
     def load(self, control: clingo.Control, current: Sequence[str]) -> None:
-        """Load the program, with current/2 true for these pairs of an observation and a value."""
+        """Load the program, with current/2 true for these pairs of a variable and a value."""
         facts = [_FACT % self.literal(f"current({pair})") for pair in current]
         descriptor, path = tempfile.mkstemp(".aspif")
         try:

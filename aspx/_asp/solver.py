@@ -58,7 +58,7 @@ class Found(NamedTuple, Generic[T]):
 class Source:
     """Program text, any statements of a user's that have been parsed and checked, and any propagator.
 
-    `current` has the instance's observations, as the arguments of current/2. If nothing else depends on the
+    `current` has the arguments of current/2, but for the explanandum. If nothing else depends on the
     instance, the program may be `shared`: ground once for all. The solver first tries to do without the
     `unlikely` atoms.
     """

@@ -185,7 +185,10 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
         if not self._program.needs(("current", 2)):
             return source
         current, decided = self.explanandum.facts.instance(self.explanandum.evaluation(case))
-        return replace(source.plus(decided), current=current, shared=self._same_for_all)
+        # With the layers left open, a propagator would be asked about every value of each.
+        layers_on_demand = source.on_demand is not None and len(self.explanandum.schema.classifications) > 1
+        shared = self._same_for_all and not layers_on_demand
+        return replace(source.plus(decided), current=current, shared=shared)
 
     @cached_property
     def _same_for_all(self) -> bool:

@@ -110,3 +110,14 @@ def test_a_box_that_is_empty_for_one_instance_is_still_a_slip(test, admissions, 
     assert admissions.query(definition, applicant | {"gpa": "+"}).complete
     with pytest.raises(AspxError, match="gpa"):
         admissions.query(definition, applicant)
+
+
+def test_the_layers_of_a_network_need_no_grounding_of_their_own(child, groundings, monkeypatch):
+    why, rows = aspx.Explainer(child), child.table().iloc[::40]
+    definition = aspx.Definition(
+        KEEPING + "#show layer(C,V) : classification(C), current(C,V).", minimal="mine"
+    )
+    shared = why.explain_all(rows, [definition])
+    assert len(groundings) == rows[why.target].nunique()
+    each_alone(monkeypatch)
+    assert shared.equals(why.explain_all(rows, [definition]))
