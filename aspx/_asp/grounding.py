@@ -39,7 +39,7 @@ class Inspector:
         """Look at the atoms of the program as ground for one instance."""
 
     def accepts(self, atoms: clingo.SymbolicAtoms) -> bool:
-        """Whether the program as ground for any instance shows nothing that `inspect` should see."""
+        """Say whether the program as ground for any instance shows nothing that `inspect` should see."""
         return True
 
     def defer(self, inspection: Callable[[], object]) -> None:
@@ -58,7 +58,8 @@ class Ground:
     def __init__(
         self, control: clingo.Control, text: str, statements: Sequence[ast.AST], tracked: bool
     ) -> None:
-        self._control, self._cache = control, dict[Hashable, Any]()
+        self._control = control  # the atoms live only as long as it does
+        self._cache: dict[Hashable, Any] = {}
         reader = _ReadAtoms()
         if tracked:
             control.register_observer(cast(clingo.Observer, reader))
@@ -68,7 +69,8 @@ class Ground:
                 builder.add(statement)
         with uninterruptible() if statements else contextlib.nullcontext():
             control.ground([("base", [])])
-        self.atoms, self.read = control.symbolic_atoms, reader.atoms
+        self.atoms = control.symbolic_atoms
+        self.read = reader.atoms
 
     def cached(self, key: Hashable, make: Callable[[], T]) -> T:
         """Give what `make` finds out about the atoms, which is made only once for this key."""
@@ -135,7 +137,7 @@ def ground_once(
 
 
 def grounds_for_any_instance(statements: Sequence[ast.AST]) -> bool:
-    """Whether a user's statements may be ground with the instance unknown.
+    """Say whether a user's statements may be ground with the instance unknown.
 
     A #sum that binds a variable would have a value for each subset of its terms, before any rule came out.
     A cost has a place for each level that is ground, so the levels must not depend on the instance.
@@ -163,13 +165,18 @@ def _assigns_a_sum(literal: ast.AST) -> bool:
 def _attempt(
     text: str, statements: Sequence[ast.AST], tracked: bool, inspector: Inspector
 ) -> SharedGround | None:
-    """Whatever goes wrong here may not go wrong for the instance, and will be reported then if it does."""
+    """Ground a program for any instance, or give None if anything goes wrong.
+
+    The same may not go wrong for the instance at hand, and is reported then if it does.
+    """
     try:
         ground = SharedGround(text, statements, tracked)
     except (RuntimeError, OSError):
         return None
     undefined = clingo.MessageCode.OperationUndefined in ground.messages
-    return None if (statements and undefined) or not inspector.accepts(ground.atoms) else ground
+    if statements and undefined:
+        return None
+    return ground if inspector.accepts(ground.atoms) else None
 
 
 class _RuleLimit:

@@ -1,6 +1,5 @@
 """Finds and loads the encodings: those that are shipped, or a user's copy."""
 
-import functools
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
@@ -131,7 +130,6 @@ def _text(name: str) -> str:
     return (encodings_path() / f"{name}.lp").read_text(encoding="utf-8")
 
 
-@functools.lru_cache(maxsize=256)
 def digest(text: str) -> str:
     """Hash an encoding's rules, so that its comments, its layout and its #show make no difference."""
     tokens = filter(None, _TOKEN.findall(_without_includes(text)))
@@ -145,7 +143,6 @@ def _without_includes(text: str) -> str:
     return _INCLUDE.sub(lambda found: "" if found[2] in DIGESTS else found[0], text)
 
 
-@functools.lru_cache(maxsize=256)
 def _rules(text: str) -> str:
     """Strip an unedited encoding of its comments, #include and #show. It needs no check."""
     uncommented = _TOKEN.sub(lambda token: token[1] or "", _without_includes(text))
