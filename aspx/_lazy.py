@@ -53,16 +53,16 @@ class Deferred(Generic[T]):
 
 def presenter(name: str) -> ModuleType:
     """A module of `_show`, for a result that is asked to print itself: the one import that runs backwards."""
-    return importlib.import_module(f"aspx._show.{name}")
+    return importlib.import_module(f"aspx.{name}")
 
 
 class Presentable:
     """It prints as text, and in a notebook as a table or a graph."""
 
     def __repr__(self) -> str:
-        return str(presenter("text").text(self))
+        return str(presenter("_show.text").text(self))
 
     def _repr_mimebundle_(
         self, include: Collection[str] | None = None, exclude: Collection[str] | None = None
     ) -> dict[str, str]:
-        return dict(presenter("notebook").bundle(self))
+        return dict(presenter("_show.notebook").bundle(self))

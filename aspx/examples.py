@@ -7,13 +7,13 @@ import dataclasses
 import numpy as np
 
 from aspx._arrays import grid
-from aspx._build.network import from_network
-from aspx._build.table import from_table
+from aspx._classifiers.classifier import Classifier, model_of
+from aspx._classifiers.network.build import from_network
+from aspx._classifiers.network.network import Network
+from aspx._classifiers.network.pgmpy_bridge import example_path
+from aspx._classifiers.table.build import from_table
 from aspx._lazy import pd
-from aspx._model.classifier import Classifier, model_of
-from aspx._model.domain import Domain
-from aspx._model.network import Network
-from aspx._model.pgmpy_bridge import example_path
+from aspx._variables.domain import Domain
 
 __all__ = ["admissions", "child", "hepar", "play_outside"]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import aspx
-from aspx._model.pgmpy_bridge import example_path
+from aspx._classifiers.network.pgmpy_bridge import example_path
 
 HARD_TARGETS = {
     "pathfinder": "Fault",

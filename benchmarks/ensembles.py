@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import aspx
-from aspx._model.classifier import model_of
+from aspx._classifiers.classifier import model_of
 from benchmarks import datasets
 from benchmarks.measure import Case, Series, Work
 from benchmarks.releases import against_last_release
@@ -117,7 +117,7 @@ def start(compiled: bool) -> Series:
     folder = tempfile.TemporaryDirectory()
 
     def run() -> int:
-        command = [sys.executable, "-c", "import aspx._model.tree_search"]
+        command = [sys.executable, "-c", "import aspx._classifiers.trees.search"]
         return subprocess.call(command, env=os.environ | {"NUMBA_CACHE_DIR": folder.name})
 
     if compiled:

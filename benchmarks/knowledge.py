@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import aspx
-from aspx._explain.from_data import Comparison, compare
+from aspx._explainer.from_data import Comparison, compare
 from benchmarks import datasets
 from benchmarks.measure import Case, Series
 

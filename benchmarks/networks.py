@@ -12,8 +12,8 @@ import pandas as pd
 
 import aspx
 from aspx import Contrastive
-from aspx._backends.network.oracle import NetworkOracle
-from aspx._model.classifier import model_of
+from aspx._classifiers.classifier import model_of
+from aspx._classifiers.network.search.oracle import NetworkOracle
 from benchmarks import baselines, datasets
 from benchmarks.baselines import Record
 from benchmarks.measure import Case, Series, Work

@@ -48,7 +48,7 @@ def _has_both_cases(output: str) -> bool:
 
 
 def reading(path: Path) -> Work:
-    from aspx._read.network import load_network
+    from aspx._classifiers.network.reading import load_network
 
     return Work(partial(load_network, path), lambda network: _rounded(network.tables))
 

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import aspx
-from aspx._model.classifier import model_of
+from aspx._classifiers.classifier import model_of
 from benchmarks.baselines import Record
 from benchmarks.measure import peak_megabytes, use_one_core
 from benchmarks.networks import confirmed

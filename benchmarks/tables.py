@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 import aspx
-from aspx._build.structure import best_parents, k2_score
+from aspx._classifiers.network.structure import best_parents, k2_score
 from benchmarks import baselines, datasets
 from benchmarks.measure import Case, Work
 from benchmarks.releases import CHECKOUT, FIRST_RELEASE, use_release

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 import aspx
-from aspx._backends import BACKENDS, named
+from aspx._classifiers.backends import BACKENDS, named
 from aspx._cli.main import main
 from benchmarks import datasets
 

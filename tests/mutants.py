@@ -42,7 +42,7 @@ from random_classifiers import cases_for, random_naive_bayes, random_network, ra
 
 import aspx
 from aspx._asp import library
-from aspx._backends import named
+from aspx._classifiers.backends import named
 
 SEEDS, CPU_SECONDS_FOR_A_TRIAL = 15, 4
 INCLUDE = re.compile("^#include.*\n", re.MULTILINE)
@@ -103,7 +103,7 @@ def recourse(why, case, e):
 
 def exhaustive_counterfactual(why, case, e):
     skipped = {"pursue": lambda *_: None, "out_of_reach": lambda *_: False}
-    with mock.patch.multiple("aspx._backends.weights_pivots.Goal", **skipped):
+    with mock.patch.multiple("aspx._classifiers.naive_bayes.pivots.Goal", **skipped):
         checks.check_counterfactual(why, case, e)
 
 

@@ -11,10 +11,10 @@ import clingo
 
 from aspx._arrays import Array, Codes
 from aspx._errors import AspxError, spell_count
-from aspx._model.domain import Domain
-from aspx._model.labels import Awaited, Label, plain
 from aspx._model.model import Model
-from aspx._model.schema import Schema
+from aspx._variables.domain import Domain
+from aspx._variables.labels import Awaited, Label, plain
+from aspx._variables.schema import Schema
 
 MAX_DEPTH = 100
 

@@ -12,7 +12,7 @@ from aspx._asp.digests import DIGESTS
 from aspx._asp.solver import Selection
 from aspx._asp.syntax import Text, load_texts
 from aspx._errors import AspxError, listing, suggestion, warn
-from aspx._read.files import FilePath, as_path, reading
+from aspx._files.opening import FilePath, as_path, reading
 
 # An #include is never left to clingo, which would look in the working directory first.
 _INCLUDE = re.compile(r'^[ \t]*#include\s*"([^"\n]*encodings/)?([^"\n]*)\.lp"\s*\.', re.MULTILINE)

@@ -31,7 +31,7 @@ from aspx._asp.syntax import (
     with_constants,
 )
 from aspx._errors import suggestion
-from aspx._model.labels import repeated
+from aspx._variables.labels import repeated
 
 # Each public predicate, with the positions of its arguments that are labels.
 PUBLIC: dict[Signature, Labelled] = {

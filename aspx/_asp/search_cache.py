@@ -14,7 +14,7 @@ import numpy as np
 from aspx._arrays import Array, Codes
 from aspx._boxes import Box, Search, Space
 from aspx._clock import OutOfTime, tick
-from aspx._infer.plans import TooDense
+from aspx._inference.plans import TooDense
 
 # So many points and empty boxes are remembered. The solver keeps older ones as clauses.
 _RECENT = 64

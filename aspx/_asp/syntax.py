@@ -14,7 +14,7 @@ from clingo.ast import ASTType
 from aspx._asp.arithmetic import LARGEST, guarded, nodes_under
 from aspx._asp.facts import MAX_DEPTH, Vocabulary
 from aspx._errors import AspxError, a_type, suggestion
-from aspx._read.files import decode, read_bytes, reading
+from aspx._files.opening import decode, read_bytes, reading
 
 # clingo cuts a stray character in half when it reports it, and that kills the interpreter. So the text is
 # first parsed with this mark for each such character: harmless in a string or a comment, an error elsewhere.

@@ -11,10 +11,10 @@ import numpy as np
 from aspx._audit import bounds
 from aspx._audit.results import Statistic
 from aspx._audit.rows import Rows
-from aspx._kinds.minimum_cardinality import non_binary
-from aspx._model.labels import Label
-from aspx._results.base import Enumeration, Frozen
-from aspx._results.counterfactual import Counterfactual
+from aspx._explanations.counterfactual_results import Counterfactual
+from aspx._explanations.minimum_cardinality import non_binary
+from aspx._explanations.results import Enumeration, Frozen
+from aspx._variables.labels import Label
 
 
 def choose_sample(rows: Rows, size: int | None) -> list[int]:

@@ -27,10 +27,10 @@ from aspx._arrays import Array
 from aspx._asp.library import FORCES
 from aspx._audit import bounds
 from aspx._audit.rows import Rows
-from aspx._explain.batch import CHUNK, with_progress
-from aspx._kinds.prime_implicants import PrimeImplicants
-from aspx._model.labels import Label
-from aspx._results.base import Frozen
+from aspx._explainer.batch import CHUNK, with_progress
+from aspx._explanations.prime_implicants import PrimeImplicants
+from aspx._explanations.results import Frozen
+from aspx._variables.labels import Label
 
 Reason: TypeAlias = Mapping[Label, Label]
 

@@ -14,14 +14,14 @@ from aspx._audit.browser_data import browser_data
 from aspx._audit.groups import groups, one_way, subgroups
 from aspx._audit.ranges import in_words, joined_twins, range_indices
 from aspx._audit.results import Audit, records, tally
-from aspx._model.labels import Label
-from aspx._read.files import FilePath
-from aspx._results.base import Frozen
-from aspx._results.counterfactual import Change, Counterfactual
-from aspx._show import pages
-from aspx._show.files import csv_text, file_format, json_text, write
+from aspx._explanations.counterfactual_results import Change, Counterfactual
+from aspx._explanations.results import Frozen
+from aspx._files.opening import FilePath
+from aspx._files.writing import csv_text, file_format, json_text, write
+from aspx._pages import templating
 from aspx._show.influences import by_observation, with_value
 from aspx._show.runs import label_of, runs_of
+from aspx._variables.labels import Label
 from aspx._wording import settings, shown
 
 FORMATS = ("html", "csv", "json")
@@ -74,7 +74,7 @@ def page(audit: Audit) -> str:
         twins += [(position, change) for change in changes]
     statistics = {statistic.kind: statistic for statistic in audit.statistics}
     total = len(audit.index)
-    return pages.render(
+    return templating.render(
         "report.html",
         package="aspx._audit",
         in_words=functools.partial(in_words, audit),
@@ -153,7 +153,7 @@ def _figure(audit: Audit, position: int) -> dict[str, Any]:
         flips=tuple(flips),
         layered=True,  # the page says once that explanations are flat
     )
-    return pages.figure(spelt_out, everything=True) | {"row": audit.index[position]}
+    return templating.figure(spelt_out, everything=True) | {"row": audit.index[position]}
 
 
 def _joined_flips(audit: Audit, explanation: Counterfactual) -> list[Change]:

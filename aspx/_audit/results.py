@@ -8,10 +8,10 @@ from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
 from typing import Any, NamedTuple
 
+from aspx._explanations.counterfactual_results import Counterfactual
+from aspx._explanations.results import Frozen, Result, as_data
 from aspx._lazy import pd
-from aspx._model.labels import Label
-from aspx._results.base import Frozen, Result, as_data
-from aspx._results.counterfactual import Counterfactual
+from aspx._variables.labels import Label
 
 # What an observation can be to a row.
 ROLES = ("flips", "critical", "potential", "undecided")

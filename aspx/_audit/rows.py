@@ -22,25 +22,25 @@ from aspx._asp.solver import Found
 from aspx._audit import bounds
 from aspx._audit.bounds import Deadline
 from aspx._audit.results import Changes
-from aspx._backends.table import QUICK_TABLE
+from aspx._classifiers.naive_bayes.weights import Weights
+from aspx._classifiers.table.backends import QUICK_TABLE
+from aspx._classifiers.trees.ensemble import Ensemble
 from aspx._clock import GRACE_SECONDS, Clock, OutOfTime, seconds_left, within, within_steps
 from aspx._errors import AspxError
-from aspx._explain.asking import KINDS, locate
-from aspx._explain.batch import with_progress
-from aspx._explain.explainer import Explainer
-from aspx._infer.plans import TooDense
-from aspx._kinds.counterfactual import CounterfactualQuestion
-from aspx._kinds.explanandum import Case, Explanandum
-from aspx._kinds.question import EnumeratingQuestion
+from aspx._explainer.asking import KINDS, locate
+from aspx._explainer.batch import with_progress
+from aspx._explainer.explainer import Explainer
+from aspx._explanations.counterfactual import CounterfactualQuestion
+from aspx._explanations.counterfactual_results import Counterfactual
+from aspx._explanations.explanandum import Case, Explanandum
+from aspx._explanations.question import EnumeratingQuestion
+from aspx._explanations.results import Frozen
+from aspx._inference.plans import TooDense
 from aspx._lazy import pd
-from aspx._model.ensemble import Ensemble
 from aspx._model.instances import Numbers
-from aspx._model.labels import Label, plain
 from aspx._model.model import warn_of_ignored
-from aspx._model.schema import row_name
-from aspx._model.weights import Weights
-from aspx._results.base import Frozen
-from aspx._results.counterfactual import Counterfactual
+from aspx._variables.labels import Label, plain
+from aspx._variables.schema import row_name
 
 # Each new attempt at a counterfactual has so many times the steps of the last.
 _RETRY_FACTOR = 4

@@ -25,21 +25,21 @@ from aspx._audit.reasons import Reasons
 from aspx._audit.results import Audit
 from aspx._audit.rows import Rows
 from aspx._audit.smallest import smallest_changes
-from aspx._build.typed_by_rows import typed_by_rows
+from aspx._classifiers.classifier import Classifier, model_of
+from aspx._classifiers.fitted.typed_by_rows import typed_by_rows
+from aspx._classifiers.saving import provenance
 from aspx._errors import AspxError, a_type, check_count
-from aspx._explain.asking import locate
-from aspx._explain.batch import check_jobs
-from aspx._explain.explainer import Explainer
-from aspx._kinds.question import checked_limit
+from aspx._explainer.asking import locate
+from aspx._explainer.batch import check_jobs
+from aspx._explainer.explainer import Explainer
+from aspx._explanations.question import checked_limit
+from aspx._explanations.results import Frozen
+from aspx._files.opening import FilePath
 from aspx._lazy import pd
-from aspx._model.classifier import Classifier, model_of
-from aspx._model.domain import Domain
 from aspx._model.instances import prepared_rows
-from aspx._model.labels import Label, plain
 from aspx._model.model import Model
-from aspx._model.saving import provenance
-from aspx._read.files import FilePath
-from aspx._results.base import Frozen
+from aspx._variables.domain import Domain
+from aspx._variables.labels import Label, plain
 
 
 def audit(

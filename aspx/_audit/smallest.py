@@ -13,7 +13,7 @@ from aspx._asp.library import FORCES
 from aspx._audit import bounds
 from aspx._audit.results import Changes
 from aspx._audit.rows import Rows, Searched
-from aspx._model.labels import Label
+from aspx._variables.labels import Label
 
 
 def smallest_changes(rows: Rows, searches: int) -> dict[int, Changes]:

@@ -22,13 +22,13 @@ from aspx._asp.solver import Source, all_answers, first_answer, minimal_answers
 from aspx._audit import bounds
 from aspx._audit.results import AnyInput, Changes, Flip
 from aspx._audit.rows import Rows
-from aspx._backends.family import FAMILY_ENCODINGS
+from aspx._classifiers.family import FAMILY_ENCODINGS
 from aspx._clock import OutOfTime, seconds_left, within
 from aspx._errors import AspxError
-from aspx._kinds.explanandum import Explanandum
-from aspx._model.labels import Label
-from aspx._model.schema import Schema
-from aspx._results.base import Frozen
+from aspx._explanations.explanandum import Explanandum
+from aspx._explanations.results import Frozen
+from aspx._variables.labels import Label
+from aspx._variables.schema import Schema
 
 # Up to this many joint values of the protected observations, trying them all is quicker than a search.
 MOST_TRIED = 4_096

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from aspx._audit.groups import Group, groups
 from aspx._audit.ranges import indices_if_spelt
 from aspx._audit.results import AnyInput, Audit, Flip, Statistic
-from aspx._model.labels import Label
 from aspx._show.runs import label_of, runs_of
 from aspx._show.text import lines
+from aspx._variables.labels import Label
 from aspx._wording import Style, counted, either, setting, shown
 
 # For each part that a timeout can cut: what is counted, and how to say it.

@@ -130,8 +130,8 @@ def clingo(arguments: tuple[str, ...], within: int | None, **options: Any) -> No
 
     All that follows `--` is clingo's. This serves every classifier, also one that plain facts cannot hold.
     """
-    from aspx._explain.asking import locate
-    from aspx._explain.export import clingo_on
+    from aspx._explainer.asking import locate
+    from aspx._explainer.export import clingo_on
 
     inputs = _inputs(options)
     why = aspx.Explainer(inputs.classifier, inputs.target)
@@ -179,7 +179,7 @@ def audit(
     """Explain a whole data set, and report on it."""
     from aspx._audit import report
     from aspx._cli.inputs import AuditInputs
-    from aspx._show import files
+    from aspx._files import writing as files
 
     formats = {path: files.file_format(path, report.FORMATS) for path in out}
     _refuse_to_overwrite(out, sources=[options["model"], options["data"]])
@@ -203,7 +203,7 @@ def audit(
 
 
 def _refuse_to_overwrite(outputs: Iterable[str], sources: Iterable[str | None]) -> None:
-    from aspx._read.files import as_path
+    from aspx._files.opening import as_path
 
     for path, source in itertools.product(outputs, filter(None, sources)):
         with contextlib.suppress(OSError):  # one of the two is no file
@@ -247,7 +247,7 @@ def rules(
     **options: Any,
 ) -> None:
     """Print a network's IF/THEN rules."""
-    from aspx._show.files import csv_text
+    from aspx._files.writing import csv_text
     from aspx._show.tables import rule_rows
 
     inputs = _inputs(options)
@@ -271,7 +271,7 @@ def rules(
 @click.option("--out", required=True, metavar="FILE.json", help="Where to save it.")
 def fit(out: str, **options: Any) -> None:
     """Save a classifier, which every command then takes as its MODEL."""
-    from aspx._show.files import file_format
+    from aspx._files.writing import file_format
 
     file_format(out, ["json"])
     classifier = _inputs(options).classifier
@@ -294,7 +294,7 @@ def predict(variable: str | None, unknown: str, as_json: bool, **options: Any) -
     """Print the decision and any probabilities for each of the cases, or for one instance."""
     import pandas as pd
 
-    from aspx._model.classifier import model_of
+    from aspx._classifiers.classifier import model_of
 
     inputs = _inputs(options)
     clf = inputs.classifier
@@ -317,7 +317,7 @@ def _print_predictions(
     rows: Iterable[tuple[Any, Any, list[float]]], labels: list[Any], as_json: bool
 ) -> None:
     """Print each row's name, its decision, and its probability of each of the labels."""
-    from aspx._show.files import csv_text
+    from aspx._files.writing import csv_text
     from aspx._wording import shown
 
     if as_json:
@@ -339,8 +339,8 @@ def _print_predictions(
 @click.option("--out", metavar="FILE.json", help="Where to write them, for review and then --exclusions.")
 def rare_pairs(ratio: float, out: str | None, **options: Any) -> None:
     """Propose pairs of values that cannot occur, from the cases."""
-    from aspx._results.base import as_data
-    from aspx._show.files import file_format, write
+    from aspx._explanations.results import as_data
+    from aspx._files.writing import file_format, write
     from aspx._wording import counted, settings
 
     if out is not None:
@@ -367,7 +367,7 @@ def rare_pairs(ratio: float, out: str | None, **options: Any) -> None:
 )
 def compare(old: str, new: str, limit: int, timeout: float, **options: Any) -> None:
     """Count the rows of DATA on which two classifiers differ, and say why."""
-    from aspx._explain import from_data
+    from aspx._explainer import from_data
     from aspx._show.text import comparison
 
     first = _inputs(options | {"model": old})

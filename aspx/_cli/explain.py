@@ -16,7 +16,7 @@ from aspx._cli.output import print_answer, print_json, print_results, print_rows
 
 if TYPE_CHECKING:
     from aspx._cli.inputs import Inputs
-    from aspx._explain.batch import Requests
+    from aspx._explainer.batch import Requests
 
 
 @click.command()
@@ -49,7 +49,7 @@ def explain(
 ) -> None:
     """Explain one instance, given by --row or --set, or else --every-row."""
     from aspx._cli.inputs import Inputs
-    from aspx._explain.asking import ask_rows, make_requests
+    from aspx._explainer.asking import ask_rows, make_requests
 
     given, input_flags = kind_flags.split_off(flags)
     if not kinds:
@@ -106,7 +106,7 @@ class _Output:
 
     def check_files(self) -> None:
         """Refuse a file that could not be written in the format that its name asks for."""
-        from aspx._show.files import file_format
+        from aspx._files.writing import file_format
         from aspx._show.graph import check_can_save
 
         if self.plot is not None:
@@ -157,7 +157,7 @@ def _explain_one(
     why: aspx.Explainer, instance: Mapping[Any, Any], requests: Requests, output: _Output, model_name: str
 ) -> None:
     """Answer each request, write the files and print. After Ctrl-C, print what was found."""
-    from aspx._explain.asking import ask
+    from aspx._explainer.asking import ask
 
     results: dict[str, Any] = {}
     try:

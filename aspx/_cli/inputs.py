@@ -14,21 +14,21 @@ from pathlib import Path
 from typing import Any
 
 from aspx import examples
-from aspx._build.fit import fit, needs_bins
-from aspx._build.network import from_network
+from aspx._classifiers.classifier import Classifier, model_of
+from aspx._classifiers.network.build import from_network
+from aspx._classifiers.network.fit import fit, needs_bins
+from aspx._classifiers.network.network import Network
+from aspx._classifiers.network.probable import probable
+from aspx._classifiers.network.reading import MAX_BYTES, NETWORK_SUFFIXES, load, load_network
 from aspx._errors import AspxError, check_choice, listing, unknown
+from aspx._files.cells import is_missing_number
+from aspx._files.data import DataFile
+from aspx._files.model_files import booster_library, load_booster
+from aspx._files.opening import read_bytes, reading, suffix
 from aspx._lazy import pd
-from aspx._model.classifier import Classifier, model_of
-from aspx._model.labels import Label, number, repeated
-from aspx._model.likelihood import Likelihood
-from aspx._model.network import Network
-from aspx._model.probable import probable
 from aspx._model.table import MAX_EVALUATIONS
-from aspx._read.cells import is_missing_number
-from aspx._read.data import DataFile
-from aspx._read.files import read_bytes, reading, suffix
-from aspx._read.model_files import booster_library, load_booster
-from aspx._read.network import MAX_BYTES, NETWORK_SUFFIXES, load, load_network
+from aspx._variables.labels import Label, number, repeated
+from aspx._variables.likelihood import Likelihood
 from aspx._wording import as_flag
 
 _FITTING = ("structure", "alpha", "max_parents")
@@ -222,8 +222,8 @@ class Inputs:
 
     def _of_booster(self) -> Classifier:
         """Read a saved XGBoost or LightGBM model, with the cases as its data."""
-        from aspx._build.sklearn import from_sklearn
-        from aspx._build.text_rows import dummy_groups, typed_for_booster
+        from aspx._classifiers.fitted.build import from_sklearn
+        from aspx._classifiers.fitted.text_rows import dummy_groups, typed_for_booster
 
         target = self._options.get("target", "class")
         rows = None
@@ -240,7 +240,7 @@ class Inputs:
     @cached_property
     def _booster_cases(self) -> pd.DataFrame:
         """The rows of --data, with their columns matched to the booster's."""
-        from aspx._build.text_rows import matched_to_booster
+        from aspx._classifiers.fitted.text_rows import matched_to_booster
 
         frame = self._read(self._options["data"])
         target = _near(self._options.get("target", "class"), frame)

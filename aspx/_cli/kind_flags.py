@@ -15,7 +15,7 @@ import click
 
 from aspx._cli import options
 from aspx._errors import AspxError
-from aspx._explain.explainer import KIND_METHODS
+from aspx._explainer.explainer import KIND_METHODS
 from aspx._wording import as_flag
 
 if TYPE_CHECKING:

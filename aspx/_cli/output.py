@@ -75,8 +75,8 @@ def _print_row(record: dict[str, Any], kinds: Iterable[str], everything: bool) -
 
 
 def print_json(data: Any) -> None:
-    from aspx._results.base import as_data
-    from aspx._show.files import json_text
+    from aspx._explanations.results import as_data
+    from aspx._files.writing import json_text
 
     click.echo(json_text(as_data(data)), nl=False)
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array
 from aspx._errors import AspxError
-from aspx._infer.contraction import Grid
-from aspx._infer.inference import Joint
-from aspx._model.labels import number
-from aspx._model.schema import Schema
+from aspx._inference.contraction import Grid
+from aspx._inference.inference import Joint
+from aspx._variables.labels import number
+from aspx._variables.schema import Schema
 
 # Only log-probabilities this close can be tied. It is far above rounding error, so every run agrees.
 TOLERANCE = 1e-9

@@ -14,17 +14,17 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from aspx._arrays import Array, firsts, group_ids
+from aspx._classifiers.naive_bayes.weights import Weights
+from aspx._classifiers.network.posteriors import Posteriors
+from aspx._classifiers.network.probable import probable
 from aspx._errors import AspxError, a_type
 from aspx._lazy import pandas_in_use, pd
-from aspx._model.bins import UNLIMITED, bounds_of
-from aspx._model.domain import OTHER, OTHER_CODE, Domain, is_blank
-from aspx._model.labels import Label, number_or_flag, plain
-from aspx._model.likelihood import Likelihood
 from aspx._model.model import Model
-from aspx._model.posteriors import Posteriors
-from aspx._model.probable import probable
-from aspx._model.schema import Instance, Schema, check_frame, row_name
-from aspx._model.weights import Weights
+from aspx._variables.bins import UNLIMITED, bounds_of
+from aspx._variables.domain import OTHER, OTHER_CODE, Domain, is_blank
+from aspx._variables.labels import Label, number_or_flag, plain
+from aspx._variables.likelihood import Likelihood
+from aspx._variables.schema import Instance, Schema, check_frame, row_name
 
 
 def prepared(model: Model, instance: Any) -> tuple[Model, Instance]:

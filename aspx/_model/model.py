@@ -16,20 +16,20 @@ from typing import Any, cast
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes, changed
+from aspx._classifiers.function.function import ROW_WORK, Function
+from aspx._classifiers.naive_bayes.weights import Weights, fits_weights, needs_weights
+from aspx._classifiers.network.network import Network
+from aspx._classifiers.network.posteriors import Posteriors
+from aspx._classifiers.trees.ensemble import Ensemble
 from aspx._errors import AspxError, listing, warn
-from aspx._infer.plans import WORK_PER_SECOND
+from aspx._inference.plans import WORK_PER_SECOND
 from aspx._lazy import Cached, pd
 from aspx._model.decision import DecisionRule, Threshold, make_threshold
-from aspx._model.ensemble import Ensemble
-from aspx._model.exclusions import Combination, Exclusions, in_words
-from aspx._model.function import ROW_WORK, Function
-from aspx._model.labels import Label
-from aspx._model.layout import Layout
-from aspx._model.network import Network
-from aspx._model.posteriors import Posteriors
-from aspx._model.schema import Edges, Instance, InstanceReader, Schema, number_influences, row_name
 from aspx._model.table import MAX_EVALUATIONS, Decider, Table
-from aspx._model.weights import Weights, fits_weights, needs_weights
+from aspx._variables.exclusions import Combination, Exclusions, in_words
+from aspx._variables.labels import Label
+from aspx._variables.layout import Layout
+from aspx._variables.schema import Edges, Instance, InstanceReader, Schema, number_influences, row_name
 
 NO_PROBABILITIES = (
     "this classifier has no probabilities; those from a network, from fit, and from scikit-learn's "

@@ -12,7 +12,7 @@ from aspx._clock import tick
 from aspx._errors import AspxError, spell_count
 from aspx._lazy import Cached
 from aspx._model.decision import TOLERANCE, DecisionRule
-from aspx._model.schema import Schema
+from aspx._variables.schema import Schema
 
 MAX_EVALUATIONS = 5_000_000
 _CHUNK = 1 << 16

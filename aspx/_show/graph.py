@@ -10,11 +10,10 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from aspx._errors import AspxError
-from aspx._kinds.pros_and_cons import ProsAndCons
-from aspx._model.labels import Label
-from aspx._read.files import FilePath
-from aspx._results.counterfactual import Change, Counterfactual
-from aspx._show.files import file_format, write
+from aspx._explanations.counterfactual_results import Change, Counterfactual
+from aspx._explanations.pros_and_cons import ProsAndCons
+from aspx._files.opening import FilePath
+from aspx._files.writing import file_format, write
 from aspx._show.influences import (
     Arrow,
     Layers,
@@ -27,6 +26,7 @@ from aspx._show.influences import (
     size,
     why_empty,
 )
+from aspx._variables.labels import Label
 from aspx._wording import chance, shown
 
 FORMATS = ("svg", "png", "pdf", "dot")

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from aspx._kinds.pros_and_cons import ProsAndCons
-from aspx._model.labels import Label
-from aspx._results.counterfactual import Change, Counterfactual
+from aspx._explanations.counterfactual_results import Change, Counterfactual
+from aspx._explanations.pros_and_cons import ProsAndCons
 from aspx._show import numbers
+from aspx._variables.labels import Label
 from aspx._wording import Style, counted, either, setting, settings, shown
 
 Layers: TypeAlias = Counterfactual | ProsAndCons

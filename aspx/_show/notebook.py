@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
-from aspx._kinds.pros_and_cons import ProsAndCons
-from aspx._model.classifier import Classifier
-from aspx._results.base import Enumeration
-from aspx._results.counterfactual import Counterfactual
-from aspx._results.rules import RuleSet
+from aspx._classifiers.classifier import Classifier
+from aspx._explanations.counterfactual_results import Counterfactual
+from aspx._explanations.pros_and_cons import ProsAndCons
+from aspx._explanations.results import Enumeration
+from aspx._rules.results import RuleSet
 from aspx._show import graph
 from aspx._show.influences import verdict
 from aspx._show.sets_text import printout

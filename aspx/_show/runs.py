@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from aspx._model.labels import Label
-from aspx._model.ranges import Range
+from aspx._variables.labels import Label
+from aspx._variables.ranges import Range
 
 Run: TypeAlias = tuple[Label, ...]
 # For each binned variable, the index of each of its ranges.

@@ -5,15 +5,15 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from aspx._kinds.contrastive import Contrastive
-from aspx._kinds.fit_of_findings import Clashes
-from aspx._kinds.minimum_cardinality import MinimumCardinality
-from aspx._kinds.pending import Defeaters
-from aspx._kinds.prime_implicants import PrimeImplicants
-from aspx._kinds.probable_reasons import ProbableReasons
-from aspx._kinds.query import Answers
-from aspx._kinds.recourse import Recourse
-from aspx._results.base import Enumeration
+from aspx._explanations.contrastive import Contrastive
+from aspx._explanations.fit_of_findings import Clashes
+from aspx._explanations.minimum_cardinality import MinimumCardinality
+from aspx._explanations.pending import Defeaters
+from aspx._explanations.prime_implicants import PrimeImplicants
+from aspx._explanations.probable_reasons import ProbableReasons
+from aspx._explanations.query import Answers
+from aspx._explanations.recourse import Recourse
+from aspx._explanations.results import Enumeration
 from aspx._show import numbers
 from aspx._show.runs import Joined, joined
 from aspx._wording import INCOMPLETE, counted, either, setting, settings, shown

@@ -5,9 +5,9 @@ from typing import Any
 
 from aspx._asp.arithmetic import LARGEST
 from aspx._asp.facts import Vocabulary, lines
-from aspx._model.domain import Domain
-from aspx._model.labels import Label
-from aspx._results.rules import RuleSet
+from aspx._rules.results import RuleSet
+from aspx._variables.domain import Domain
+from aspx._variables.labels import Label
 from aspx._wording import settings, shown
 
 _FACTS_HEADER = """\

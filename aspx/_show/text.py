@@ -7,23 +7,23 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from aspx._explain.from_data import Comparison
-from aspx._kinds.account import Account
-from aspx._kinds.fit_of_findings import Surprise
-from aspx._kinds.pending import NextTests, SameDecision
-from aspx._kinds.prime_implicants import Attribution
-from aspx._kinds.pros_and_cons import ProsAndCons, SignedInfluence
-from aspx._kinds.sensitivity import Entry, Sensitivity
-from aspx._model.classifier import Classifier
-from aspx._model.labels import Label
-from aspx._results.base import Enumeration, Explanation, Qualified
-from aspx._results.counterfactual import Counterfactual, Influence, Step, Walk
-from aspx._results.rules import Rule, RuleSet
-from aspx._show import account as account_text
+from aspx._account import wording as account_text
+from aspx._account.account import Account
+from aspx._classifiers.classifier import Classifier
+from aspx._diagnostics.sensitivity import Entry, Sensitivity
+from aspx._explainer.from_data import Comparison
+from aspx._explanations.counterfactual_results import Counterfactual, Influence, Step, Walk
+from aspx._explanations.fit_of_findings import Surprise
+from aspx._explanations.pending import NextTests, SameDecision
+from aspx._explanations.prime_implicants import Attribution
+from aspx._explanations.pros_and_cons import ProsAndCons, SignedInfluence
+from aspx._explanations.results import Enumeration, Explanation, Qualified
+from aspx._rules.results import Rule, RuleSet
 from aspx._show import numbers
 from aspx._show.influences import Layers, size, tree, verdict
 from aspx._show.numbers import finding
 from aspx._show.sets_text import printout
+from aspx._variables.labels import Label
 from aspx._wording import Style, chance, counted, setting, settings, shown
 
 # Of more values than this, only the first and the last are printed.

@@ -12,7 +12,7 @@ from fitted_models import MODELS, light, people, xgboost
 
 import aspx
 from aspx import AspxError
-from aspx._backends import named
+from aspx._classifiers.backends import named
 
 
 def patients(crossing, why, count=3):
@@ -30,7 +30,7 @@ def explainer(clf, seed, monkeypatch):
     """By turns, one that may use tables and one that must search the network."""
     if seed % 2:
         return aspx.Explainer(clf)
-    monkeypatch.setattr("aspx._backends.network.SMALL_TABLE", (0,))
+    monkeypatch.setattr("aspx._classifiers.network.backend.SMALL_TABLE", (0,))
     with named("network"):
         return aspx.Explainer(clf)
 
@@ -69,7 +69,7 @@ def test_reasons_changes_and_graphs_equal_brute_force(seed, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_pending_results_equal_brute_force(seed, monkeypatch):
-    monkeypatch.setattr("aspx._kinds.pending.TABLE_UP_TO", 4096 * (seed % 2))
+    monkeypatch.setattr("aspx._explanations.pending.TABLE_UP_TO", 4096 * (seed % 2))
     crossing = Crossing(seed)
     why = aspx.Explainer(crossing.classifier())
     for findings, x in patients(crossing, why):

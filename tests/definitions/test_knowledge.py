@@ -16,7 +16,7 @@ from test_raw_numbers import small_ensemble
 
 import aspx
 from aspx import AspxError
-from aspx._backends import named
+from aspx._classifiers.backends import named
 
 seeds = pytest.mark.parametrize("seed", range(6))
 DISAGREEMENT = aspx.encodings_path() / "disagreement_reasons.lp"
@@ -54,7 +54,7 @@ def check_kinds(why, case, seed):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_every_kind_honours_exclusions(representation, seed, monkeypatch, tmp_path):
-    monkeypatch.setattr("aspx._backends.network.SMALL_TABLE", (0,))
+    monkeypatch.setattr("aspx._classifiers.network.backend.SMALL_TABLE", (0,))
     for whole in cases_for(representation, seed):
         with_exclusions(whole, seed).clf.save(tmp_path / "saved.json")
         case = with_exclusions(whole, seed)._replace(clf=aspx.load(tmp_path / "saved.json"))
@@ -70,7 +70,7 @@ def test_every_kind_honours_exclusions(representation, seed, monkeypatch, tmp_pa
 
 @pytest.mark.parametrize("seed", range(3))
 def test_an_ensemble_honours_exclusions(seed, monkeypatch):
-    monkeypatch.setattr("aspx._backends.oracle.SMALL_TABLE", (0,))
+    monkeypatch.setattr("aspx._classifiers.function.backend.SMALL_TABLE", (0,))
     case = with_exclusions(small_ensemble(seed), seed)
     with named("ensemble"):
         check_kinds(aspx.Explainer(case.clf), case, seed)
@@ -142,7 +142,7 @@ def check_probable(why, x, value, population, options):
 @seeds
 @pytest.mark.parametrize("at_once", [22, -1])
 def test_probable_reasons_equal_brute_force(seed, at_once, monkeypatch):
-    monkeypatch.setattr("aspx._kinds.probable_reasons.MOST_AT_ONCE", at_once)
+    monkeypatch.setattr("aspx._explanations.probable_reasons.MOST_AT_ONCE", at_once)
     for world in (World(random_network(seed)), World(random_naive_bayes(seed))):
         rows = world.patients(9) + [
             {o: e[o] for o in world.case.observations} for e in world.case.instances(9)
@@ -199,8 +199,8 @@ def another(case, seed):
 @pytest.mark.parametrize("make", [random_naive_bayes, random_network, small_ensemble])
 def test_a_combined_classifier_equals_brute_force(seed, make, tabulated, monkeypatch):
     for module in ("combined", "table", "ensemble") if not tabulated else ():
-        monkeypatch.setattr(f"aspx._backends.{module}.QUICK_TABLE", (0,))
-    monkeypatch.setattr("aspx._backends.oracle.SMALL_TABLE", (10**6 * tabulated,))
+        monkeypatch.setattr(f"aspx._classifiers.backends.{module}.QUICK_TABLE", (0,))
+    monkeypatch.setattr("aspx._classifiers.function.backend.SMALL_TABLE", (10**6 * tabulated,))
     first = with_exclusions(make(seed), seed) if seed % 2 else make(seed)
     second, rows = another(first, seed)
     both = aspx.combine({"old": first.clf, "new": second})

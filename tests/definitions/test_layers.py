@@ -116,7 +116,7 @@ def test_layered_pros_and_cons_equal_brute_force(seed):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_function_with_layers_has_the_graph_of_its_table(seed, monkeypatch):
-    monkeypatch.setattr("aspx._build.function._BATCH", 1)  # so that no table is built
+    monkeypatch.setattr("aspx._classifiers.function.build._BATCH", 1)  # so that no table is built
     case = random_table(3 * seed + 1)
     table = pd.DataFrame(case.sigma).assign(extra=0)
     clf = aspx.from_function(

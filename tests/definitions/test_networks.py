@@ -12,15 +12,15 @@ import pytest
 from hidden_networks import hidden_network
 
 import aspx
-from aspx._backends import named
-from aspx._backends.network.exhaustive import Exhaustive
-from aspx._backends.network.messages import SIDE, extreme_rays
-from aspx._backends.network.oracle import NetworkOracle
-from aspx._infer.contraction import absorbed
-from aspx._infer.tensors import Tensor, log
+from aspx._classifiers.backends import named
+from aspx._classifiers.network.search.exhaustive import Exhaustive
+from aspx._classifiers.network.search.messages import SIDE, extreme_rays
+from aspx._classifiers.network.search.oracle import NetworkOracle
+from aspx._inference.contraction import absorbed
+from aspx._inference.tensors import Tensor, log
 
-# Settings of the modules in aspx._backends.network, or in aspx._infer.
-UNSUMMED = {"_infer.inference.TABULATED_CELLS": 0, "oracle._QUICK_WORK": 0}
+# Settings of the modules in aspx._classifiers.network.search, or in aspx._inference.
+UNSUMMED = {"_inference.inference.TABULATED_CELLS": 0, "oracle._QUICK_WORK": 0}
 UNGUESSED = UNSUMMED | {
     "oracle.OddsSearch.guess": lambda *_: None,
     "oracle.OddsSearch._guess_again": lambda *_: None,
@@ -32,18 +32,20 @@ UNGUESSED = UNSUMMED | {
 UNMERGED = UNGUESSED | {"proof._SHORT": 0, "proof._LITTLE_WORK": 0, "proof._LEAF_NODES": 0}
 ROUTES = {
     "local search": UNSUMMED | {"pivots._SURVEYED": 1},
-    "small parts": UNGUESSED | {"_infer.inference.TABULATED_CELLS": 8, "oracle._QUICK_WORK": 1e5},
+    "small parts": UNGUESSED | {"_inference.inference.TABULATED_CELLS": 8, "oracle._QUICK_WORK": 1e5},
     "hulls": UNGUESSED | {"proof._SHORT": 64},
-    "slices": UNMERGED | {"proof._SET_CELLS": 0, "_infer.contraction.SLICE_CELLS": 64},
+    "slices": UNMERGED | {"proof._SET_CELLS": 0, "_inference.contraction.SLICE_CELLS": 64},
     "branching": UNMERGED | {"proof._SET_CELLS": 48, "proof._MUCH_WORK": 0},
     "leaves": UNMERGED | {"proof._SET_CELLS": 32, "proof._LEAF_NODES": 0.001, "proof._MUCH_WORK": 0},
-    "logarithms": UNMERGED | {"proof._SET_CELLS": 24, "proof._MUCH_WORK": 0, "_infer.tensors._LEAST": -2},
+    "logarithms": UNMERGED | {"proof._SET_CELLS": 24, "proof._MUCH_WORK": 0, "_inference.tensors._LEAST": -2},
 }
 
 
 def take_route(route, monkeypatch):
     for name, value in ROUTES[route].items():
-        monkeypatch.setattr(f"aspx.{'' if name.startswith('_infer') else '_backends.network.'}{name}", value)
+        monkeypatch.setattr(
+            f"aspx.{'' if name.startswith('_infer') else '_classifiers.network.search.'}{name}", value
+        )
 
 
 def seeds(count):
@@ -120,7 +122,7 @@ def test_a_box_forces_a_value_at_its_least_probability_and_not_above(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_forecast_that_rules_out_every_box_changes_no_answer(seed, monkeypatch):
     take_route("local search", monkeypatch)
-    monkeypatch.setattr("aspx._backends.network.oracle._Forecast.rules_out", lambda *_: True)
+    monkeypatch.setattr("aspx._classifiers.network.search.oracle._Forecast.rules_out", lambda *_: True)
     case, _ = hidden_network(seed, hidden=2, observed=5)
     with named("network"):
         why = aspx.Explainer(case.clf)

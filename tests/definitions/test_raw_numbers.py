@@ -17,7 +17,7 @@ from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from xgboost import XGBClassifier
 
 import aspx
-from aspx._backends import named
+from aspx._classifiers.backends import named
 
 MODELS = [
     lambda seed: RandomForestClassifier(4, random_state=seed),  # an even number of pure trees often ties
@@ -77,8 +77,8 @@ def check_widened(why, case, e):
 
 @pytest.mark.parametrize("seed", range(15))
 def test_every_kind_on_a_small_ensemble_equals_brute_force(seed, monkeypatch):
-    monkeypatch.setattr("aspx._backends.oracle.SMALL_TABLE", (0,))
-    monkeypatch.setattr("aspx._backends.oracle.PATIENCE", seed % 2)
+    monkeypatch.setattr("aspx._classifiers.function.backend.SMALL_TABLE", (0,))
+    monkeypatch.setattr("aspx._classifiers.function.backend.PATIENCE", seed % 2)
     case = small_ensemble(seed)
     assert sorted(case.clf.table().to_dict("records"), key=str) == sorted(case.sigma, key=str)
     with named("ensemble"):
@@ -108,7 +108,7 @@ def test_the_encoding_widens_as_its_accelerator_does(tmp_path):
         quick, plain = aspx.Explainer(case.clf), aspx.Explainer(case.clf, encodings=tmp_path)
     for e in case.instances(4):
         expected = quick.prime_implicants(e, widen=True)
-        with mock.patch("aspx._kinds.widening._bisected", None):
+        with mock.patch("aspx._explanations.widening._bisected", None):
             assert plain.prime_implicants(e, widen=True) == expected
 
 

@@ -14,7 +14,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import aspx
 from aspx import AspxError, AspxWarning
-from aspx._backends import named
+from aspx._classifiers.backends import named
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENT = dict.fromkeys(["alcoholism", "edema", "spleen", "spiders"], "present") | {"jaundice": "absent"}

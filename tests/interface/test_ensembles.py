@@ -25,7 +25,7 @@ from xgboost import XGBClassifier, XGBRFClassifier
 
 import aspx
 from aspx import AspxError
-from aspx._model.classifier import model_of
+from aspx._classifiers.classifier import model_of
 from benchmarks import datasets
 
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")

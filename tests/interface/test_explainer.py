@@ -163,7 +163,7 @@ def test_bad_rows_are_reported_and_the_rest_go_on(admissions, applicant):
 
 
 def test_long_work_shows_progress_on_a_terminal_only(admissions, monkeypatch, capsys):
-    monkeypatch.setattr("aspx._explain.batch.QUIET_SECONDS", 0)
+    monkeypatch.setattr("aspx._explainer.batch.QUIET_SECONDS", 0)
     admissions.explain_all(admissions.classifier.table())
     assert capsys.readouterr().err == ""
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)

@@ -13,7 +13,7 @@ from sklearn.preprocessing import OrdinalEncoder
 
 import aspx
 from aspx import AspxError, AspxWarning
-from aspx._build.structure import k2_score
+from aspx._classifiers.network.structure import k2_score
 
 
 @pytest.fixture

@@ -413,7 +413,7 @@ def test_a_threshold_or_a_calibrator_is_part_of_every_proof(name, wrapper):
     every = every.astype(rows.dtypes)
     predicted = model.predict(every)
     assert decisions(clf, every) == predicted.tolist()
-    with aspx._backends.named("ensemble"):
+    with aspx._classifiers.backends.named("ensemble"):
         why = aspx.Explainer(clf)
     for at in (0, 1, 2):
         x = rows.iloc[at]

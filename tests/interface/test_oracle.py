@@ -25,7 +25,7 @@ CLASSES = pytest.mark.parametrize("classes", [2, 4])
 @pytest.fixture(autouse=True)
 def no_table(monkeypatch):
     """Small classifiers take the path of wide ones."""
-    monkeypatch.setattr("aspx._backends.oracle.SMALL_TABLE", (0,))
+    monkeypatch.setattr("aspx._classifiers.function.backend.SMALL_TABLE", (0,))
 
 
 def random_case(seed, classes):
@@ -66,7 +66,7 @@ def test_every_kind_agrees_with_brute_force(seed, classes):
 def test_the_exhaustive_search_or_the_table_alone_settles_every_influence(
     seed, classes, setting, monkeypatch
 ):
-    monkeypatch.setattr(f"aspx._backends.oracle.{setting[0]}", setting[1])
+    monkeypatch.setattr(f"aspx._classifiers.function.backend.{setting[0]}", setting[1])
     case = random_case(seed, classes)
     why = aspx.Explainer(case.clf)
     for e in case.sigma:
@@ -76,7 +76,7 @@ def test_the_exhaustive_search_or_the_table_alone_settles_every_influence(
 @CLASSES
 @pytest.mark.parametrize("patience", [0, 1, 16])
 def test_witnesses_do_not_depend_on_earlier_calls(classes, patience, monkeypatch):
-    monkeypatch.setattr("aspx._backends.oracle.PATIENCE", patience)
+    monkeypatch.setattr("aspx._classifiers.function.backend.PATIENCE", patience)
     case = random_case(1, classes)
 
     def witnesses(rows):

@@ -16,16 +16,16 @@ from random_classifiers import cases_for, random_naive_bayes, random_table
 import aspx
 from aspx import AspxError
 from aspx._asp.solver import Source, all_answers
-from aspx._backends import BACKENDS, named
-from aspx._backends.base import Backend
+from aspx._classifiers.backend import Backend
+from aspx._classifiers.backends import BACKENDS, named
 from aspx._cli import kind_flags
 from aspx._cli.main import main
-from aspx._explain.asking import KINDS
-from aspx._explain.explainer import KIND_METHODS
-from aspx._kinds.question import Question
-from aspx._model.labels import Label
-from aspx._results.base import Explanation
+from aspx._explainer.asking import KINDS
+from aspx._explainer.explainer import KIND_METHODS
+from aspx._explanations.question import Question
+from aspx._explanations.results import Explanation
 from aspx._show.text import lines
+from aspx._variables.labels import Label
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -109,7 +109,7 @@ def test_a_method_has_the_options_and_defaults_of_its_question(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_method_passes_each_option_to_its_own_question(kind, admissions, applicant, monkeypatch):
     requests = []
-    monkeypatch.setattr("aspx._explain.asking.ask", lambda why, request, x: requests.append(request))
+    monkeypatch.setattr("aspx._explainer.asking.ask", lambda why, request, x: requests.append(request))
     monkeypatch.setattr(KINDS[kind], "public", lambda result: result)
     options = {option: object() for option in KINDS[kind].options()}
     getattr(admissions, kind)(applicant, **options)

@@ -25,7 +25,7 @@ from network_files import (
 from test_node_types import NOISY, WITH_INTERVALS
 
 from aspx import AspxError
-from aspx._read.network import load_network
+from aspx._classifiers.network.reading import load_network
 
 IDENTIFIERS = [word for word in WORDS if word.isidentifier()]
 FORMATS = {

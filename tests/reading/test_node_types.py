@@ -10,7 +10,7 @@ from network_files import numbers, of_aspx
 
 import aspx
 from aspx import AspxError, AspxWarning
-from aspx._read.network import load_network
+from aspx._classifiers.network.reading import load_network
 
 
 @pytest.fixture

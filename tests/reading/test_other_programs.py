@@ -10,7 +10,7 @@ from network_files import WORDS, Plain, numbered, of_agrum, of_aspx, of_pgmpy, r
 
 import aspx
 from aspx import AspxError, AspxWarning
-from aspx._read.network import NETWORK_SUFFIXES, load_network
+from aspx._classifiers.network.reading import NETWORK_SUFFIXES, load_network
 
 
 def by_agrum(path):

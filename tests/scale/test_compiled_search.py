@@ -13,8 +13,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 import aspx
 from aspx import _clock
-from aspx._model import tree_search
-from aspx._model.compiled import forest, search
+from aspx._classifiers.trees import search as tree_search
+from aspx._classifiers.trees.compiled import forest, search
 
 
 @pytest.fixture(scope="module")

@@ -32,7 +32,7 @@ def no_answer_in_time(monkeypatch):
         raise OutOfTime
 
     monkeypatch.setattr("aspx._asp.solver._Solver.enumerate", give_up)
-    monkeypatch.setattr("aspx._backends.network.NetworkBackend.cheapest_points", give_up)
+    monkeypatch.setattr("aspx._classifiers.network.backend.NetworkBackend.cheapest_points", give_up)
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_at_ctrl_c_the_command_line_prints_them(wide, tmp_path, cli, ctrl_c_at_t
 @pytest.mark.parametrize("terminal", [True, False])
 def test_progress_shows_on_a_terminal_alone(wide, terminal, monkeypatch):
     screen = type("Screen", (io.StringIO,), {"isatty": lambda self: terminal})()
-    monkeypatch.setattr("aspx._explain.progress.QUIET_SECONDS", 0)
+    monkeypatch.setattr("aspx._explainer.progress.QUIET_SECONDS", 0)
     monkeypatch.setattr("sys.stderr", screen)
     aspx.Explainer(aspx.fit(wide, wide.columns[-1])).prime_implicants(wide.iloc[0], limit=None, timeout=0.3)
     assert ("so far" in screen.getvalue()) == terminal
@@ -107,7 +107,7 @@ def test_bounds_on_tan_give_the_encodings_own_answers(seed, tmp_path):
     )
     text = (aspx.encodings_path() / "recourse.lp").read_text()
     (tmp_path / "recourse.lp").write_text(f"{text}\nedited.\n")
-    with aspx._backends.named("network"):
+    with aspx._classifiers.backends.named("network"):
         bounded, plain = aspx.Explainer(clf), aspx.Explainer(clf, encodings=tmp_path)
     assert backend_of(bounded) == "network"
     for row in range(3 * seed, 3 * seed + 3):

@@ -14,7 +14,7 @@ from random_classifiers import pgmpy_network
 
 import aspx
 from aspx import AspxError
-from aspx._backends.network.oracle import NetworkOracle, OddsSearch
+from aspx._classifiers.network.search.oracle import NetworkOracle, OddsSearch
 from benchmarks import datasets
 from benchmarks.networks import confirmed
 from benchmarks.reference import Reference
@@ -90,10 +90,10 @@ def test_the_reference_refuses_answers_that_are_too_short_or_too_long(tan, mushr
 @pytest.mark.parametrize("seed", range(2))
 def test_a_box_of_hepar_forces_just_up_to_its_worst_case(hepar, patients, seed, branching, monkeypatch):
     """Only the proof is asked, with no climb before it."""
-    monkeypatch.setattr("aspx._backends.network.oracle.OddsSearch._guess_again", lambda *_: None)
+    monkeypatch.setattr("aspx._classifiers.network.search.oracle.OddsSearch._guess_again", lambda *_: None)
     if branching:
-        monkeypatch.setattr("aspx._backends.network.proof._MUCH_WORK", 0)
-        monkeypatch.setattr("aspx._backends.network.proof._LEAF_NODES", 0.5)
+        monkeypatch.setattr("aspx._classifiers.network.search.proof._MUCH_WORK", 0)
+        monkeypatch.setattr("aspx._classifiers.network.search.proof._LEAF_NODES", 0.5)
     x, rng = patients.iloc[seed % 3].to_dict(), np.random.default_rng(seed)
     target = ["PBC", "Cirrhosis"][seed % 2]
     clf, free = aspx.from_network(hepar, target=target), []
@@ -123,13 +123,13 @@ def test_a_network_that_is_too_dense_is_refused_by_its_width_before_any_inferenc
     causes = [f"h{i}" for i in range(40)]
     parents = {h: [] for h in causes} | {a + b: [a, b] for a, b in itertools.combinations(causes, 2)}
     network = coin_network(parents)
-    monkeypatch.setattr("aspx._infer.contraction.multiply", None)
+    monkeypatch.setattr("aspx._inference.contraction.multiply", None)
     with pytest.raises(AspxError, match=r"too dense for exact inference: its width is 3[89]"):
         aspx.from_network(network, target="h0")
 
 
 def test_nothing_is_inferred_until_it_is_asked_for(data, hepar, monkeypatch):
-    monkeypatch.setattr("aspx._infer.contraction.multiply", None)
+    monkeypatch.setattr("aspx._inference.contraction.multiply", None)
     for clf in (
         aspx.from_network(hepar, target="PBC"),
         aspx.from_network(data / "child.bif", target="Disease"),
@@ -174,8 +174,8 @@ def test_past_the_table_the_default_is_flat_and_says_so(hepar, patients):
 
 
 def test_what_is_neither_witnessed_nor_ruled_out_is_undecided(hepar, patients, monkeypatch):
-    monkeypatch.setattr("aspx._backends.network.pivots.Boundary.pursue", lambda *_: None)
-    monkeypatch.setattr("aspx._backends.network.pivots._SURVEYED", 0)
+    monkeypatch.setattr("aspx._classifiers.network.search.pivots.Boundary.pursue", lambda *_: None)
+    monkeypatch.setattr("aspx._classifiers.network.search.pivots._SURVEYED", 0)
     clf, x = aspx.from_network(hepar, target="PBC"), patients.iloc[0].to_dict()
     found = aspx.Explainer(clf).counterfactual(x, timeout=0)
     assert ("itching", "PBC") in found.undecided and not found.complete
@@ -195,8 +195,8 @@ def test_a_timeout_ends_a_proof_that_would_never_end(hepar, patients, kind, smal
             time.sleep(0.01)
             aspx._clock.tick()
 
-    monkeypatch.setattr("aspx._backends.network.oracle.OddsSearch.find", endless)
-    monkeypatch.setattr("aspx._backends.network.oracle.OddsSearch.guess", lambda *_: None)
+    monkeypatch.setattr("aspx._classifiers.network.search.oracle.OddsSearch.find", endless)
+    monkeypatch.setattr("aspx._classifiers.network.search.oracle.OddsSearch.guess", lambda *_: None)
     why = aspx.Explainer(aspx.from_network(hepar, target="PBC"))
     found = getattr(why, kind)(patients.iloc[0], smallest=smallest, timeout=0.2)
     assert (list(found), found.complete) == ([], False)

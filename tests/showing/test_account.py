@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import aspx
-from aspx._kinds.sensitivity import SensitivityQuestion
+from aspx._diagnostics.sensitivity import SensitivityQuestion
 
 
 def titles(page):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from aspx import AspxError
-from aspx._show.files import write
+from aspx._files.writing import write
 
 posix = pytest.mark.skipif(os.name != "posix", reason="this needs links, pipes and modes")
 

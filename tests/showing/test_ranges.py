@@ -14,10 +14,10 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 import aspx
-from aspx._backends import named
-from aspx._model.bins import NumberType, split_bins
-from aspx._model.ranges import Range
+from aspx._classifiers.backends import named
 from aspx._show.runs import indices_of, joined
+from aspx._variables.bins import NumberType, split_bins
+from aspx._variables.ranges import Range
 
 NUMBER = r"-?[\d.]+(?:e[-+]\d+)?"
 LABEL = rf"[<>]=?{NUMBER}|[(\[]{NUMBER}, {NUMBER}[)\]]"

@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 import aspx
-from aspx._backends import BACKENDS
-from aspx._explain.asking import locate
-from aspx._kinds.prime_implicants import ImplicantQuestion
+from aspx._classifiers.backends import BACKENDS
+from aspx._explainer.asking import locate
+from aspx._explanations.prime_implicants import ImplicantQuestion
 
 TABLED = ["table", "diagram", "scan"]
 GROUNDED = ["table", "diagram", "weights"]
@@ -136,7 +136,7 @@ def check_shared_implicants(why, case):
     distinct = {
         frozenset((o, e[o]) for o in kept) for e, own in zip(rows, expected, strict=True) for kept in own
     }
-    with mock.patch("aspx._kinds.prime_implicants.MAX_SHARED", len(distinct)):
+    with mock.patch("aspx._explanations.prime_implicants.MAX_SHARED", len(distinct)):
         found = ImplicantQuestion(explanandum_of(why)).answer_together([locate(why, e)[1] for e in rows])
     assert [name_sets(result) for result in found.values()] == expected
 

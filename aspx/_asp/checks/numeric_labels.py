@@ -12,8 +12,8 @@ from aspx._asp.checks.operands import OperandCheck, is_number
 from aspx._asp.checks.places import Place, assigns, conditions, guards
 from aspx._asp.facts import Term, Vocabulary, write
 from aspx._errors import AspxError
-from aspx._model.domain import Domain
-from aspx._model.labels import number
+from aspx._variables.domain import Domain
+from aspx._variables.labels import number
 
 _EQUALITIES = (ComparisonOperator.Equal, ComparisonOperator.NotEqual)
 _EXTREMES = (AggregateFunction.Min, AggregateFunction.Max)

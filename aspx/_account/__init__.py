@@ -1,0 +1,1 @@
+"""One case's whole story, as text and as a page."""

@@ -1,0 +1,108 @@
+"""One case's whole story, from the other kinds. It adds no definition."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from aspx._classifiers.saving import provenance
+from aspx._classifiers.table.backends import QUICK_TABLE
+from aspx._clock import seconds_left
+from aspx._diagnostics.sensitivity import SensitivityQuestion
+from aspx._errors import AspxError
+from aspx._explanations.contrastive import ContrastiveQuestion
+from aspx._explanations.counterfactual import CounterfactualQuestion
+from aspx._explanations.explanandum import Case, Explanandum
+from aspx._explanations.fit_of_findings import SurpriseQuestion
+from aspx._explanations.pending import NextTestsQuestion
+from aspx._explanations.prime_implicants import ImplicantQuestion
+from aspx._explanations.pros_and_cons import ProsAndConsQuestion
+from aspx._explanations.question import Question
+from aspx._explanations.results import Explanation, Frozen
+from aspx._lazy import presenter
+from aspx._variables.labels import Label
+from aspx._wording import shown
+
+# To prove that no smaller change flips a firm decision takes long, and adds little.
+_CHANGE_SHARE = 0.07
+
+
+@dataclass(frozen=True, repr=False)
+class Account(Explanation):
+    """One decision, with what each kind of explanation says of it.
+
+    `parts` has a result for each kind that applies, by its name. A kind that gave none is in `unfinished`
+    instead, with the reason. `about` says which classifier and options it is of.
+    """
+
+    target: Label
+    value: Label
+    findings: Mapping[Label, Label]
+    parts: Mapping[str, Any]
+    unfinished: Mapping[str, str]
+    about: Mapping[str, str]
+
+    def to_html(self) -> str:
+        """Render the account as one page that needs no other file."""
+        return str(presenter("_account.wording").page(self))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page to a .html file."""
+        presenter("_account.wording").save(self, path)
+
+
+@dataclass(kw_only=True)
+class AccountQuestion(Question[Account]):
+    """Answers `Explainer.account`, which describes its options."""
+
+    pending: Iterable[Label] | None = None
+    timeout: float | None = 30.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        explanandum = self.explanandum
+        model = explanandum.model
+        self._parts: dict[str, Question[Any]] = {}
+        if model.network is not None:
+            self._parts["surprise"] = SurpriseQuestion(explanandum)
+        if model.has_probabilities:
+            self._parts["pros_and_cons"] = ProsAndConsQuestion(explanandum)
+        if self.pending is not None or (explanandum.unobserved and model.posteriors is not None):
+            self._parts["next_tests"] = NextTestsQuestion(explanandum, pending=self.pending)
+        if model.network is not None:
+            self._parts["sensitivity"] = SensitivityQuestion(explanandum)
+        self._parts["counterfactual"] = CounterfactualQuestion(explanandum, layered=True)
+        self._parts["contrastive"] = ContrastiveQuestion(explanandum, smallest=True, limit=1)
+        small = explanandum.flat.model.can_tabulate(*QUICK_TABLE)
+        self._parts["prime_implicants"] = ImplicantQuestion(explanandum, smallest=small, limit=1)
+
+    def answer(self, case: Case) -> Account:
+        """Ask each part in turn, with a share of the time that is left."""
+        parts = {}
+        unfinished = {}
+        for name, question in self._parts.items():
+            share = _CHANGE_SHARE if name == "contrastive" else 0.5
+            question.timeout = None if self.timeout is None else max(seconds_left() * share, 0)
+            try:
+                parts[name] = question.ask(case)
+            except AspxError as error:
+                unfinished[name] = str(error)
+        return Account(
+            *self.explanandum.decision(case),
+            findings=Frozen(self.explanandum.schema.labelled(case.point)),
+            parts=Frozen(parts),
+            unfinished=Frozen(unfinished),
+            about=Frozen(self._about(parts)),
+        )
+
+    def _about(self, parts: Mapping[str, Any]) -> dict[str, str]:
+        """Describe the classifier and the options that the account is of."""
+        about = dict(self.explanandum.whole.cached(_provenance))
+        about["Time limit"] = "none" if self.timeout is None else f"{self.timeout:g} seconds"
+        if self.pending is not None and "next_tests" in parts:
+            about["Tests considered"] = ", ".join(map(shown, parts["next_tests"].tests)) or "none"
+        return about
+
+
+def _provenance(whole: Explanandum) -> dict[str, str]:
+    return provenance(whole.model.certain or whole.model)

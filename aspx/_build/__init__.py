@@ -1,1 +1,0 @@
-"""Ways to make a Classifier from data, networks, tables and functions."""

@@ -1,0 +1,1 @@
+"""The sorts of classifier. Each has a folder, with its model, builder, search and saved form."""

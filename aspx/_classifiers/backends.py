@@ -1,0 +1,71 @@
+"""The ways in which clingo can learn what a classifier decides, and the one place that chooses among them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from aspx._asp.facts import Facts
+from aspx._asp.library import Library
+from aspx._classifiers.backend import Backend
+from aspx._classifiers.combined.backend import CombinedBackend
+from aspx._classifiers.function.backend import OracleBackend
+from aspx._classifiers.naive_bayes.backend import WeightsBackend
+from aspx._classifiers.network.backend import NetworkBackend
+from aspx._classifiers.table.backends import DiagramBackend, ScanBackend, TableBackend
+from aspx._classifiers.trees.backend import EnsembleBackend
+from aspx._errors import AspxError
+
+# The first that suits a model is used.
+BACKENDS: dict[str, type[Backend]] = {
+    "combined": CombinedBackend,
+    "ensemble": EnsembleBackend,
+    "oracle": OracleBackend,
+    "weights": WeightsBackend,
+    "table": TableBackend,
+    "diagram": DiagramBackend,
+    "network": NetworkBackend,
+    "scan": ScanBackend,
+}
+
+# The backend that `named` has put in force.
+NAMED: ContextVar[str | None] = ContextVar("backend", default=None)
+
+
+@contextmanager
+def named(name: str) -> Iterator[None]:
+    """Have the Explainers that are made in this block use this backend, or refuse. This is for tests."""
+    token = NAMED.set(name)
+    try:
+        yield
+    finally:
+        NAMED.reset(token)
+
+
+def choose_backend(facts: Facts, library: Library, name: str | None = None) -> Backend:
+    """Make the backend of this name, or with no name, the first that suits the model."""
+    if name is None:
+        return next(backend for backend in _serving(facts, library) if backend.suits())
+    backend = BACKENDS[name](facts, library)
+    if not backend.serves():
+        raise AspxError(f"the {name} backend cannot represent this classifier")
+    return backend
+
+
+def plain_facts(facts: Facts, library: Library) -> tuple[str, str] | None:
+    """Write the whole classifier as facts for stock clingo, if any backend can.
+
+    The facts come after the name of the file in `encodings/forces` that reads them.
+    """
+    for backend in _serving(facts, library):
+        compressed = backend.compressed()
+        if compressed is not None:
+            return compressed
+    return None
+
+
+def _serving(facts: Facts, library: Library) -> Iterator[Backend]:
+    """Yield the backends that can represent the model, in order of preference."""
+    for kind in BACKENDS.values():
+        backend = kind(facts, library)
+        if backend.serves():
+            yield backend

@@ -1,0 +1,1 @@
+"""Reads a fitted scikit-learn, XGBoost or LightGBM model as a classifier of the right sort."""

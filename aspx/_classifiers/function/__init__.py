@@ -1,0 +1,1 @@
+"""A classifier that is known only by asking it."""

@@ -1,0 +1,1 @@
+"""Classifiers whose scores have a term for each observation: naive Bayes and logistic regression."""

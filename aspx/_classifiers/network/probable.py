@@ -1,0 +1,315 @@
+"""A model that decides by probabilities, and so can do without some of its observations.
+
+A row's *pattern* is the set of observations that it records. Each pattern has a submodel, in which the other
+observations are summed out, and that submodel defines the row's decision. Rows of many patterns are inferred
+together for speed, and only those near a tie then go to their submodels.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from aspx._arrays import UNOBSERVED, Array, Codes, group_ids
+from aspx._classifiers.naive_bayes.weights import Weights, widest_tolerance
+from aspx._classifiers.network.network import Network
+from aspx._classifiers.network.posteriors import Posteriors
+from aspx._clock import OutOfTime
+from aspx._errors import AspxError
+from aspx._inference.inference import Inference
+from aspx._inference.plans import TooDense
+from aspx._inference.unobserved import AnyFindings, observing
+from aspx._lazy import pd
+from aspx._model.decision import Threshold, choose
+from aspx._model.model import NO_DISTRIBUTION, NO_PROBABILITIES, Model, normalised
+from aspx._variables.exclusions import eliminated
+from aspx._variables.labels import Label
+from aspx._variables.likelihood import Likelihood, by_code
+from aspx._variables.schema import Edges, Schema, number_influences
+from aspx._wording import setting, shown
+
+# The submodels of this many patterns are cached.
+KEPT_PATTERNS = 64
+# Rows of up to this many patterns are inferred a pattern at a time, and rows of more all at once.
+_FEW_PATTERNS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class ProbableModel(Model):
+    """A model that has the probabilities of its observations too, as a network and naive Bayes do.
+
+    With uncertain findings, `weighed` is the model that has them in its probabilities, and still has their
+    variables as observations. This one is that, restricted to the others.
+    """
+
+    posteriors: Posteriors = field()
+    weighed: ProbableModel | None = field(default=None, kw_only=True)
+
+    def restricted(self, pattern: Codes) -> ProbableModel:
+        """Give the submodel with just these observations. The rest are summed out, and not in its schema."""
+        return self if len(pattern) == self.schema.width else self._cached_submodel(pattern)
+
+    def given(self, findings: tuple[tuple[Label, Likelihood], ...]) -> Model:
+        """Give the classifier that has these uncertain findings in its probabilities, not as observations."""
+        if findings not in self._variants:
+            schema = self.schema
+            weights = {name: by_code(finding, schema, schema.find(name)) for name, finding in findings}
+            weighed = self._weighing(weights)
+            others = tuple(o for o in schema.observations if schema.names[o] not in weights)
+            model = weighed._submodel(others)
+            notes = [f"Uncertain, with these likelihoods: {shown(name)} ({x})." for name, x in findings]
+            self._variants.clear()
+            self._variants[findings] = replace(
+                model,
+                partial=self.partial,
+                notes=(*self.notes, *notes),
+                uncertain=weights,
+                certain=self,
+                weighed=weighed,
+            )
+        return self._variants[findings]
+
+    @property
+    def _inference_numbers(self) -> list[int]:
+        """The inference's number for each variable of the schema."""
+        return [*self.schema.observations, *self.posteriors.numbers]
+
+    def _weighing(self, weights: Mapping[Label, Array]) -> ProbableModel:
+        """Multiply some variables' probabilities by weights, and restate the exclusions without them."""
+        schema = self.schema
+        numbers = self._inference_numbers
+        by_number = {numbers[schema.index[name]]: weights[name] for name in weights}
+        inference = self.posteriors.inference.weighing(by_number)
+        posteriors = replace(self.posteriors, inference=inference, weights=None)
+        excluded = list(self.excluded)
+        for name, likelihoods in weights.items():
+            labels = schema.domains[schema.index[name]].labels
+            possible = [labels[code] for code in np.flatnonzero(likelihoods)]
+            excluded = eliminated(excluded, name, possible)
+        return replace(self, decider=posteriors, posteriors=posteriors, excluded=tuple(excluded))
+
+    def _in_weighed(self, pattern: Codes) -> Codes:
+        """Renumber some observations as the `weighed` model numbers them."""
+        index = cast(ProbableModel, self.weighed).schema.index
+        return tuple(index[self.schema.names[o]] for o in pattern)
+
+    def _clash(self, point: Array) -> str:
+        """Name a minimal set of findings that cannot occur together, or nothing if that is too much work.
+
+        Each finding is dropped in turn, and is put back if the rest are possible without it.
+        """
+        point = point.copy()
+        with contextlib.suppress(TooDense, OutOfTime):
+            joint = self._any_findings(self.schema.width)
+            for o in np.flatnonzero(point != UNOBSERVED)[::-1]:
+                code = point[o]
+                point[o] = UNOBSERVED
+                if joint.logs(point[None]).max() > -np.inf:
+                    point[o] = code
+            clash = [setting(name, label) for name, label in self.schema.labelled(point).items()]
+            if self.uncertain:
+                clash.append("the uncertain findings")
+            together = " together" if len(clash) > 1 else ""
+            return f", since {' and '.join(clash)} cannot occur{together}"
+        return ""
+
+    def hides_layers(self, pattern: Codes) -> bool:
+        """Say whether an observation that is left out has children, so that influences pass through it."""
+        if self.weighed is not None:
+            return self.weighed.hides_layers(self._in_weighed(pattern))
+        return not self._observations_with_children.issubset(pattern)
+
+    def layered(self, pattern: Codes) -> ProbableModel:
+        """Make the submodel, with one more classification for each unobserved ancestor of a finding."""
+        if self.weighed is not None:
+            return self.weighed.layered(self._in_weighed(pattern))
+        submodel = self.restricted(pattern)
+        inferred = self._unobserved_ancestors(pattern)
+        observations = submodel.schema.domains[: len(pattern)]
+        classifications = submodel.schema.domains[len(pattern) :]
+        schema = Schema(observations, [*classifications, *(self.schema.domains[o] for o in inferred)])
+
+        asked = [*self.posteriors.numbers, *inferred]
+        inference, numbers = observing(self.posteriors.inference, pattern, asked)
+        target = submodel.target
+        posteriors = Posteriors(schema, inference, numbers, target, self.posteriors.threshold)
+        edges = number_influences(schema, self.influences_among(schema))
+
+        # The target is decided just as the submodel decides it, even within the rounding of weights.
+        target_decider = None if target is None else submodel.flat(target).decider
+        weights = target_decider if isinstance(target_decider, Weights) else None
+        influencers = {influencer for influencer, _ in edges}
+        decider = replace(posteriors, influencers=influencers, weights=weights)
+        return ProbableModel(schema, decider, edges, target, decider, self.network, excluded=self.excluded)
+
+    def _unobserved_ancestors(self, pattern: Codes) -> list[int]:
+        """Find the observations that are not in the pattern, but have a descendant that is."""
+        unweighed = Inference(self.posteriors.inference.tables, self.schema.width)
+        ancestors = {x for x in unweighed.ancestors(pattern) if x < self.schema.width}
+        return sorted(ancestors.difference(pattern))
+
+    def outcomes(self, points: Array) -> Array:
+        """Find each point's codes for the classifications, as the submodel of its pattern decides them."""
+        partial = (points == UNOBSERVED).any(axis=1)
+        if not partial.any():
+            return super().outcomes(points)
+        outcomes = np.empty((len(points), len(self.schema.classifications)), int)
+        needs_submodel = np.ones(len(points), bool)
+        if len(_rows_by_pattern(points)) > _FEW_PATTERNS:
+            with contextlib.suppress(TooDense):  # each pattern may need far less
+                decided = [
+                    self.decide_roughly(self._any_findings(c).logs(points[partial]), c)
+                    for c in self.schema.classifications
+                ]
+                outcomes[partial] = np.stack([codes for codes, _ in decided], axis=1)
+                needs_submodel[partial] = np.any([near_tie for _, near_tie in decided], axis=0)
+        remaining = np.flatnonzero(needs_submodel)
+        for pattern, positions in _rows_by_pattern(points[remaining]).items():
+            rows = remaining[positions]
+            outcomes[rows] = self.restricted(pattern).outcomes(points[rows][:, pattern])
+        return self._without_excluded(points, outcomes)
+
+    def _logs(self, points: Array, x: int) -> Array:
+        """Find log-probabilities as `Joint.logs` does, but for partial points and for any variable."""
+        width = self.schema.width
+        if x < width:
+            return self._any_findings(x).logs(points)
+        patterns = _rows_by_pattern(points)
+        if len(patterns) > _FEW_PATTERNS:
+            with contextlib.suppress(TooDense):
+                return self._any_findings(x).logs(points)
+        logs = np.empty((len(points), self.schema.sizes[x]))
+        for pattern, rows in patterns.items():
+            in_submodel = x - width + len(pattern)
+            joint = self.restricted(pattern).posteriors.exact_rule(in_submodel).joint
+            logs[rows] = joint.logs(points[rows][:, pattern])
+        return logs
+
+    @cached_property
+    def priors(self) -> list[Array]:
+        """Each variable's probabilities before anything is observed."""
+        inference, numbers = observing(self.posteriors.inference, [], self._inference_numbers)
+        no_findings = np.empty((1, 0), int)
+        found = {x: logs for _, x, logs in inference.marginals(no_findings, tuple(numbers))}
+        return [normalised(found[x])[0] for x in numbers]
+
+    def decide_roughly(self, logs: Array, c: int) -> tuple[Array, Array]:
+        """Decide `c` from log-probabilities, and mark the rows in which a submodel's weights might differ."""
+        threshold = self.posteriors.threshold_of(c)
+        codes = choose(logs, threshold)
+        classes = logs.shape[1]
+        nudges = np.eye(classes) * self.widest_tolerance * classes
+        near_tie = np.any([choose(logs + nudge, threshold) != codes for nudge in nudges], axis=0)
+        return codes, near_tie
+
+    @cached_property
+    def widest_tolerance(self) -> float:
+        """How far the integer weights of any restricted model can move the log-odds, for each class."""
+        return widest_tolerance(self.posteriors.inference.tables)
+
+    def _submodel(self, pattern: Codes) -> ProbableModel:
+        """Build the model that has just these observations, with the others summed out."""
+        whole = self.schema
+        schema = Schema([whole.domains[o] for o in pattern], whole.domains[whole.width :])
+        inference, numbers = observing(self.posteriors.inference, pattern, self.posteriors.numbers)
+        target = None if self.target is None else self.target - whole.width + schema.width
+        influences = None if self.hides_layers(pattern) else self.influences_among(schema)
+        posteriors = Posteriors(schema, inference, numbers, target, self.posteriors.threshold)
+        model = probable_model(posteriors, number_influences(schema, influences), self.network)
+        return replace(model, excluded=self.excluded)
+
+    def influences_among(self, schema: Schema) -> list[tuple[Any, Any]]:
+        """List the influences among the variables of a submodel's schema, as pairs of names.
+
+        The default ones are made anew, since a leaf that is gone no longer links its parents. An observation
+        that is now a classification has the default ones in any case.
+        """
+        if self.weighed is not None:
+            return self.weighed.influences_among(schema)
+        names = self.schema.names
+        observations = names[: self.schema.width]
+        pairs = {(names[a], names[b]) for a, b in self.edges}
+        if self.network is not None:
+            default = self.network.influences(schema.names[: schema.width], among=schema.index)
+            chosen_by_user = pairs != self.network.influences(observations)
+            if chosen_by_user:
+                pairs = pairs | {(a, b) for a, b in default if b in observations}
+            else:
+                pairs = default
+        return [(a, b) for a, b in pairs if a in schema.index and b in schema.index]
+
+    @cached_property
+    def _observations_with_children(self) -> set[int]:
+        parents = {x for table in self.posteriors.inference.tables for x in table.axes[:-1]}
+        return {x for x in parents if x < self.schema.width}
+
+    @cached_property
+    def _cached_submodel(self) -> Callable[[Codes], ProbableModel]:
+        return functools.lru_cache(KEPT_PATTERNS)(self._submodel)
+
+    @cached_property
+    def _any_findings(self) -> Callable[[int], AnyFindings]:
+        """A cached function from a variable to the plan that infers it, whatever each row records."""
+        inference = self.posteriors.inference
+        numbers = self._inference_numbers
+        return functools.cache(lambda x: AnyFindings(inference, numbers[x]))
+
+
+def probable(model: Model) -> ProbableModel:
+    """Return the model if it has the probabilities of its observations, or else raise."""
+    if not isinstance(model, ProbableModel):
+        raise AspxError(NO_DISTRIBUTION if model.has_probabilities else NO_PROBABILITIES)
+    return model
+
+
+def network_of(model: Model) -> Network:
+    """Return the model's Bayesian network, or raise if it has none."""
+    if model.network is None:
+        raise AspxError("this needs a Bayesian network; classifiers from from_network and fit have one")
+    return model.network
+
+
+def network_model(
+    network: Network,
+    schema: Schema,
+    edges: Edges,
+    target: int | None,
+    threshold: Threshold | None,
+    partial: bool,
+) -> ProbableModel:
+    """Make the model in which a network infers the schema's classifications from its observations."""
+    inference, numbers = network.inference(schema.names[: schema.width])
+    classifications = [numbers[name] for name in schema.names[schema.width :]]
+    posteriors = Posteriors(schema, inference, classifications, target, threshold)
+    return probable_model(posteriors, edges, network, partial)
+
+
+def probable_model(
+    posteriors: Posteriors, edges: Edges, network: Network | None = None, partial: bool = False
+) -> ProbableModel:
+    """Make the model that decides by these posteriors. A variable that the schema lacks is summed out."""
+    model = ProbableModel(
+        posteriors.schema, posteriors, edges, posteriors.target, posteriors, network, partial
+    )
+    return probable(model.deciding_by(posteriors))
+
+
+def _rows_by_pattern(points: Array) -> dict[Codes, Array]:
+    """Group the positions of the points by which observations they record."""
+    if not len(points):
+        return {}
+    recorded = points != UNOBSERVED
+    if recorded.all():
+        return {tuple(range(points.shape[1])): np.arange(len(points))}
+    ids = group_ids(list(recorded.T), len(points))
+    groups = {}
+    for rows in pd.Series(ids).groupby(ids).indices.values():
+        pattern = tuple(np.flatnonzero(recorded[rows[0]]).tolist())
+        groups[pattern] = np.asarray(rows)
+    return groups

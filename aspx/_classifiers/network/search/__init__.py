@@ -1,0 +1,1 @@
+"""Searches a network's inputs for counterexamples, and proves that there are none."""

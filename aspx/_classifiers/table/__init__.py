@@ -1,0 +1,1 @@
+"""A classifier that is a table of evaluations."""

@@ -1,0 +1,1 @@
+"""The kinds of result that are plain probability, and need no encoding."""

@@ -1,0 +1,167 @@
+"""Hands a classifier to stock clingo: as facts with comments, or loaded into clingo's own application."""
+
+from collections.abc import Collection, Sequence
+
+from aspx._asp.application import run_clingo
+from aspx._asp.facts import Facts, lines
+from aspx._asp.solver import Source
+from aspx._asp.syntax import Signature
+from aspx._classifiers.backends import plain_facts
+from aspx._clock import OutOfTime, within
+from aspx._errors import AspxError, spell_count, warn
+from aspx._explanations.counterfactual import SECONDS, CounterfactualQuestion
+from aspx._explanations.explanandum import Case, Explanandum
+from aspx._explanations.influences import Families
+from aspx._explanations.minimum_cardinality import non_binary, positive_facts
+from aspx._explanations.nearby import nearby_facts
+from aspx._explanations.pending import DefeaterQuestion
+from aspx._explanations.pros_and_cons import ProsAndConsQuestion
+from aspx._explanations.query import probability_facts
+from aspx._wording import COMPLETE_INPUTS, counted
+
+# Groups of facts, each under the comment that is printed above it.
+Sections = dict[str, str]
+
+
+def export(explanandum: Explanandum, case: Case | None, changes: int | None = None) -> str:
+    """Write the classifier and any instance as commented facts.
+
+    With `changes`, the table has only the evaluations within that many. Otherwise it is whole if it fits. If
+    it does not, a backend's own facts stand for the classifier, beside an excerpt of the table.
+    """
+    if changes is not None:
+        layered = explanandum.layered
+        comment = f"The evaluations within {counted(changes, 'change')}."
+        rows = nearby_facts(layered, _needed(case).point, changes)
+        return _commented(_basics(layered, case) | {comment: rows})
+
+    facts = explanandum.facts
+    sections = _basics(explanandum, case)
+    if facts.table_fits():
+        sections["Every evaluation."] = facts.table()
+        return _commented(sections)
+
+    plain = plain_facts(facts, explanandum.library)
+    if plain is None:
+        raise AspxError(
+            f"plain facts cannot hold this classifier, which has {spell_count(facts.size)} evaluations; "
+            "run clingo with it loaded, as `aspx clingo MODEL ... -- FILE.lp`, or use query"
+        )
+    backend, backend_facts = plain
+    sections[f"The whole classifier, for forces/{backend}.lp."] = backend_facts
+    return _commented(sections | _excerpt(explanandum, case))
+
+
+def _basics(explanandum: Explanandum, case: Case | None) -> Sections:
+    """Write the facts that every export has: the variables, the influences and any instance."""
+    facts = explanandum.facts
+    sections = {"Variables and influences.": facts.variables + facts.positions() + facts.influences}
+    if not non_binary(explanandum):
+        sections['The "+" values, for minimum cardinality.'] = positive_facts(explanandum)
+    if case is not None:
+        current = facts.current(explanandum.evaluation(case))
+        unobserved = lines(
+            f"unobserved({explanandum.whole.facts.terms.names[o]})" for o in explanandum.unobserved
+        )
+        sections["The instance."] = current + unobserved
+    return sections
+
+
+def _excerpt(explanandum: Explanandum, case: Case | None) -> Sections:
+    """Write the rows that the instance's counterfactual needs, in the place of a table that is too long."""
+    note = f"holds/3 is NOT the whole table: {spell_count(explanandum.facts.size)} rows are too many."
+    warn(f"{note} A program that reads holds/3 for itself should test the fact `excerpt`, or use forces/3")
+    if case is None:
+        return {note: "excerpt.\n"}
+    if explanandum.flattened or not (explanandum.model.direct or explanandum.model.can_tabulate()):
+        raise AspxError("this counterfactual's rows need a table that is too large; give within= (--within)")
+    view = CounterfactualQuestion(explanandum, layered=True).view
+    try:
+        with within(SECONDS):
+            rows = view.cached(Families).excerpt(view.evaluation(case))
+    except OutOfTime:
+        raise AspxError(
+            "could not find in time the rows that this counterfactual needs; leave the instance out"
+        ) from None
+    comment = f"{note}\n% These serve this instance's counterfactual alone."
+    return {comment: "excerpt.\n" + explanandum.facts.rows(rows)}
+
+
+def _commented(sections: Sections) -> str:
+    return "\n".join(f"% {comment}\n{text}" for comment, text in sections.items())
+
+
+def clingo_on(
+    explanandum: Explanandum, case: Case | None, arguments: Sequence[str], changes: int | None
+) -> int:
+    """Run clingo's own application with the classifier loaded, and give its exit status.
+
+    As in a query, only what the user's files mention is worked out.
+    """
+
+    def prepare(mentioned: Collection[Signature]) -> tuple[Source, Facts]:
+        if changes is not None:
+            return Source(export(explanandum, case, changes)), explanandum.layered.facts
+        if ("_pending", 1) in mentioned:
+            return _source_for_defeaters(explanandum, _needed(case))
+        return _source_for(mentioned, explanandum, case)
+
+    return run_clingo(arguments, prepare)
+
+
+def _source_for_defeaters(explanandum: Explanandum, case: Case) -> tuple[Source, Facts]:
+    """Load the classifier in which the pending results are observations."""
+    view, start, facts = DefeaterQuestion(explanandum).classifier(case)
+    source = view.backend.forces().near(start.point)
+    return source.plus(_commented(_basics(view, start)) + facts), view.facts
+
+
+def _source_for(
+    mentioned: Collection[Signature], explanandum: Explanandum, case: Case | None
+) -> tuple[Source, Facts]:
+    """Load what a program needs, going by the predicates that it mentions."""
+    reads_boxes = ("forces", 3) in mentioned or ("possible", 1) in mentioned
+    mentions_table = ("holds", 3) in mentioned
+    # forces.lp mentions the table itself, so only a program that knows of influences reads it.
+    reads_table = mentions_table and (("influence", 2) in mentioned or ("_inside", 2) not in mentioned)
+
+    view = explanandum
+    sections: Sections = {}
+    if mentions_table and explanandum.facts.table_fits():
+        sections["Every evaluation."] = explanandum.facts.table()
+    elif reads_table:
+        question = CounterfactualQuestion(explanandum)
+        view = explanandum if question.in_layers else explanandum.flat
+        sections = _excerpt_with_warnings(view, question, case)
+
+    source = view.backend.forces() if reads_boxes else Source("")
+    if case is not None:
+        source = source.near(case.point)
+    sections["Probabilities."] = probability_facts(explanandum, case, mentioned.__contains__)
+    if ("_shift", 3) in mentioned:
+        sides = ProsAndConsQuestion(explanandum, reading="stochastic", layered=("_shift", 4) in mentioned)
+        view = sides.view
+        sections["Pros and cons."] = sides.facts(sides.effects(_needed(case)))
+    if case is None and (reads_boxes or reads_table) and explanandum.model.partial:
+        warn(f"no instance is given. {COMPLETE_INPUTS}")
+    return source.plus(_commented(_basics(view, case) | sections)), view.facts
+
+
+def _needed(case: Case | None) -> Case:
+    """Give the case, or raise if there is none."""
+    if case is None:
+        raise AspxError("this is about an instance; give one, with --row or --set")
+    return case
+
+
+def _excerpt_with_warnings(
+    explanandum: Explanandum, question: CounterfactualQuestion, case: Case | None
+) -> Sections:
+    """Write an excerpt of the table, and warn of the influences and layers that it leaves out."""
+    if case is not None:
+        undecided = question.ask(case).undecided
+        if undecided:
+            warn(f"holds/3 has no rows for {len(undecided)} undecided influences; `aspx explain` names them")
+    if not question.in_layers:
+        warn("the table is too large, so the facts are of the flat classifier, with the target alone")
+    return _excerpt(explanandum, case)

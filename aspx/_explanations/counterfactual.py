@@ -1,0 +1,255 @@
+"""Counterfactual explanations: the influences that lead to the decision.
+
+This module chooses which evaluations an explanation is about, and puts the result into the user's labels.
+`influences` runs the encodings, and `nearby` lists the evaluations where there are too many to use them all.
+"""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from aspx._arrays import IMPOSSIBLE, Array, Codes
+from aspx._classifiers.family import FAMILY_ENCODINGS
+from aspx._classifiers.function.function import Function
+from aspx._clock import OutOfTime, untimed
+from aspx._errors import AspxError
+from aspx._explanations.counterfactual_results import Change, Counterfactual, Influence
+from aspx._explanations.explanandum import Case, Explanandum
+from aspx._explanations.influences import Families, Graph, WholeTable, Witnesses
+from aspx._explanations.nearby import Nearby, check_within, quick_distance
+from aspx._explanations.pros_and_cons import strengths
+from aspx._explanations.question import Question
+from aspx._explanations.results import Frozen
+from aspx._lazy import Deferred
+from aspx._variables.labels import Label
+from aspx._variables.schema import Schema
+
+# How long a counterfactual may take, unless a timeout says otherwise.
+SECONDS = 60.0
+# How long a table that nobody asked for may be reckoned to take.
+_TABLE_SECONDS = SECONDS / 3
+# How long the evaluations near an instance may be reckoned to take, unless `within` says how many.
+_QUICK_SECONDS = 3.0
+# Any more influences than this on a flat explanation's target are ranked.
+_FEW = 10
+
+
+@dataclass(kw_only=True)
+class CounterfactualQuestion(Question[Counterfactual]):
+    """Answers `Explainer.counterfactual`, which describes its options."""
+
+    layered: bool | None = None
+    within: int | None = None
+    timeout: float | None = SECONDS
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.layered not in (None, True, False):
+            raise AspxError(f"layered must be True, False or None, not {self.layered!r}")
+        self._shipped = self.explanandum.library.unedited(*FAMILY_ENCODINGS)
+        if self.within is not None:
+            check_within(self.view.schema, self.within)
+
+    @functools.cached_property
+    def in_layers(self) -> bool:
+        """Whether the explanation is the graph with layers, and not the flat one."""
+        if self.layered is not None:
+            return bool(self.layered)
+        if self.within is not None:
+            return True
+        if self.explanandum.flattened:
+            return False
+        model = self.explanandum.model
+        if model.direct or isinstance(model.decider, Function):
+            return model.can_tabulate() or model.decider is not model.posteriors
+        return model.can_tabulate(seconds=_TABLE_SECONDS)
+
+    @functools.cached_property
+    def view(self) -> Explanandum:
+        """The explanandum whose evaluations and influences the explanation is about."""
+        explanandum = self.explanandum.layered if self.in_layers else self.explanandum.flat
+        # With one classification that reads only its influencers, the shipped encodings give the same graph.
+        same_as_flat = explanandum.model.direct and self._shipped and self.within is None
+        if same_as_flat and not self.explanandum.flattened:
+            return explanandum.flat
+        return explanandum
+
+    def answer(self, case: Case) -> Counterfactual:
+        """Find the influences that lead to the decision, and the changes that would flip it."""
+        view = self.view
+        try:
+            evaluation = view.evaluation(case)
+            nearby, within = self._nearby(case)
+            graph, depths = self._graph(evaluation, nearby)
+        except OutOfTime:
+            raise AspxError(
+                "could not settle in time which influences are potential; "
+                "allow longer with timeout= (--timeout)"
+            ) from None
+
+        flips = _flips(view, evaluation, graph)
+        nearest = None
+        if not flips.changes and not flips.blanking:
+            nearest = _nearest(view, evaluation, graph, nearby)
+
+        ranking = None
+        crowded = view.flat is view and len(graph.relevant) > _FEW + 1
+        if nearby is not None or crowded:
+            ranking = Deferred(functools.partial(strengths, view, evaluation))
+
+        schema = view.schema
+        names = schema.names
+        return Counterfactual(
+            *view.decision(case),
+            evaluation=Frozen(schema.labelled(evaluation)),
+            relevant=tuple(names[x] for x in graph.relevant),
+            critical=_influences(schema, "critical", graph.critical, graph.witnesses, depths),
+            potential=_influences(schema, "potential", graph.potential, graph.witnesses, depths),
+            layered=self.in_layers,
+            undecided=tuple((names[a], names[b]) for a, b in graph.undecided),
+            flips=flips.changes,
+            decisive=flips.decisive,
+            inferred=names[schema.width :],
+            within=within,
+            nearest=nearest,
+            _blanking=flips.blanking,
+            _cut_short=nearby is not None and not nearby.whole,
+            _has_layers=self.explanandum.flattened or len(self.explanandum.schema.classifications) > 1,
+            _strengths=ranking,
+        )
+
+    def _nearby(self, case: Case) -> tuple[Nearby | None, int | None]:
+        """List the evaluations near the instance, if `within` asks for them or the backend cannot serve.
+
+        With them comes the number of changes that they are within, which is None if there is no bound.
+        """
+        if self.within is not None:
+            return Nearby(self.view, case.point, self.within), int(self.within)
+        model = self.view.model
+        layers_summed_out = self.in_layers and self.explanandum.flattened
+        if not layers_summed_out and (model.direct or model.can_tabulate()):
+            return None, None
+        seconds = _QUICK_SECONDS if self.timeout is None else min(self.timeout / 4, _QUICK_SECONDS)
+        within = quick_distance(self.view, seconds)
+        return Nearby(self.view, case.point, within), within
+
+    def _graph(self, evaluation: Codes, nearby: Nearby | None) -> tuple[Graph, dict[Codes, int]]:
+        """Run the encodings, for the graph and its influences' depths. Only `nearby` gives depths."""
+        if nearby is not None:
+            return nearby.explain(evaluation)
+        if self._shipped:
+            return self.view.cached(Families).explain(evaluation), {}
+        return self.view.cached(WholeTable).explain(evaluation), {}
+
+
+def _influences(
+    schema: Schema, kind: str, edges: list[Codes], witnesses: Deferred[Witnesses], depths: dict[Codes, int]
+) -> tuple[Influence, ...]:
+    """Label the influences of one kind. Each one's witness is labelled when it is first read."""
+    influences = []
+    for edge in edges:
+        source, target = edge
+        witness = functools.partial(_labelled, schema, witnesses, kind, edge)
+        influences.append(Influence(schema.names[source], schema.names[target], witness, depths.get(edge)))
+    return tuple(influences)
+
+
+def _labelled(schema: Schema, witnesses: Deferred[Witnesses], kind: str, edge: Codes) -> tuple[Frozen, ...]:
+    """Label the rows of one influence's witness."""
+    rows = witnesses.value.get((kind, edge), ())
+    return tuple(Frozen(schema.labelled(row.codes())) for row in rows)
+
+
+class _Flips(NamedTuple):
+    """The single `changes` that flip a decision.
+
+    An observation is `decisive` if its every change does, and `blanking` if leaving it blank does.
+    """
+
+    changes: tuple[Change, ...]
+    decisive: tuple[Label, ...]
+    blanking: tuple[Label, ...]
+
+
+def _flips(view: Explanandum, evaluation: Codes, graph: Graph) -> _Flips:
+    """Find the single changes that flip the decision. To leave an observation blank is no change."""
+    changed, codes, outcomes = _neighbours(view, evaluation, graph)
+    flipped = outcomes[:, view.target - view.schema.width] != evaluation[view.target]
+    if not flipped.any():
+        return _Flips((), (), ())
+
+    blank = codes == view.cached(_missing_codes)[changed]
+    listed = flipped & ~blank
+    neighbours = zip(changed[listed].tolist(), codes[listed].tolist(), outcomes[listed].tolist(), strict=True)
+    changes = tuple(_change(view, evaluation, *neighbour) for neighbour in neighbours)
+    decisive = np.setdiff1d(changed[listed], changed[~flipped & ~blank])
+    blanking = changed[flipped & blank]
+    names = view.schema.names
+    return _Flips(changes, tuple(names[o] for o in decisive), tuple(names[o] for o in blanking))
+
+
+def _neighbours(view: Explanandum, evaluation: Codes, graph: Graph) -> tuple[Array, Array, Array]:
+    """List the single changes as `Model.neighbours` does. A flat graph may have them already."""
+    if view.flat is view and view.target in graph.near:
+        near = graph.near[view.target]
+        return near.changed, near.codes, near.outcomes[:, None]
+    with untimed():
+        return view.model.neighbours(evaluation)
+
+
+def _change(view: Explanandum, evaluation: Codes, observation: int, code: int, outcomes: list[int]) -> Change:
+    """Label one change, after which the classifications have these `outcomes`."""
+    domains = view.schema.domains
+    width = view.schema.width
+    decision = view.label(outcomes[view.target - width])
+    change = Change(domains[observation].name, domains[observation].labels[code], decision)
+    moved = [c for c in view.cached(_leading) if outcomes[c - width] != evaluation[c]]
+    if moved:
+        change.through = Frozen((domains[c].name, domains[c].labels[outcomes[c - width]]) for c in moved)
+    return change
+
+
+def _missing_codes(view: Explanandum) -> Array:
+    """Find the code of each observation's missing value. Without one, it has a code that no value has."""
+    domains = view.schema.domains[: view.schema.width]
+    return np.array([domain.code(None) if None in domain.labels else IMPOSSIBLE for domain in domains], int)
+
+
+def _leading(view: Explanandum) -> list[int]:
+    """List the other classifications that have a path of influences to the target, the nearest first."""
+    found = [view.target]
+    for classification in found:  # the list grows as the search goes on
+        for source, target in view.model.edges:
+            if target == classification and source >= view.schema.width and source not in found:
+                found.append(source)
+    return found[1:]
+
+
+def _nearest(view: Explanandum, evaluation: Codes, graph: Graph, nearby: Nearby | None) -> Frozen | None:
+    """Find one of the smallest changes that flip the decision, among the rows at hand.
+
+    Those are the nearby evaluations, or for a graph with no influences, a table that is quick to build.
+    """
+    schema = view.schema
+    empty = not graph.critical and not graph.potential
+    if nearby is not None:
+        rows = nearby.rows
+        variables = list(range(len(evaluation)))
+    elif empty and view.model.can_tabulate(seconds=_TABLE_SECONDS):
+        with untimed():
+            table = view.model.table
+            rows, variables = table.rows, table.stored
+    else:
+        return None
+
+    flipping = rows[rows[:, variables.index(view.target)] != evaluation[view.target]]
+    if not len(flipping):
+        return None
+    current = np.array(evaluation, rows.dtype)[variables]
+    observation_count = len(variables) - len(schema.classifications)
+    differs: Array = (flipping != current)[:, :observation_count]
+    best = int(differs.sum(axis=1).argmin())
+    settings = [(variables[column], flipping[best, column]) for column in np.flatnonzero(differs[best])]
+    return Frozen((schema.names[o], schema.label(o, code)) for o, code in settings)

@@ -1,0 +1,137 @@
+"""Minimum-cardinality explanations, and which value of each variable is its "+"."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from aspx._arrays import Setting
+from aspx._asp.solver import Found, Source
+from aspx._classifiers.backend import CostProblem
+from aspx._errors import AspxError, check_choice, listing
+from aspx._explanations.explanandum import Case, Explanandum
+from aspx._explanations.question import EncodedQuestion, unit_prices
+from aspx._explanations.results import Enumeration, Explanation
+from aspx._variables.labels import Label
+from aspx._variables.schema import Schema
+
+SCOPES = ("instance", "class")
+_AFFIRMATIVE = ("+", "1", "true", "y", "yes")
+
+
+def positive_codes(schema: Schema, target: int, positive: Any) -> dict[Label, int]:
+    """Choose the "+" code of the target and of each observation. A one-valued variable may lack that code.
+
+    What `positive` gives comes first. Otherwise, an observation that has the target's labels follows the
+    target by label. Any other goes by its own spelling if the target's "+" was given. If not, it has the
+    same code as the target.
+    """
+    if positive is not None and not isinstance(positive, Mapping):
+        raise AspxError(f"positive must map variables to their '+' values, not {positive!r}")
+    given = {}
+    for name, value in (positive or {}).items():
+        variable = schema.find(name)
+        given[variable] = schema.code(variable, value)
+
+    classes = schema.domains[target].labels
+    plus = given.get(target, _affirmative_code(classes))
+    codes = {target: plus}
+    for o in schema.observations:
+        labels = schema.domains[o].labels
+        if set(labels) <= set(classes) or set(classes) <= set(labels):
+            shared = next(label for label in labels if label in classes)
+            code = labels.index(shared)
+            codes[o] = code if classes.index(shared) == plus else 1 - code
+        elif target in given:
+            codes[o] = _affirmative_code(labels)
+        else:
+            codes[o] = plus
+    return {schema.names[variable]: code for variable, code in (codes | given).items()}
+
+
+def _affirmative_code(labels: Iterable[Label]) -> int:
+    """Find the first label that is spelt like "yes", or else take the second."""
+    for code, label in enumerate(labels):
+        if str(label).casefold() in _AFFIRMATIVE:
+            return code
+    return 1
+
+
+def positive_facts(explanandum: Explanandum) -> str:
+    """Write positive/2, for each variable that has a "+" value."""
+    schema = explanandum.schema
+    settings = []
+    for variable, name in enumerate(schema.names):
+        code = explanandum.settings.positives.get(name)
+        if code is not None and 0 <= code < schema.sizes[variable]:
+            settings.append((variable, code))
+    return explanandum.facts.binary("positive", settings)
+
+
+def non_binary(explanandum: Explanandum) -> list[Label]:
+    """Name those of the observations and the target that have more than two values."""
+    schema = explanandum.schema
+    return [schema.names[x] for x in (*schema.observations, explanandum.target) if schema.sizes[x] > 2]
+
+
+@dataclass(frozen=True, repr=False)
+class MinimumCardinality(Enumeration, Explanation):
+    """The evaluations with the same decision and the fewest observations that side with it.
+
+    Each answer maps every observation to a value. `counted` has the values that side with the decision.
+    """
+
+    target: Label
+    value: Label
+    scope: str
+    counted: Mapping[Label, Label]
+
+
+@dataclass(kw_only=True)
+class CardinalityQuestion(EncodedQuestion[MinimumCardinality]):
+    """Answers `Explainer.minimum_cardinality`, which describes its options."""
+
+    scope: str = "instance"
+
+    encoding = "minimum_cardinality"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("scope", self.scope, SCOPES)
+        if wide := non_binary(self.explanandum):
+            raise AspxError(
+                f"minimum cardinality needs binary variables, and these have more than two values: "
+                f"{listing(wide, 8)}; ask for the smallest prime implicants instead"
+            )
+
+    def _sides(self, case: Case) -> list[int]:
+        """List each observation's code that sides with the decision: its "+" if that is "+", else its "-"."""
+        schema = self.explanandum.schema
+        positives = self.explanandum.settings.positives
+        plus_codes = [positives[name] for name in schema.names[: schema.width]]
+        if case.value == positives[self.explanandum.name]:
+            return plus_codes
+        return [1 - code for code in plus_codes]
+
+    def source(self, case: Case) -> Source:
+        text = positive_facts(self.explanandum)
+        text += f"#const scope = {self.scope}. [override]\n#show setting/2.\n"
+        text += "_member(O,V) :- setting(O,V), _sides(O,V).\n"
+        return self.explanandum.source(case, self.encoding, [case.value]).plus(text)
+
+    def cost_problem(self, case: Case) -> CostProblem:
+        sides = self._sides(case)
+        sizes = self.explanandum.schema.sizes
+        barred = []
+        if self.scope == "instance":
+            barred = [o for o, side in enumerate(sides) if case.point[o] != side]
+        against = [min(1 - side, sizes[o] - 1) for o, side in enumerate(sides)]
+        prices = unit_prices(self.marks(sides, excepting=barred))
+        return CostProblem([(case.value, self.rivals(case.value))], prices, self.marks(against))
+
+    def result(self, case: Case, found: Found[Setting]) -> MinimumCardinality:
+        sides = self._sides(case)
+        sizes = self.explanandum.schema.sizes
+        answers = sorted(found.answers, key=lambda answer: [o for o, code in answer if code == sides[o]])
+        (siding,) = self.labelled([[(o, side) for o, side in enumerate(sides) if side < sizes[o]]])
+        decision = self.explanandum.decision(case)
+        return MinimumCardinality(self.labelled(answers), found.complete, *decision, self.scope, siding)

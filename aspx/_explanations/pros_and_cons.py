@@ -1,0 +1,320 @@
+"""Pros and cons: which observations and influences speak for the decision, and which against.
+
+Python works out how each single change moves a probability, and gives that to pros_and_cons.lp as facts. The
+encoding says what then counts as support or attack.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from aspx._arrays import Array, Codes, changed
+from aspx._asp.facts import Compound, lines
+from aspx._asp.solver import Source, all_answers
+from aspx._classifiers.network.probable import probable
+from aspx._clock import untimed
+from aspx._errors import AspxError, check_choice
+from aspx._explanations.explanandum import Case, Explanandum
+from aspx._explanations.question import Question
+from aspx._explanations.results import Drawable, Explanation, Frozen, Result
+from aspx._inference.unobserved import Suppositions
+from aspx._model.decision import TOLERANCE
+from aspx._variables.labels import Label
+
+READINGS = ("monotonic", "stochastic")
+# An influence's pulls are scaled to come to this, which leaves clingo's sums room.
+_ROOM = 1 << 29
+
+
+@dataclass(frozen=True, repr=False)
+class SignedInfluence(Result):
+    """An influence, in which `source` either `supports` the value of `target` or attacks it.
+
+    The `strength` is the most that another value of the source moves that value's probability.
+    """
+
+    source: Label
+    target: Label
+    supports: bool
+    strength: float
+
+
+@dataclass(frozen=True, repr=False)
+class ProsAndCons(Explanation, Drawable):
+    """What speaks for a decision, and what against it.
+
+    `supports` and `attacks` map observations to their values.
+
+    `otherwise` has, for each observation and each other possible value, the probability of the same class.
+    If it is `layered`, `edges` has the influences that lead to the target, strongest first, `evaluation`
+    the value of every variable, and `inferred` the names of the classifications.
+    """
+
+    target: Label
+    value: Label
+    reading: str
+    supports: Mapping[Label, Label]
+    attacks: Mapping[Label, Label]
+    otherwise: Mapping[Label, Mapping[Label, float]]
+    layered: bool = False
+    edges: tuple[SignedInfluence, ...] = ()
+    evaluation: Mapping[Label, Label] = Frozen()
+    inferred: tuple[Label, ...] = ()
+
+
+class Effect(NamedTuple):
+    """The log-odds of a classification's value `now`, and `after` each possible change of one variable.
+
+    Log-odds tell apart what is nearly certain.
+    """
+
+    now: float
+    codes: Array
+    after: Array
+
+    @property
+    def shifts(self) -> Array:
+        """For each change, -1, 0 or 1, as the probability falls, stays or rises."""
+        with np.errstate(invalid="ignore"):  # both may be infinite
+            moves = self.after - self.now
+            return np.where(np.abs(moves) > TOLERANCE, np.sign(moves), 0).astype(int)
+
+    @property
+    def strength(self) -> float:
+        """The most that any change moves the probability."""
+        moves = _probability(self.after) - _probability(np.array(self.now))
+        return round(float(np.abs(moves).max()), 12)
+
+    def pulls(self, priors: Array) -> Array:
+        """Weigh each change's move of the probability by its prior, as whole numbers on a scale of their own.
+
+        It works from the logarithm of whichever of p and 1 - p is small, so that none underflows.
+        """
+        sign = 1 if self.now > 0 else -1
+        logs = -np.logaddexp(0, sign * np.append(self.after, self.now))
+        scaled = np.exp(logs - max(logs.max(), -1e300))
+        after, now = scaled[:-1], scaled[-1]
+        sizes = np.abs(after - now) * priors[self.codes]
+        shares = sizes / (sizes.sum() or 1)
+        return np.asarray(np.rint(shares * _ROOM).astype(int) * self.shifts)
+
+
+# By the variable that changes and the classification. One that has no possible change is left out.
+Effects = dict[Codes, Effect]
+
+
+@dataclass(kw_only=True)
+class ProsAndConsQuestion(Question[ProsAndCons]):
+    """Answers `Explainer.pros_and_cons`, which describes its options."""
+
+    reading: str = "monotonic"
+    layered: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("reading", self.reading, READINGS)
+        if self.layered not in (None, True, False):
+            raise AspxError(f"layered must be True or False, not {self.layered!r}")
+        if self.reading == "stochastic" or not self.explanandum.model.has_probabilities:
+            probable(self.explanandum.model)  # it refuses a classifier that has no distribution
+        self.view = self.explanandum.layered if self.layered else self.explanandum
+        if self.layered and "layered" not in self.view.library.rules("pros_and_cons"):
+            raise AspxError("your pros_and_cons.lp says nothing of layers; copy the shipped one anew")
+
+    def answer(self, case: Case) -> ProsAndCons:
+        schema = self.view.schema
+        effects = self.effects(case)
+        atoms = self._solve(effects)
+
+        findings = schema.labelled(case.point)
+        sides: dict[str, dict[Label, Label]] = defaultdict(dict)
+        for variables, side in atoms:
+            if len(variables) == 1:
+                name = schema.names[variables[0]]
+                sides[side][name] = findings.get(name)
+        otherwise = {}
+        for (source, target), effect in effects.items():
+            if _is_direct(self.view, source, target):
+                otherwise[schema.names[source]] = _otherwise(schema.domains[source].labels, effect)
+        result = ProsAndCons(
+            *self.view.decision(case),
+            self.reading,
+            supports=Frozen(sides["supports"]),
+            attacks=Frozen(sides["attacks"]),
+            otherwise=Frozen(otherwise),
+        )
+        if not self.layered:
+            return result
+        return replace(
+            result,
+            layered=True,
+            edges=self._signed_influences(atoms, effects),
+            evaluation=Frozen(schema.labelled(self.view.evaluation(case))),
+            inferred=schema.names[schema.width :],
+        )
+
+    def _solve(self, effects: Effects) -> list[tuple[Codes, str]]:
+        """Run the encoding, and list each atom's variables with its predicate, `supports` or `attacks`."""
+        facts = self.view.facts
+        text = self.facts(effects) + facts.variables + self.view.library.rules("pros_and_cons")
+        text += f"#const reading = {self.reading}. [override]\n#show supports/1. #show attacks/1.\n"
+        if self.layered:
+            text += facts.influences
+            text += "#const layered = true. [override]\n#show supports/2. #show attacks/2.\n"
+
+        def read(atom: Compound) -> tuple[Codes, str]:
+            return tuple(map(facts.terms.variable, atom.arguments)), atom.name
+
+        with untimed():  # there is nothing to search
+            found = all_answers(Source(text), read, 2)
+        if len(found.answers) != 1:
+            raise AspxError("pros_and_cons.lp must have exactly one answer set; correct your copy")
+        return sorted(found.answers[0])
+
+    def _signed_influences(
+        self, atoms: list[tuple[Codes, str]], effects: Effects
+    ) -> tuple[SignedInfluence, ...]:
+        """Turn the atoms that are about two variables into influences, the strongest first."""
+        names = self.view.schema.names
+        influences = []
+        for edge, side in atoms:
+            if len(edge) > 1:
+                strength = effects[edge].strength if edge in effects else 0.0
+                influences.append(
+                    SignedInfluence(names[edge[0]], names[edge[1]], side == "supports", strength)
+                )
+        return tuple(sorted(influences, key=lambda influence: -influence.strength))
+
+    def effects(self, case: Case) -> Effects:
+        """Find the effect of each observation on the target, and if `layered` of every other influence."""
+        direct = _on_the_target(self.view, case.point, case.value)
+        if not self.layered:
+            return direct
+        return _on_the_layers(self.view, self.view.evaluation(case)) | direct
+
+    def facts(self, effects: Effects) -> str:
+        """Write the effects as facts of _shift, and for the stochastic reading also of _pull."""
+        terms = self.view.facts.terms
+        facts = []
+        for (source, target), effect in effects.items():
+            ends = terms.names[source]
+            if not _is_direct(self.view, source, target):
+                ends += f",{terms.names[target]}"
+            figures = {"_shift": effect.shifts}
+            if self.reading == "stochastic":
+                figures["_pull"] = effect.pulls(self._priors(source))
+            for predicate, column in figures.items():
+                for code, figure in zip(effect.codes.tolist(), column.tolist(), strict=True):
+                    facts.append(f"{predicate}({ends},{terms.values[source][code]},{figure})")
+        return lines(facts)
+
+    def _priors(self, variable: int) -> Array:
+        """Look up the prior of each of a variable's values, in the whole model."""
+        whole = probable(self.view.whole.model)
+        whole = whole.weighed or whole
+        name = self.view.schema.names[variable]
+        return whole.priors[whole.schema.index[name]]
+
+
+def strengths(view: Explanandum, evaluation: Codes) -> dict[tuple[Label, Label], float]:
+    """Find the strength of each influence, by the names of its ends. Without probabilities there are none."""
+    if not view.model.has_probabilities:
+        return {}
+    with untimed():
+        effects = _on_the_target(view, evaluation[: view.schema.width], evaluation[view.target])
+        if view.model.posteriors is not None:
+            effects |= _on_the_layers(view, evaluation)
+    names = view.schema.names
+    return {(names[source], names[target]): effect.strength for (source, target), effect in effects.items()}
+
+
+def _is_direct(explanandum: Explanandum, source: int, target: int) -> bool:
+    """Say whether an influence runs from an observation to the classification that is explained."""
+    return source < explanandum.schema.width and target == explanandum.target
+
+
+def _on_the_target(explanandum: Explanandum, point: Codes, value: int) -> Effects:
+    """Find the effect of each observation on this value of the target."""
+    schema = explanandum.schema
+    now = np.array(point, int)
+    observations, codes = schema.values
+    is_change = codes != now[observations]
+    observations, codes = observations[is_change], codes[is_change]
+    batches = [now[None], *changed(now, observations, codes)]
+    logs = np.concatenate([explanandum.flat.model.logs(points, len(point)) for points in batches])
+    edges = [(o, explanandum.target) for o in schema.observations]
+    return _effects(_log_odds(logs, value), observations, codes, edges)
+
+
+def _on_the_layers(explanandum: Explanandum, evaluation: Codes) -> Effects:
+    """Find the effect of every other influence. A change to a classification joins the findings."""
+    width = explanandum.schema.width
+    edges = [edge for edge in explanandum.model.edges if not _is_direct(explanandum, *edge)]
+    if not edges:
+        return {}
+    suppositions = explanandum.cached(_suppositions)
+    # A classification's code beyond its own values says that nothing is supposed of it.
+    now = np.array([*evaluation[:width], *explanandum.schema.sizes[width:]], int)
+
+    # Classifications that count the same rounded tables share their rows: first now, and then each change.
+    groups = []
+    blocks = []
+    for asked in suppositions.groups:
+        incoming = [(source, target) for source, target in edges if target - width in asked]
+        sources = {source for source, _ in incoming}
+        changes = [
+            (x, code) for x, code in explanandum.facts.settings if x in sources and code != evaluation[x]
+        ]
+        variables, codes = np.array(changes, int).reshape(-1, 2).T
+        groups.append((incoming, variables, codes))
+        blocks.append(np.concatenate([now[None], *changed(now, variables, codes)]))
+    logs = suppositions.logs(blocks)
+
+    found: Effects = {}
+    start = 0
+    for (incoming, variables, codes), points in zip(groups, blocks, strict=True):
+        rows = slice(start, start + len(points))
+        for source, target in incoming:
+            odds = _log_odds(logs[target - width][rows], evaluation[target])
+            odds[explanandum.model.exclusions.cover(points)] = np.nan
+            found |= _effects(odds, variables, codes, [(source, target)])
+        start += len(points)
+    return {edge: found[edge] for edge in edges if edge in found}
+
+
+def _suppositions(explanandum: Explanandum) -> Suppositions:
+    posteriors = probable(explanandum.model).posteriors
+    return Suppositions(posteriors.inference, posteriors.numbers)
+
+
+def _effects(odds: Array, variables: Array, codes: Array, edges: list[tuple[int, int]]) -> Effects:
+    """Gather each edge's effect from the log-odds now, followed by those after each of these changes."""
+    now, after = odds[0], odds[1:]
+    possible = ~np.isnan(after)
+    effects: Effects = {}
+    for source, target in edges:
+        changes = np.flatnonzero(possible & (variables == source))
+        if len(changes):
+            effects[source, target] = Effect(now, codes[changes], after[changes])
+    return effects
+
+
+def _log_odds(logs: Array, value: int) -> Array:
+    """Find the log-odds of one value against the rest, at each point. An impossible point has NaN."""
+    others = np.logaddexp.reduce(np.delete(logs, value, axis=1), axis=1, initial=-np.inf)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(logs[:, value] - others)
+
+
+def _probability(odds: Array) -> Array:
+    """Turn log-odds into probabilities."""
+    return np.asarray(np.exp(-np.logaddexp(0, -odds)))
+
+
+def _otherwise(labels: tuple[Label, ...], effect: Effect) -> Frozen:
+    """Map each other possible value of an observation to the probability that the decided class then has."""
+    pairs = zip(effect.codes.tolist(), _probability(effect.after).round(12).tolist(), strict=True)
+    return Frozen((labels[code], probability) for code, probability in pairs)

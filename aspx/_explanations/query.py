@@ -1,0 +1,410 @@
+"""Runs a user's definition, with the facts that it mentions and no others.
+
+A program may read the classifier, the instance, probabilities and the built-in explanations. Each is worked
+out only if the program needs it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from aspx._arrays import Array, changed
+from aspx._asp.definition import Definition, follows_heuristic, texts_of
+from aspx._asp.facts import Compound, Term, lines
+from aspx._asp.grounding import grounds_for_any_instance
+from aspx._asp.library import FORCES
+from aspx._asp.program import Program
+from aspx._asp.solver import Found, Selection, Source, with_so_far
+from aspx._asp.syntax import Signature
+from aspx._classifiers.network.probable import probable
+from aspx._classifiers.population import SCALE, Population
+from aspx._errors import AspxError, a_type, unknown
+from aspx._explanations.contrastive import ContrastiveQuestion
+from aspx._explanations.counterfactual import SECONDS, CounterfactualQuestion
+from aspx._explanations.explanandum import Case, Explanandum
+from aspx._explanations.nearby import check_within, nearby_facts
+from aspx._explanations.pending import Pending
+from aspx._explanations.prime_implicants import ImplicantQuestion
+from aspx._explanations.probable_reasons import population_note, population_of, with_likely
+from aspx._explanations.question import LIMIT, EncodedQuestion, EnumeratingQuestion
+from aspx._explanations.results import Enumeration, Frozen, FrozenList
+from aspx._variables.labels import Label
+from aspx._wording import COMPLETE_INPUTS, counted
+
+_POSTERIOR = (("posterior", 3), ("posterior_if", 4), ("unobserved", 1))
+_COUNTERFACTUAL = (("critical", 2), ("potential", 2), ("relevant", 1))
+_KEEP = ("keep", 1)
+_CHANGE = ("change", 2)
+_ABOUT_AN_INSTANCE = (("current", 2), _KEEP, _CHANGE, *_COUNTERFACTUAL, *_POSTERIOR)
+
+
+@dataclass(frozen=True, repr=False)
+class Answers(Enumeration):
+    """The answer sets of a user's definition.
+
+    Each answer maps the shown predicates to their argument tuples.
+
+    `cost` has what a #minimize comes to in each of them, highest level first. It is empty if there is none.
+    """
+
+    cost: tuple[int, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in super().to_dict().items() if key != "cost" or value}
+
+
+@dataclass(kw_only=True)
+class DefinitionQuestion(EnumeratingQuestion[Answers]):
+    """The built-in explanations are solved apart and given as facts, so that no program can bend them."""
+
+    definition: Definition
+    constants: Mapping[str, Any] | None = None
+    within: int | None = None
+    pending: Iterable[Label] | None = None
+    among: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.constants, Mapping | None):
+            raise AspxError(f"constants must be a mapping, such as {{'k': 2}}, not {a_type(self.constants)}")
+        self._pending = None if self.pending is None else Pending(self.explanandum, self.pending)
+        if self._pending is not None:
+            self.explanandum = self._pending.awaited()
+        if self.within is not None:
+            self.explanandum = self.explanandum.layered
+            check_within(self.explanandum.schema, self.within)
+
+        texts = self.explanandum.library.included(texts_of(self.definition))
+        self._program = Program(texts, self.explanandum.facts, self.constants)
+        self._selection = _selection(self.definition, self._program)
+        self._shown = self._implicitly_shown()
+        self._refuse_choosing_by_new_values()
+        self._built_in = self._built_in_questions()
+        self._population = self._population_if_needed()
+        self._implicants: Mapping[Case, Enumeration] = {}
+        # Each atom that any answer has shown. An answer is a list of their numbers.
+        self._atoms: dict[Compound, int] = {}
+
+    def _implicitly_shown(self) -> list[Signature]:
+        """List the predicates that are shown unasked.
+
+        Those are the one in minimal= or maximal=, and all that the program defines if it has no #show.
+        """
+        shown: list[Signature] = []
+        if not follows_heuristic(self.definition):
+            shown += self._selection.extreme
+        if not self._program.has("#show"):
+            shown += sorted(self._program.defined)
+        return shown
+
+    def _refuse_choosing_by_new_values(self) -> None:
+        """Refuse a program that selects answers by the values in change/2, if those could be others."""
+        facts = self.explanandum.facts
+        selection = self._selection
+        many_valued = [facts.terms.names[o] for o in facts.schema.observations if facts.schema.sizes[o] > 2]
+        compared = [*self._shown, *selection.extreme] if selection.consequences else selection.extreme
+        self._program.refuse_choosing_by(
+            _CHANGE,
+            many_valued,
+            compared,
+            bool(selection.consequences),
+            "has just one choice of new values for each set, so to choose answers by those values would miss "
+            "some; use recourse for the cheapest change, or contrastive with where= (--where)",
+        )
+
+    def _built_in_questions(self) -> dict[Signature, EncodedQuestion[Any]]:
+        """Set up the questions whose answers the program reads as keep/1 and change/2."""
+        limit = None if self.limit is None else max(self.limit, LIMIT)
+        questions: dict[Signature, EncodedQuestion[Any]] = {}
+        if self._program.needs(_KEEP):
+            questions[_KEEP] = ImplicantQuestion(self.explanandum, limit=limit)
+        if self._program.needs(_CHANGE):
+            questions[_CHANGE] = ContrastiveQuestion(self.explanandum, limit=limit)
+        return questions
+
+    def _population_if_needed(self) -> Population | None:
+        """Give the population for likely/4, if the program reads that and defines what it is about."""
+        program = self._program
+        if not program.needs(("likely", 4)):
+            return None
+        for name, arity in sorted({("box", 1), ("allowed", 3), ("level", 1)} - program.defined):
+            program.refuse([("likely", 4)], f"is about boxes and a level; define {name}/{arity}")
+        if self._pending is not None:
+            raise AspxError("likely/4 is about recorded observations; leave pending= out")
+        return population_of(self.explanandum, self.among)
+
+    def answer_together(self, cases: Sequence[Case]) -> Mapping[Case, Any]:
+        """Answer none of the cases, but find their prime implicants together if the program reads keep/1."""
+        if _KEEP in self._built_in and self._pending is None:
+            self._implicants = self._built_in[_KEEP].answer_together(cases)
+        return {}
+
+    def search(self, case: Case | None) -> Found[int]:
+        """Solve the program for a case, or with no case for the whole classifier."""
+        program = self._program
+        self._atoms = {}
+        if case is None:
+            self._refuse_what_needs_an_instance()
+        elif self._pending is not None:
+            case = self._pending.start(self.explanandum, case)
+        extreme = [(program.solver_name((name, arity)), arity) for name, arity in self._selection.extreme]
+        selection = self._selection._replace(extreme=extreme)
+        with program.running():
+            source, facts_complete = self._source(case)
+            found = selection.answers(source, self._read, self.most)
+            if (selection.extreme or selection.optimal) and not selection.consequences:
+                found = with_so_far(found, [source], self._read)
+        return found._replace(complete=found.complete and facts_complete)
+
+    def _refuse_what_needs_an_instance(self) -> None:
+        needed = list(filter(self._program.needs, _ABOUT_AN_INSTANCE))
+        self._program.refuse(needed, "is about an instance; give one")
+        if self.within is not None or self.pending is not None:
+            raise AspxError("within= and pending= are about an instance; give one")
+
+    def _source(self, case: Case | None) -> tuple[Source, bool]:
+        """Join the program to all that it reads, and say whether the built-in explanations are complete."""
+        program = self._program
+        shows = lines(f"#show {program.solver_name((name, arity))}/{arity}" for name, arity in self._shown)
+        source = self._classifier(case)
+        source = source.plus(probability_facts(self.explanandum, case, program.needs) + "#show.\n" + shows)
+        if self._population is not None:
+            level = program.solver_name(("level", 1))
+            source = with_likely(source, self.explanandum, self._population, level)
+        complete = True
+        if case is not None:
+            explanations, complete = self._built_in_explanations(case)
+            source = self._with_current(source.plus(explanations), case).near(case.point)
+        return program.joined(source), complete
+
+    def _with_current(self, source: Source, case: Case) -> Source:
+        """Add the instance as current/2, if the program reads that."""
+        if not self._program.needs(("current", 2)):
+            return source
+        current, decided = self.explanandum.facts.instance(self.explanandum.evaluation(case))
+        # With the layers left open, a propagator would be asked about every value of each.
+        layers_on_demand = source.on_demand is not None and len(self.explanandum.schema.classifications) > 1
+        shared = self._same_for_all and not layers_on_demand
+        return replace(source.plus(decided), current=current, shared=shared)
+
+    @cached_property
+    def _same_for_all(self) -> bool:
+        """Whether the program can be ground once for all instances, which is an accelerator."""
+        program = self._program
+        others = set(_ABOUT_AN_INSTANCE) - {("current", 2)}
+        if self.within is not None or program.needs(*others):
+            return False
+        return self.explanandum.library.unedited(*FORCES) and grounds_for_any_instance(program.statements)
+
+    def _read(self, atom: Compound) -> int:
+        """Give a shown atom its number, under the name that the user wrote."""
+        named = Compound(self._program.user_name(atom.name), atom.arguments)
+        return self._atoms.setdefault(named, len(self._atoms))
+
+    def result(self, case: Case | None, found: Found[int]) -> Answers:
+        answers = self._labelled(found.answers)
+        notes = self._notes(case)
+        if self._population is not None:
+            notes += (population_note(self._population),)
+        cost = found.cost if answers else ()
+        return Answers(answers, found.complete, cost, notes=notes)
+
+    def _labelled(self, numbered: list[list[int]]) -> tuple[Frozen, ...]:
+        """Turn each list of atoms' numbers into a mapping from predicates to their argument tuples.
+
+        Answers that look the same are given once. They come shortest first, and their atoms in order.
+        """
+        # Each atom is sorted and labelled once, however many answers show it.
+        atoms = sorted(self._atoms, key=_sort_key)
+        label = self.explanandum.facts.terms.label
+        labelled = [(atom.name, tuple(map(label, atom.arguments))) for atom in atoms]
+        rank_of_atom = {atom: rank for rank, atom in enumerate(atoms)}
+        rank_of_number = [rank_of_atom[atom] for atom in self._atoms]
+
+        distinct = set()
+        for numbers in numbered:
+            ranks = set(map(rank_of_number.__getitem__, numbers))
+            distinct.add(tuple(sorted(ranks)))
+
+        predicates = dict.fromkeys([*self._program.shown, *(name for name, _ in self._shown)])
+        answers = []
+        for answer in sorted(sorted(distinct), key=len):
+            tuples: dict[str, list[tuple[Label, ...]]] = {name: [] for name in predicates}
+            for rank in answer:
+                name, arguments = labelled[rank]
+                tuples.setdefault(name, []).append(arguments)
+            answers.append(Frozen(zip(tuples, map(FrozenList, tuples.values()), strict=True)))
+        return tuple(answers)
+
+    def _notes(self, case: Case | None) -> tuple[str, ...]:
+        """Say which inputs the answers are about, where that is not all of them."""
+        if self.within is not None:
+            return (
+                f"Influences and holds/3 are of the evaluations within {counted(self.within, 'change')}.",
+            )
+        about_inputs = self._program.needs(("forces", 3), ("possible", 1), ("holds", 3))
+        if case is None and about_inputs and self.explanandum.model.partial:
+            return (COMPLETE_INPUTS,)
+        return ()
+
+    def _classifier(self, case: Case | None) -> Source:
+        """Describe the classifier: its variables, and holds/3 and forces/3 if the program reads them."""
+        program = self._program
+        facts = self.explanandum.facts
+        text = f"#defined excerpt/0.\n{facts.variables}"
+        if program.needs(("holds", 3)):
+            if case is None or self.within is None:
+                text += facts.table()
+            else:
+                text += nearby_facts(self.explanandum, case.point, self.within)
+        about_boxes = [("forces", 3), ("possible", 1)]
+        if not program.needs(*about_boxes):
+            return Source(text)
+        for name, arity in sorted({("box", 1), ("allowed", 3)} - program.defined):
+            program.refuse(about_boxes, f"is about boxes; define {name}/{arity}")
+        return self.explanandum.backend.forces().plus(text)
+
+    def _built_in_explanations(self, case: Case) -> tuple[str, bool]:
+        """Write out the built-in explanations that the program reads, and say whether they are complete."""
+        text = ""
+        complete = True
+        if self._program.needs(*_COUNTERFACTUAL):
+            text, complete = self._counterfactual_facts(case)
+        for signature, question in self._built_in.items():
+            if signature == _KEEP and case in self._implicants:
+                answers = self._implicants[case]
+            else:
+                answers = question.ask(case)
+            text += self._pick_one(signature, answers)
+            complete &= answers.complete
+        return text, complete
+
+    def _counterfactual_facts(self, case: Case) -> tuple[str, bool]:
+        """Write critical/2, potential/2 and relevant/1, and say whether those that are read are complete."""
+        facts = self.explanandum.facts
+        seconds = SECONDS if self.timeout is None else 0.9 * self.timeout
+        found = CounterfactualQuestion(self.explanandum, within=self.within, timeout=seconds).ask(case)
+        names = dict(zip(facts.schema.names, facts.terms.names, strict=True))
+        text = lines(f"critical({names[edge.source]},{names[edge.target]})" for edge in found.critical)
+        text += lines(f"potential({names[edge.source]},{names[edge.target]})" for edge in found.potential)
+        text += lines(f"relevant({names[name]})" for name in found.relevant)
+        complete = not found.undecided or not self._program.needs(("potential", 2), ("relevant", 1))
+        return text, complete
+
+    def _pick_one(self, signature: Signature, answers: Enumeration) -> str:
+        """Write rules by which each answer set holds just one of these answers, as keep/1 or change/2."""
+        facts = self.explanandum.facts
+        name, _ = signature
+        text = f"{{ _pick({name},1..{len(answers)}) }} = 1.\n"
+        for number, answer in enumerate(answers, start=1):
+            for observation, value in answer.items():
+                o = facts.schema.index[observation]
+                if signature == _KEEP:
+                    arguments = facts.terms.names[o]
+                else:
+                    arguments = facts.terms.pair(o, facts.schema.code(o, value))
+                text += f"{name}({arguments}) :- _pick({name},{number}).\n"
+        return text
+
+
+def _selection(definition: Definition, program: Program) -> Selection:
+    """Work out which answer sets a definition asks for, from its options and its program's directives."""
+    maximal = definition.maximal is not None
+    option = "maximal" if maximal else "minimal"
+    given = definition.maximal if maximal else definition.minimal
+    extreme: list[Signature] = []
+    if given is not None:
+        signatures = program.signatures()
+        extreme = [(name, arity) for name, arity in signatures if given in (name, f"{name}/{arity}")]
+        if not extreme:
+            raise unknown(f"predicate for {option}=", given, sorted({name for name, _ in signatures}))
+        program.refuse(
+            ["#minimize", "#heuristic", "#project"], f"would make {option}= wrong; use one or the other"
+        )
+    elif follows_heuristic(definition) and program.has("#heuristic"):
+        extreme, maximal = program.heuristic_sets()
+    return Selection(extreme, maximal, optimal=program.has("#minimize"), consequences=definition.consequences)
+
+
+def _sort_key(term: Term) -> tuple[Any, ...]:
+    """Order terms with numbers first, then strings, and then compounds by name and arguments."""
+    if isinstance(term, Compound):
+        return 2, term.name, [_sort_key(argument) for argument in term.arguments]
+    if isinstance(term, str):
+        return 1, term
+    return 0, term
+
+
+def probability_facts(explanandum: Explanandum, case: Case | None, needs: Callable[[Signature], bool]) -> str:
+    """Write the facts about the network and its probabilities that a program `needs`."""
+    text = ""
+    if needs(("arc", 2)):
+        text += _facts("arc", 2, _arcs(explanandum.whole))
+    if needs(("marginal", 3)):
+        text += _facts("marginal", 3, _marginals(explanandum.whole))
+    if case is None:
+        return text
+    if needs(("posterior", 3)):
+        text += _facts("posterior", 3, _posteriors(explanandum, case))
+    if needs(("posterior_if", 4)):
+        text += _facts("posterior_if", 4, _posteriors_if(explanandum, case))
+    if needs(("unobserved", 1)):
+        names = explanandum.whole.facts.terms.names
+        text += _facts("unobserved", 1, (names[o] for o in explanandum.unobserved))
+    return text
+
+
+def _facts(name: str, arity: int, arguments: Iterable[str]) -> str:
+    """Declare a predicate, and write a fact of it for each string of arguments."""
+    return f"#defined {name}/{arity}.\n" + lines(f"{name}({each})" for each in arguments)
+
+
+def _arcs(whole: Explanandum) -> Iterator[str]:
+    """Yield the arguments of arc/2: the network's arcs between variables of the classifier."""
+    if whole.model.network is None:
+        raise AspxError("arc/2 needs a network, and this classifier has none; use influence/2")
+    names = whole.facts.terms.names
+    index = whole.schema.index
+    for parent, child in whole.model.network.arcs():
+        if parent in index and child in index:
+            yield f"{names[index[parent]]},{names[index[child]]}"
+
+
+def _marginals(whole: Explanandum) -> Iterator[str]:
+    """Yield the arguments of marginal/3: each variable's distribution before any finding."""
+    terms = whole.facts.terms
+    for variable, probabilities in enumerate(probable(whole.model).priors):
+        yield from _distribution(terms.names[variable], terms.values[variable], probabilities)
+
+
+def _posteriors(explanandum: Explanandum, case: Case) -> Iterator[str]:
+    """Yield the arguments of posterior/3: each classification's distribution, given the findings."""
+    whole = explanandum.whole
+    terms = whole.facts.terms
+    point = explanandum.partial_point(case)
+    for c in whole.schema.classifications:
+        probabilities = whole.model.probabilities(point[None], c)[0]
+        yield from _distribution(terms.names[c], terms.values[c], probabilities)
+
+
+def _posteriors_if(explanandum: Explanandum, case: Case) -> Iterator[str]:
+    """Yield the arguments of posterior_if/4: the target's distribution after each possible single change."""
+    whole = explanandum.whole
+    terms = whole.facts.terms
+    point = explanandum.partial_point(case)
+    observations, codes = whole.schema.values
+    changes = whole.schema.values[:, codes != point[observations]]
+    batches = changed(point, *changes)
+    after = np.concatenate([whole.model.probabilities(points, whole.target) for points in batches])
+    possible = ~np.isnan(after[:, 0])
+    for (o, code), probabilities in zip(changes.T[possible].tolist(), after[possible], strict=True):
+        yield from _distribution(terms.pair(o, code), terms.values[whole.target], probabilities)
+
+
+def _distribution(prefix: str, values: Iterable[str], probabilities: Array) -> Iterator[str]:
+    """Yield the prefix with each value and its probability, scaled to a whole number."""
+    for value, probability in zip(values, probabilities.tolist(), strict=True):
+        yield f"{prefix},{value},{round(SCALE * probability)}"

@@ -1,0 +1,112 @@
+"""The path walks of Albini et al. 2020, section 5: single changes, one after another, to a new decision."""
+
+import functools
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, cast
+
+from aspx._arrays import Codes
+from aspx._clock import tick
+from aspx._errors import check_count
+from aspx._explanations.counterfactual import CounterfactualQuestion
+from aspx._explanations.counterfactual_results import Counterfactual, Influence, Step, Walk
+from aspx._explanations.explanandum import Case, Explanandum
+from aspx._explanations.question import Question
+from aspx._explanations.results import Frozen
+
+
+@dataclass(kw_only=True)
+class WalkQuestion(Question[Walk]):
+    """Answers `Explainer.walk`, which describes its options."""
+
+    guided: bool = True
+    seed: int | None = None
+    max_steps: int = 1000
+
+    in_batches: ClassVar[dict[str, Any]] = {"seed": 0}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_count("max_steps", self.max_steps, least=0)
+        if self.seed is not None:
+            check_count("seed", self.seed, least=0)
+        self._counterfactual = CounterfactualQuestion(self.explanandum)
+
+    def answer(self, case: Case) -> Walk:
+        """Take steps until the decision flips, no observation is left to choose, or the steps run out."""
+        view = self._counterfactual.view
+        schema = view.schema
+        target = view.target
+        rng = random.Random(None if self.seed is None else int(self.seed))
+
+        @functools.cache
+        def explain(row: Codes) -> Counterfactual:
+            tick()
+            return cast(Counterfactual, self._counterfactual.ask(Case(row[: schema.width], row[target])))
+
+        evaluation = view.evaluation(case)
+        used: set[int] = set()
+        steps: list[Step] = []
+        while len(steps) < self.max_steps and evaluation[target] == case.value:
+            moves = _moves(view, evaluation)
+            reason, candidates = self._candidates(explain(evaluation), list(moves), used)
+            if not candidates:
+                break
+            observation = rng.choice(candidates)
+
+            options = moves[observation]
+            if reason != "random":
+                flipping = [row for row in options if row[target] != case.value]
+                options = flipping or _least_potential(explain, options)
+            after = rng.choice(options)
+
+            old = schema.label(observation, evaluation[observation])
+            new = schema.label(observation, after[observation])
+            steps.append(Step(schema.names[observation], old, new, reason, Frozen(schema.labelled(after))))
+            evaluation = after
+            used.add(observation)
+        flipped = evaluation[target] != case.value
+        return Walk(*view.decision(case), bool(self.guided), tuple(steps), flipped)
+
+    def _candidates(
+        self, explanation: Counterfactual, movable: list[int], used: set[int]
+    ) -> tuple[str, list[int]]:
+        """Give the reason for the next step, and the observations that it may change.
+
+        Unless the step is random, those that the walk has `used` are taken only if there are no others.
+        """
+        names = self._counterfactual.view.schema.names
+
+        def sources(influences: tuple[Influence, ...]) -> list[int]:
+            named = {influence.source for influence in influences}
+            candidates = [o for o in movable if names[o] in named]
+            unused = [o for o in candidates if o not in used]
+            return unused or candidates
+
+        critical = sources(explanation.critical)
+        if critical:
+            return "critical", critical
+        if self.guided:
+            return "potential", sources(explanation.potential)
+        return "random", movable
+
+
+def _moves(view: Explanandum, evaluation: Codes) -> dict[int, list[Codes]]:
+    """List the evaluations that are one change away, by the observation that changes."""
+    changed, codes, outcomes = view.model.neighbours(evaluation)
+    point = evaluation[: view.schema.width]
+    moves: dict[int, list[Codes]] = {}
+    for o, code, classifications in zip(changed.tolist(), codes.tolist(), outcomes.tolist(), strict=True):
+        after = (*point[:o], code, *point[o + 1 :], *classifications)
+        moves.setdefault(o, []).append(after)
+    return moves
+
+
+def _least_potential(explain: Callable[[Codes], Counterfactual], options: list[Codes]) -> list[Codes]:
+    """Keep the evaluations whose explanations have the fewest potential influences."""
+    if len(options) == 1:
+        return options
+    counts = [len(explain(option).potential) for option in options]
+    fewest = min(counts)
+    return [option for option, count in zip(options, counts, strict=True) if count == fewest]

@@ -1,0 +1,57 @@
+"""What the HTML pages share: their templates, and a graph as a figure."""
+
+import re
+from typing import Any
+
+from aspx._explanations.counterfactual_results import Counterfactual
+from aspx._show import graph
+from aspx._show.influences import foremost, tree, verdict
+from aspx._wording import Style, counted, shown
+
+# A graph with more boxes is too tall to read.
+_MOST_BOXES = 30
+
+
+def render(template: str, *, package: str = "aspx._pages", **values: Any) -> str:
+    """Fill in one of a package's HTML templates. The values are escaped."""
+    import jinja2
+
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader("aspx._pages")])
+    templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    templates.filters.update(shown=shown, counted=counted, percent=percent, number="{:,}".format)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates.get_template(template).render(graph=graph, **values)
+
+
+def percent(share: float) -> str:
+    """Write a share as a percentage, which is never rounded to none or all."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}"
+
+
+def figure(explanation: Counterfactual, everything: bool) -> dict[str, Any]:
+    """Gather what the templates' `figure` macro takes: the verdict, and the graph.
+
+    The graph is a tree of text if nothing can be drawn here, and is left out if it is too tall.
+    """
+    boxes = graph.boxes(explanation, everything)
+    sentences = list(verdict(explanation))
+    if not graph.can_draw():
+        return {"verdict": sentences, "text": "\n".join([*tree(explanation, Style()), *sentences])}
+    if len(boxes) > _MOST_BOXES:
+        return {"verdict": sentences}
+    svg = graph.svg(explanation, legend=False, everything=everything)
+    # A title would show the node's number as a tooltip, and ids would repeat from graph to graph.
+    svg = re.sub(r'<title>[^<]*</title>|(?<=<g) id="\w+"', "", svg)
+    arrows, _ = foremost(explanation, everything)
+    return {
+        "verdict": sentences,
+        "svg": svg,
+        "width": int(re.findall(r'width="(\d+)pt"', svg)[0]),
+        "boxes": boxes.values(),
+        "arrows": arrows,
+        "notes": list(graph.notes(explanation, everything)),
+    }

@@ -1,1 +1,0 @@
-"""Explanations as plain values that know nothing of solvers."""

@@ -1,0 +1,1 @@
+"""IF/THEN rules, read off a network's tables."""

@@ -1,0 +1,1 @@
+"""Variables and their values: labels, bins, domains, and the schema that numbers them."""
