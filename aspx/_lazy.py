@@ -1,13 +1,12 @@
-"""What is put off until first use: importing pandas and the printers, and filling caches."""
+"""What is put off until first use: importing pandas, and filling caches."""
 
 import importlib
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import cached_property
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-__all__ = ["Cached", "Deferred", "Presentable", "pandas_in_use", "pd", "presenter"]
+__all__ = ["Cached", "Deferred", "pandas_in_use", "pd"]
 
 T = TypeVar("T")
 
@@ -49,20 +48,3 @@ class Deferred(Generic[T]):
 
     def __getstate__(self) -> dict[str, T]:
         return {"value": self.value}
-
-
-def presenter(name: str) -> ModuleType:
-    """A module of `_show`, for a result that is asked to print itself: the one import that runs backwards."""
-    return importlib.import_module(f"aspx.{name}")
-
-
-class Presentable:
-    """It prints as text, and in a notebook as a table or a graph."""
-
-    def __repr__(self) -> str:
-        return str(presenter("_show.text").text(self))
-
-    def _repr_mimebundle_(
-        self, include: Collection[str] | None = None, exclude: Collection[str] | None = None
-    ) -> dict[str, str]:
-        return dict(presenter("_show.notebook").bundle(self))

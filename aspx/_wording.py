@@ -1,10 +1,13 @@
 """Labels and counts as people read them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 INCOMPLETE = "Incomplete: a limit or a timeout stopped the search, and there may be more."
 COMPLETE_INPUTS = "That covers only complete inputs, and none with unobserved values."
+
+# Of more values than this, only the first and the last are printed.
+MOST_VALUES = 20
 
 
 class Style(NamedTuple):
@@ -42,6 +45,13 @@ def either(labels: Iterable[Any]) -> str:
     """Join labels as in "a, b or c"."""
     *others, last = map(shown, labels)
     return f"{', '.join(others)} or {last}" if others else last
+
+
+def listed(labels: Sequence[Any]) -> str:
+    """List a variable's values, or only the first two and the last if there are many."""
+    if len(labels) <= MOST_VALUES:
+        return ", ".join(map(shown, labels))
+    return f"{shown(labels[0])}, {shown(labels[1])}, ... {shown(labels[-1])} ({len(labels):,} values)"
 
 
 def chance(probability: float) -> str:

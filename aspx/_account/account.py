@@ -1,27 +1,26 @@
 """One case's whole story, from the other kinds. It adds no definition."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from aspx._classifiers.saving import provenance
 from aspx._classifiers.table.backends import QUICK_TABLE
 from aspx._clock import seconds_left
+from aspx._diagnostics.next_tests import NextTestsQuestion
 from aspx._diagnostics.sensitivity import SensitivityQuestion
+from aspx._diagnostics.surprise import SurpriseQuestion
 from aspx._errors import AspxError
 from aspx._explanations.contrastive import ContrastiveQuestion
-from aspx._explanations.counterfactual import CounterfactualQuestion
+from aspx._explanations.counterfactual.question import CounterfactualQuestion
 from aspx._explanations.explanandum import Case, Explanandum
-from aspx._explanations.fit_of_findings import SurpriseQuestion
-from aspx._explanations.pending import NextTestsQuestion
 from aspx._explanations.prime_implicants import ImplicantQuestion
 from aspx._explanations.pros_and_cons import ProsAndConsQuestion
 from aspx._explanations.question import Question
 from aspx._explanations.results import Explanation, Frozen
-from aspx._lazy import presenter
 from aspx._variables.labels import Label
-from aspx._wording import shown
+from aspx._wording import Style, shown
 
 # To prove that no smaller change flips a firm decision takes long, and adds little.
 _CHANGE_SHARE = 0.07
@@ -44,11 +43,23 @@ class Account(Explanation):
 
     def to_html(self) -> str:
         """Render the account as one page that needs no other file."""
-        return str(presenter("_account.wording").page(self))
+        from aspx._account import wording
+
+        return wording.page(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page to a .html file."""
-        presenter("_account.wording").save(self, path)
+        from aspx._account import wording
+
+        wording.save(self, path)
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        from aspx._account import wording
+
+        return wording.lines(self, style)
+
+    def _closing_lines(self) -> Iterator[str]:
+        yield from ()  # its own lines say how firm the decision is
 
 
 @dataclass(kw_only=True)

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from aspx._account.account import Account
-from aspx._diagnostics.sensitivity import Entry
+from aspx._explanations import numbers
+from aspx._explanations.arrows import tree
+from aspx._explanations.counterfactual.wording import verdict
 from aspx._explanations.results import with_numbers
 from aspx._files.opening import FilePath
 from aspx._files.writing import file_format, write
 from aspx._pages import templating
 from aspx._pages.templating import percent
-from aspx._show import numbers
-from aspx._show.influences import tree, verdict
 from aspx._variables.labels import Label
 from aspx._wording import Style, counted, setting, shown
 
@@ -55,31 +55,6 @@ def warning(account: Account) -> str | None:
         f"{setting(name, account.findings[name])}, which the others give a probability of {percent(chance)}. "
         "Check the record for a slip."
     )
-
-
-def entry(entry: Entry) -> str:
-    """Say what one number in the network's tables is, and at what value it would flip the decision."""
-    given = ""
-    if entry.given:
-        parents = " and ".join(setting(name, value) for name, value in entry.given.items())
-        given = f", given {parents},"
-    digits = _digits_to_tell_apart(entry.probability, entry.flips_at, 1)
-    now = f"{entry.probability:.{digits}g}"
-    flips_at = f"{entry.flips_at:.{digits}g}"
-    side = "Above" if entry.flips_at > entry.probability else "Below"
-    return (
-        f"The probability of {setting(entry.variable, entry.value)}{given} is {now}. "
-        f"{side} {flips_at}, the decision would be {shown(entry.decision)}."
-    )
-
-
-def _digits_to_tell_apart(*figures: float) -> int:
-    """Find the fewest significant digits, from 3 to 12, at which these figures all print differently."""
-    for digits in range(3, 12):
-        printed = {f"{figure:.{digits}g}" for figure in figures}
-        if len(printed) == len(figures):
-            return digits
-    return 12
 
 
 def _sides(account: Account, found: Any) -> Iterator[Section]:
@@ -185,7 +160,7 @@ def _entries(account: Account, found: Any) -> Iterator[Section]:
         )
     else:
         sentence = "No one number in the network could change the decision alone."
-    yield Section("Which numbers it hangs on", sentence, [entry(cell) for cell in nearest[:_MOST]])
+    yield Section("Which numbers it hangs on", sentence, [str(cell) for cell in nearest[:_MOST]])
 
 
 # By kind: what it is called if it is unfinished, and its sections.

@@ -10,9 +10,9 @@ from typing import Any
 
 from aspx._audit.ranges import in_words, range_indices
 from aspx._audit.results import Audit, Changes, distinct_explanations, roles
-from aspx._explanations.counterfactual_results import Counterfactual
-from aspx._show.runs import Indices, indices_of, label_of, runs_of
+from aspx._explanations.counterfactual.results import Counterfactual
 from aspx._variables.labels import Label
+from aspx._variables.runs import Indices, indices_of, label_of, runs_of
 from aspx._wording import shown
 
 _NOT_RECORDED = -1

@@ -11,7 +11,7 @@ import numpy as np
 from aspx._audit import bounds
 from aspx._audit.results import Statistic
 from aspx._audit.rows import Rows
-from aspx._explanations.counterfactual_results import Counterfactual
+from aspx._explanations.counterfactual.results import Counterfactual
 from aspx._explanations.minimum_cardinality import non_binary
 from aspx._explanations.results import Enumeration, Frozen
 from aspx._variables.labels import Label

@@ -13,8 +13,8 @@ import numpy as np
 from aspx._arrays import Array
 from aspx._audit.ranges import range_indices
 from aspx._audit.results import Audit, Flip, distinct_explanations, twins_by_row
-from aspx._show.runs import Indices, Run, joined, label_of, runs_of
 from aspx._variables.labels import Label
+from aspx._variables.runs import Indices, Run, joined, label_of, runs_of
 
 _MOST_SUBGROUPS = 4
 _MOST_CONDITIONS = 3

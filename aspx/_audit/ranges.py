@@ -3,9 +3,9 @@
 import functools
 
 from aspx._audit.results import Audit, Changes, twins_by_row
-from aspx._show.runs import Indices, indices_of, joined, label_of
 from aspx._variables.labels import Label
 from aspx._variables.ranges import Range
+from aspx._variables.runs import Indices, indices_of, joined, label_of
 from aspx._wording import shown
 
 

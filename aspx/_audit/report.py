@@ -14,14 +14,14 @@ from aspx._audit.browser_data import browser_data
 from aspx._audit.groups import groups, one_way, subgroups
 from aspx._audit.ranges import in_words, joined_twins, range_indices
 from aspx._audit.results import Audit, records, tally
-from aspx._explanations.counterfactual_results import Change, Counterfactual
+from aspx._explanations.counterfactual.results import Change, Counterfactual
+from aspx._explanations.counterfactual.wording import by_observation, with_value
 from aspx._explanations.results import Frozen
 from aspx._files.opening import FilePath
 from aspx._files.writing import csv_text, file_format, json_text, write
 from aspx._pages import templating
-from aspx._show.influences import by_observation, with_value
-from aspx._show.runs import label_of, runs_of
 from aspx._variables.labels import Label
+from aspx._variables.runs import label_of, runs_of
 from aspx._wording import settings, shown
 
 FORMATS = ("html", "csv", "json")

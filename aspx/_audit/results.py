@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
 from typing import Any, NamedTuple
 
-from aspx._explanations.counterfactual_results import Counterfactual
+from aspx._explanations.counterfactual.results import Counterfactual
 from aspx._explanations.results import Frozen, Result, as_data
 from aspx._lazy import pd
 from aspx._variables.labels import Label
+from aspx._wording import Style
 
 # What an observation can be to a row.
 ROLES = ("flips", "critical", "potential", "undecided")
@@ -33,6 +34,11 @@ class Flip(Result):
     twins: tuple[Mapping[Label, Label], ...]
     # If the observation is binned, the labels of its ranges.
     _ranges: tuple[Label, ...] = field(default=(), kw_only=True, compare=False)
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        from aspx._audit.wording import flip_lines
+
+        return flip_lines(self, style)
 
 
 class Changes(NamedTuple):
@@ -57,6 +63,11 @@ class AnyInput(Result):
     # Whether a timeout cut the search, and not a bound on the work.
     _timed_out: bool = field(default=False, kw_only=True, compare=False)
 
+    def _lines(self, style: Style) -> Iterator[str]:
+        from aspx._audit.wording import any_input_lines
+
+        return any_input_lines(self, style)
+
 
 @dataclass(frozen=True, repr=False)
 class Statistic(Result):
@@ -71,6 +82,11 @@ class Statistic(Result):
     single: float
     mean_length: float
     cut_short: int
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        from aspx._audit.wording import statistic_lines
+
+        return statistic_lines(self, style)
 
 
 @dataclass(frozen=True, repr=False)
@@ -240,6 +256,11 @@ class Audit(Result):
         from aspx._audit import report
 
         report.save(self, path)
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        from aspx._audit.wording import audit_lines
+
+        return audit_lines(self, style)
 
 
 def distinct_explanations(audit: Audit) -> tuple[list[int], list[int]]:

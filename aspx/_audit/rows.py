@@ -30,8 +30,8 @@ from aspx._errors import AspxError
 from aspx._explainer.asking import KINDS, locate
 from aspx._explainer.batch import with_progress
 from aspx._explainer.explainer import Explainer
-from aspx._explanations.counterfactual import CounterfactualQuestion
-from aspx._explanations.counterfactual_results import Counterfactual
+from aspx._explanations.counterfactual.question import CounterfactualQuestion
+from aspx._explanations.counterfactual.results import Counterfactual
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.question import EnumeratingQuestion
 from aspx._explanations.results import Frozen

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from aspx._audit.groups import Group, groups
 from aspx._audit.ranges import indices_if_spelt
 from aspx._audit.results import AnyInput, Audit, Flip, Statistic
-from aspx._show.runs import label_of, runs_of
-from aspx._show.text import lines
 from aspx._variables.labels import Label
+from aspx._variables.runs import label_of, runs_of
 from aspx._wording import Style, counted, either, setting, shown
 
 # For each part that a timeout can cut: what is counted, and how to say it.
@@ -115,8 +114,7 @@ def caveats(audit: Audit) -> Iterator[str]:
 # Each result's plain text.
 
 
-@lines.register
-def _flip_lines(flip: Flip, style: Style) -> Iterator[str]:
+def flip_lines(flip: Flip, style: Style) -> Iterator[str]:
     name = flip.observation
     # Neighbouring ranges are joined if their twins agree on everything else.
     outcomes = {}
@@ -127,13 +125,11 @@ def _flip_lines(flip: Flip, style: Style) -> Iterator[str]:
     yield f"<Flip: row {shown(flip.row)}, {shown(name)} from {shown(flip.evaluation[name])} to {after}>"
 
 
-@lines.register
-def _any_input_lines(answer: AnyInput, style: Style) -> Iterator[str]:
+def any_input_lines(answer: AnyInput, style: Style) -> Iterator[str]:
     yield any_input(answer)
 
 
-@lines.register
-def _statistic_lines(statistic: Statistic, style: Style) -> Iterator[str]:
+def statistic_lines(statistic: Statistic, style: Style) -> Iterator[str]:
     yield _statistic_sentence(statistic)
 
 
@@ -151,8 +147,7 @@ def _statistic_sentence(statistic: Statistic) -> str:
     return f"{kind}: {means}"
 
 
-@lines.register
-def _audit_lines(audit: Audit, style: Style) -> Iterator[str]:
+def audit_lines(audit: Audit, style: Style) -> Iterator[str]:
     yield f"Audit of {shown(audit.target)} on {counted(len(audit.index), 'row')}"
     yield from timeout_cuts(audit)
     for name in audit.protected:

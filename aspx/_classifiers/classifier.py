@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -16,12 +16,14 @@ from aspx._classifiers.network.pgmpy_bridge import to_pgmpy
 from aspx._classifiers.network.probable import probable
 from aspx._classifiers.saving import to_json
 from aspx._errors import AspxError, a_type, check_choice, listing
-from aspx._lazy import Cached, Presentable, pd, presenter
+from aspx._lazy import Cached, pd
 from aspx._model.instances import applied, by_variant, prepared
 from aspx._model.model import Model, warn_of_ignored
+from aspx._presentable import MOST_ROWS, Presentable, html_paragraphs, html_table
 from aspx._variables.exclusions import read_combinations
 from aspx._variables.labels import Label
 from aspx._variables.schema import Instance, labelled_frame
+from aspx._wording import Style, counted, listed, shown
 
 
 class Classifier(Presentable, Cached):
@@ -170,7 +172,9 @@ class Classifier(Presentable, Cached):
         >>> import aspx
         >>> aspx.examples.admissions().save("admissions.json")
         """
-        presenter("_files.writing").write(path, to_json(self._model))
+        from aspx._files.writing import write
+
+        write(path, to_json(self._model))
 
     def table(self) -> pd.DataFrame:
         """List every evaluation, a row each.
@@ -188,6 +192,29 @@ class Classifier(Presentable, Cached):
             return False
         probable(self._model)
         return True
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        yield (
+            f"Classifier with {counted(len(self.observations), 'observation')}, "
+            f"{counted(len(self.classifications), 'classification')} "
+            f"and {counted(len(self.influences), 'influence')}"
+        )
+        for title, names in (("Observations", self.observations), ("Classifications", self.classifications)):
+            yield f"{title}:"
+            domains = self.domains
+            for name in names[: style.most]:
+                yield f"  {shown(name)}: {listed(domains[name])}"
+            yield from style.rest(len(names))
+
+    def _html(self) -> str:
+        rows = []
+        for name, labels in list(self.domains.items())[:MOST_ROWS]:
+            role = "classification" if name in self.classifications else "observation"
+            rows.append([shown(name), role, listed(labels)])
+        heading = next(self._lines(Style()))
+        return html_paragraphs([heading]) + html_table(
+            ["variable", "role", "values"], rows, len(self.domains)
+        )
 
 
 def _predicted(model: Model, frame: pd.DataFrame, lenient: bool) -> pd.DataFrame:

@@ -248,7 +248,7 @@ def rules(
 ) -> None:
     """Print a network's IF/THEN rules."""
     from aspx._files.writing import csv_text
-    from aspx._show.tables import rule_rows
+    from aspx._rules.tables import rule_rows
 
     inputs = _inputs(options)
     found = aspx.extract_rules(
@@ -368,12 +368,11 @@ def rare_pairs(ratio: float, out: str | None, **options: Any) -> None:
 def compare(old: str, new: str, limit: int, timeout: float, **options: Any) -> None:
     """Count the rows of DATA on which two classifiers differ, and say why."""
     from aspx._explainer import from_data
-    from aspx._show.text import comparison
 
     first = _inputs(options | {"model": old})
     second = _inputs(options | {"model": new})
     found = from_data.compare(first.classifier, second.classifier, first.cases, timeout)
-    click.echo("\n".join(comparison(found, limit)))
+    click.echo("\n".join(found.lines(limit)))
 
 
 ALL = [demo, fit, predict, explain, query, facts, clingo, encodings, rules, audit, rare_pairs, compare]

@@ -106,8 +106,8 @@ class _Output:
 
     def check_files(self) -> None:
         """Refuse a file that could not be written in the format that its name asks for."""
+        from aspx._explanations.counterfactual.graph import check_can_save
         from aspx._files.writing import file_format
-        from aspx._show.graph import check_can_save
 
         if self.plot is not None:
             check_can_save(self.plot)

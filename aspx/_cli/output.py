@@ -8,12 +8,12 @@ from typing import Any
 import click
 
 from aspx._errors import AspxError, Interrupted, warn
+from aspx._presentable import text
 from aspx._wording import Style, shown
 
 
 def print_result(result: Any, *, everything: bool = False) -> None:
     """Print a result as text. click drops the colours when the output is not a terminal."""
-    from aspx._show.text import text
 
     def paint(kind: str) -> str:
         if kind == "critical":

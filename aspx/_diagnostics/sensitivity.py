@@ -22,6 +22,7 @@ from aspx._inference.tensors import log
 from aspx._lazy import pd
 from aspx._model.decision import TOLERANCE, Threshold, choose
 from aspx._variables.labels import Label
+from aspx._wording import Style, counted, setting, shown
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +40,30 @@ class Entry(Result):
     decision: Label
     log_odds: float
 
+    def _lines(self, style: Style) -> Iterator[str]:
+        """Say what one number in the network's tables is, and at what value it would flip the decision."""
+        given = ""
+        if self.given:
+            parents = " and ".join(setting(name, value) for name, value in self.given.items())
+            given = f", given {parents},"
+        digits = _digits_to_tell_apart(self.probability, self.flips_at, 1)
+        now = f"{self.probability:.{digits}g}"
+        flips_at = f"{self.flips_at:.{digits}g}"
+        side = "Above" if self.flips_at > self.probability else "Below"
+        yield (
+            f"The probability of {setting(self.variable, self.value)}{given} is {now}. "
+            f"{side} {flips_at}, the decision would be {shown(self.decision)}."
+        )
+
+
+def _digits_to_tell_apart(*figures: float) -> int:
+    """Find the fewest significant digits, from 3 to 12, at which these figures all print differently."""
+    for digits in range(3, 12):
+        printed = {f"{figure:.{digits}g}" for figure in figures}
+        if len(printed) == len(figures):
+            return digits
+    return 12
+
 
 @dataclass(frozen=True, repr=False)
 class Sensitivity(Explanation):
@@ -47,6 +72,12 @@ class Sensitivity(Explanation):
     target: Label
     value: Label
     entries: tuple[Entry, ...]
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        decision = self._decision
+        yield f"{counted(len(self.entries), 'number')} in the network's tables could flip {decision} alone"
+        yield from (f"  {entry}" for entry in self.entries[: style.most])
+        yield from style.rest(len(self.entries))
 
 
 class SensitivityQuestion(Question["pd.DataFrame"]):

@@ -11,16 +11,19 @@ from aspx._asp.definition import Definition
 from aspx._asp.library import Library
 from aspx._classifiers.backends import NAMED
 from aspx._clock import now, soft_deadline
+from aspx._diagnostics.next_tests import NextTestsQuestion
+from aspx._diagnostics.same_decision import SameDecisionQuestion
 from aspx._diagnostics.sensitivity import SensitivityQuestion
+from aspx._diagnostics.surprise import SurpriseQuestion
 from aspx._errors import AspxError, Interrupted, a_type, check_choice
 from aspx._explainer.batch import Request, Setup, explain_rows
 from aspx._explainer.progress import interruptible
+from aspx._explanations.clashes import ClashQuestion
 from aspx._explanations.contrastive import ContrastiveQuestion
-from aspx._explanations.counterfactual import CounterfactualQuestion
+from aspx._explanations.counterfactual.question import CounterfactualQuestion
+from aspx._explanations.defeaters import DefeaterQuestion
 from aspx._explanations.explanandum import Case, Explanandum, Settings
-from aspx._explanations.fit_of_findings import ClashQuestion, SurpriseQuestion
 from aspx._explanations.minimum_cardinality import CardinalityQuestion, positive_codes
-from aspx._explanations.pending import DefeaterQuestion, NextTestsQuestion, SameDecisionQuestion
 from aspx._explanations.prime_implicants import AttributionQuestion, ImplicantQuestion
 from aspx._explanations.probable_reasons import ProbableReasonQuestion
 from aspx._explanations.pros_and_cons import ProsAndConsQuestion

@@ -9,12 +9,12 @@ from aspx._asp.syntax import Signature
 from aspx._classifiers.backends import plain_facts
 from aspx._clock import OutOfTime, within
 from aspx._errors import AspxError, spell_count, warn
-from aspx._explanations.counterfactual import SECONDS, CounterfactualQuestion
+from aspx._explanations.counterfactual.influences import Families
+from aspx._explanations.counterfactual.nearby import nearby_facts
+from aspx._explanations.counterfactual.question import SECONDS, CounterfactualQuestion
+from aspx._explanations.defeaters import DefeaterQuestion
 from aspx._explanations.explanandum import Case, Explanandum
-from aspx._explanations.influences import Families
 from aspx._explanations.minimum_cardinality import non_binary, positive_facts
-from aspx._explanations.nearby import nearby_facts
-from aspx._explanations.pending import DefeaterQuestion
 from aspx._explanations.pros_and_cons import ProsAndConsQuestion
 from aspx._explanations.query import probability_facts
 from aspx._wording import COMPLETE_INPUTS, counted

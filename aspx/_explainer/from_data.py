@@ -21,6 +21,7 @@ from aspx._lazy import pd
 from aspx._model.instances import prepared_rows
 from aspx._model.model import Model
 from aspx._variables.labels import Label
+from aspx._wording import counted, settings, shown
 
 # The most reasons that are sought for one row.
 _REASONS_A_ROW = 10
@@ -117,6 +118,19 @@ class Comparison(NamedTuple):
     differ: int
     reasons: list[Reason]
     unexplained: int
+
+    def lines(self, most: int) -> Iterator[str]:
+        """Write how many rows two classifiers differ on, and up to `most` of the reasons."""
+        yield f"The two classifiers differ on {self.differ:,} of {counted(self.rows, 'row')}."
+        if self.impossible:
+            yield f"For one of them, {counted(self.impossible, 'row')} cannot occur."
+        if self.reasons:
+            yield f"The widest of the {counted(len(self.reasons), 'reason')} self, each enough for both:"
+        for values, (old, new), rows in self.reasons[:most]:
+            reason = settings(values) or "(any input)"
+            yield f"  {counted(rows, 'row')}, from {shown(old)} to {shown(new)}: {reason}"
+        if self.unexplained:
+            yield f"Incomplete: time ran out with no reason for {counted(self.unexplained, 'row')}."
 
 
 def compare(old: Classifier, new: Classifier, data: pd.DataFrame, seconds: float) -> Comparison:

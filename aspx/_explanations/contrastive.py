@@ -2,42 +2,21 @@
 
 import contextlib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
 
-import numpy as np
-
-from aspx._arrays import IMPOSSIBLE, Array, Setting
-from aspx._asp.definition import ProgramText
-from aspx._asp.facts import Facts, lines
-from aspx._asp.program import Program
-from aspx._asp.search_cache import SearchCache
+from aspx._arrays import Setting
+from aspx._asp.facts import lines
 from aspx._asp.solver import Found, Selection, Source, minimal_answers
-from aspx._asp.syntax import load_texts
-from aspx._boxes import Box
 from aspx._classifiers.backend import CostProblem
 from aspx._classifiers.trees.ensemble import Ensemble
 from aspx._clock import GRACE_SECONDS, OutOfTime, overtime, seconds_left, untimed, within
-from aspx._errors import AspxError
+from aspx._explanations.changes import MOST_MOVED, Changes, ChangingQuestion, changed_set
 from aspx._explanations.explanandum import Case
-from aspx._explanations.question import FEWEST, EncodedQuestion, R, in_order, unit_prices, with_changes
-from aspx._explanations.results import Enumeration, Explanation
+from aspx._explanations.question import FEWEST, in_order, unit_prices
 from aspx._variables.labels import Label
+from aspx._wording import counted
 
-# The predicates that constraints in `where` may read.
-_READABLE = {
-    "observation",
-    "classification",
-    "domain",
-    "position",
-    "influence",
-    "explanandum",
-    "current",
-    "change",
-}
-# So many answers have their new numbers moved nearer.
-MOST_MOVED = 100
 # Changes just one of the sets in _set/2, and as little of it as it can to the missing value.
 _REAL_VALUES = """
 { _chosen(N) : _set(N,_) } = 1.
@@ -49,126 +28,8 @@ _blanked(O) :- change(O,missing).
 """
 
 
-@dataclass(kw_only=True)
-class ChangingQuestion(EncodedQuestion[R]):
-    """A kind whose encoding derives change/2."""
-
-    to: Label | None = None
-    frozen: Iterable[Label] = ()
-    where: ProgramText | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        explanandum = self.explanandum
-        self._where = None if self.where is None else _constraints(self.where, explanandum.facts)
-        self._to = None if self.to is None else explanandum.schema.code(explanandum.target, self.to)
-        self._frozen = explanandum.observations(self.frozen)
-        self.wanted = None if self._to is None else explanandum.label(self._to)
-        self.restricted = bool(self._frozen) or self.where is not None
-
-    def answer(self, case: Case) -> R:
-        if self._to == case.value:
-            raise AspxError(
-                f"{self.explanandum.name!r} is already {self.wanted!r}; name another value with to="
-            )
-        with contextlib.nullcontext() if self._where is None else self._where.running():
-            return super().answer(case)
-
-    def source(self, case: Case) -> Source:
-        facts = self.explanandum.facts
-        text = lines(f":- change({facts.terms.names[o]},_)" for o in self._frozen) + "#show change/2.\n"
-        values = [case.value]
-        if self._to is not None:
-            values.append(self._to)
-            text += f"wanted({facts.terms.values[facts.target][self._to]}).\n"
-        return self.explanandum.source(case, self.encoding, values, self._where).plus(text)
-
-    def nearer(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
-        """Move each new range in turn to the nearest that flips the decision at no more cost.
-
-        This is an accelerator. It assumes the shipped encoding, and no `where`.
-        """
-        model = self.explanandum.flat.model
-        schema = self.explanandum.schema
-        prices = cast(CostProblem, self.cost_problem(case)).prices
-        wanted = self.rivals(case.value) if self._to is None else [self._to]
-        moved = []
-        for answer in answers:
-            point = with_changes(case.point, [answer])[0]
-            for o, code in answer:
-                own_prices = prices[schema.starts[o] :]
-                nearer = self._nearer_ranges(case, o, code)
-                affordable = nearer[own_prices[nearer] <= own_prices[code]]
-                if not len(affordable):
-                    continue
-                trials = with_changes(point, [[(o, other)] for other in affordable])
-                flipping = affordable[np.isin(model.decide(trials, schema.width), wanted)]
-                if len(flipping):
-                    point[o] = flipping[0]
-            moved.append([(o, int(point[o])) for o, _ in answer])
-        return moved
-
-    def _nearer_ranges(self, case: Case, o: int, code: int) -> Array:
-        """List the ranges that are nearer the instance's than this one, on either side, the nearest first."""
-        bins = self.explanandum.schema.domains[o].bins
-        old = case.point[o]
-        if bins is None or max(code, old) >= len(bins.labels):
-            return np.array([], int)
-        distances = np.abs(np.arange(len(bins.labels)) - old)
-        codes = np.argsort(distances, kind="stable")
-        nearer = (distances[codes] < distances[code]) & (codes != old)
-        return np.compress(nearer, codes)
-
-    def candidates(self, case: Case, counterexamples: SearchCache) -> list[Box]:
-        problem = cast(CostProblem, self.cost_problem(case))
-        return counterexamples.cheapest(np.where(problem.outside, 0, problem.prices))
-
-    def greedy(self, case: Case, source: Source) -> Source:
-        steered = source.near(case.point, "_changed" if self.unedited() else None)
-        return steered.plus("#heuristic _changed(O). [1,false]\n")
-
-    def offered(self, case: Case) -> Array:
-        """Say of each value of each observation whether it is a change that is not frozen."""
-        observations, _ = self.explanandum.schema.values
-        frozen = np.isin(observations, self._frozen)
-        return np.asarray(~self.marks(case.point) & ~frozen)
-
-    def priced(self, case: Case, prices: Array, most: int | None = None) -> CostProblem:
-        """State the problem of flipping the decision at these prices, with at `most` so many changes."""
-        if self._to is None:  # some rival must match the present value
-            contests = [(rival, [case.value]) for rival in self.rivals(case.value)]
-        else:  # the wanted value must match every other
-            contests = [(self._to, self.rivals(self._to))]
-        return CostProblem(contests, prices, self.marks(case.point), most)
-
-    def outcomes(self, case: Case, changes: list[list[Setting]]) -> tuple[Label, ...]:
-        """Find the target's value after each set of changes, or None where the result is impossible."""
-        points = with_changes(case.point, changes)
-        codes = self.explanandum.model.decide(points, self.explanandum.target).tolist()
-        return tuple(None if code == IMPOSSIBLE else self.explanandum.label(code) for code in codes)
-
-
-def changed_set(answer: list[Setting]) -> frozenset[int]:
-    """Collect the observations that an answer changes."""
-    return frozenset(o for o, _ in answer)
-
-
-def _constraints(text: ProgramText, facts: Facts) -> Program:
-    """Parse and check the constraints that are given as `where`.
-
-    They may read the instance and the changes. Nothing in them may steer the enumeration.
-    """
-    where = Program(load_texts(text, "<where>"), facts)
-    needed = filter(where.needs, where.signatures())
-    foreign = [(name, arity) for name, arity in needed if name.lstrip("-") not in _READABLE]
-    where.refuse(foreign, "is not available in where=; use query for that")
-    where.refuse(["#minimize", "#heuristic", "#project", "#show"], "cannot be used in where=; remove it")
-    where.refuse(where.defined & {("change", 2)}, "cannot be defined in where=; constrain it with `:- ...`")
-    return where
-
-
 @dataclass(frozen=True, repr=False)
-class Contrastive(Enumeration, Explanation):
+class Contrastive(Changes):
     """The minimal sets of observations whose change flips an instance's decision.
 
     Each answer maps the changed observations to new values.
@@ -182,6 +43,14 @@ class Contrastive(Enumeration, Explanation):
     to: Label | None
     restricted: bool
     outcomes: tuple[Label, ...]
+
+    def _summary(self) -> Iterator[str]:
+        change = "permitted change" if self.restricted else "change"
+        if not self:
+            yield f"Proved impossible: no {change} flips {self._flip(self.to)}."
+            return
+        noun = f"smallest {change}" if self.smallest else f"minimal {change}"
+        yield f"{counted(len(self), noun)} would flip {self._flip(self.to)}"
 
 
 @dataclass(kw_only=True)

@@ -1,6 +1,6 @@
 """Minimum-cardinality explanations, and which value of each variable is its "+"."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +10,10 @@ from aspx._classifiers.backend import CostProblem
 from aspx._errors import AspxError, check_choice, listing
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.question import EncodedQuestion, unit_prices
-from aspx._explanations.results import Enumeration, Explanation
+from aspx._explanations.results import Answer, Enumeration, Explanation
 from aspx._variables.labels import Label
 from aspx._variables.schema import Schema
+from aspx._wording import counted, settings, shown
 
 SCOPES = ("instance", "class")
 _AFFIRMATIVE = ("+", "1", "true", "y", "yes")
@@ -84,6 +85,20 @@ class MinimumCardinality(Enumeration, Explanation):
     value: Label
     scope: str
     counted: Mapping[Label, Label]
+
+    _so_far_known = "is enough for the decision"
+
+    def _summary(self) -> Iterator[str]:
+        explanations = counted(len(self), "minimum-cardinality explanation")
+        yield f"{explanations} of {self._decision}, in the scope of the {self.scope}"
+        values = set(map(shown, self.counted.values()))
+        siding = f"every observation = {values.pop()}" if len(values) == 1 else settings(self.counted)
+        yield f"Counted as siding with it: {siding}"
+
+    def _describe(self, answer: Answer, index: int | None) -> str:
+        """Write those of an answer's values that count as siding with the decision."""
+        siding = {name: value for name, value in answer.items() if (name, value) in self.counted.items()}
+        return settings(siding) or "(no observation needs to side with it)"
 
 
 @dataclass(kw_only=True)

@@ -17,12 +17,14 @@ from aspx._asp.solver import Found, OneOf, Selection, Source, minimal_answers
 from aspx._boxes import Box
 from aspx._classifiers.backend import CostProblem
 from aspx._clock import GRACE_SECONDS, OutOfTime, seconds_left, untimed, within
+from aspx._explanations import numbers
 from aspx._explanations.explanandum import Case
 from aspx._explanations.question import FEWEST, LIMIT, EncodedQuestion, Question, in_order, unit_prices
-from aspx._explanations.results import Enumeration, Explanation, Frozen
+from aspx._explanations.results import Answer, Enumeration, Explanation, Frozen
 from aspx._explanations.widening import widened
 from aspx._variables.labels import Label
 from aspx._variables.schema import Schema
+from aspx._wording import Style, counted, either, shown
 
 # Past these, instances have few implicants in common and the joint search slows, so each is solved alone.
 MAX_SHARED = 5_000
@@ -46,8 +48,22 @@ class PrimeImplicants(Enumeration, Explanation):
     excluded: tuple[Label, ...]
     widened: bool = False
 
+    _so_far_known = "is enough for the decision"
+
     def to_dict(self) -> dict[str, Any]:
         return {key: value for key, value in super().to_dict().items() if key != "widened" or value}
+
+    def _summary(self) -> Iterator[str]:
+        without = f" without {either(self.excluded)}" if self.excluded else ""
+        noun = "smallest prime implicant" if self.smallest else "prime implicant"
+        if self.widened:
+            noun = f"widened {noun}"
+        yield f"{counted(len(self), noun)} of {self._decision}{without}"
+
+    def _describe(self, answer: Answer, index: int | None) -> str:
+        write = numbers.widened if self.widened else numbers.finding
+        findings = [write(self._numbers, name, value) for name, value in answer.items()]
+        return ", ".join(findings) or "(the empty set: the decision never changes)"
 
 
 @dataclass(kw_only=True)
@@ -238,6 +254,21 @@ class Attribution(Explanation):
     share: Mapping[Label, float]
     count: int
     complete: bool
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        decision = self._decision
+        implicants = counted(self.count, "prime implicant")
+        if self.complete:
+            yield f"Each observation's share of the {implicants} of {decision}"
+            ranked = sorted(self.relevant, key=lambda name: -self.share[name])
+        else:
+            yield f"Incomplete: {decision} may have more than the {implicants} found."
+            yield "Those are no fair sample, so no share is printed, and more may be relevant than these:"
+            ranked = sorted(self.relevant, key=lambda name: name not in self.necessary)
+        for name in ranked[: style.most]:
+            share = f"{self.share[name]:.1%}" if self.complete else "relevant"
+            yield f"  {shown(name)}: {'necessary' if name in self.necessary else share}"
+        yield from style.rest(len(ranked))
 
 
 @dataclass(kw_only=True)

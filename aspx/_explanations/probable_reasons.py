@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,9 +16,11 @@ from aspx._asp.solver import Found, Selection, Source
 from aspx._boxes import Space
 from aspx._classifiers.population import SCALE, Population, of_network, of_rows, reaches
 from aspx._errors import AspxError, check_number
+from aspx._explanations import numbers
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.question import FEWEST, EncodedQuestion, in_order
-from aspx._explanations.results import Enumeration, Explanation
+from aspx._explanations.results import Answer, Enumeration, Explanation
+from aspx._wording import counted
 
 # With up to this many observations, every set of them is weighed at once.
 MOST_AT_ONCE = 22
@@ -65,6 +68,25 @@ class ProbableReasons(Enumeration, Explanation):
     precision: tuple[float, ...]
     coverage: tuple[float, ...]
     rows: int | None
+
+    def _summary(self) -> Iterator[str]:
+        reasons = counted(len(self), "smallest probable reason" if self.smallest else "probable reason")
+        yield f"{reasons} for {self._decision}, at a precision of {self.level:g}"
+
+    def _describe(self, answer: Answer, index: int | None) -> str:
+        """Write a reason, with its precision and coverage unless it is only the answer so far."""
+        findings = [numbers.finding(self._numbers, name, value) for name, value in answer.items()]
+        reason = ", ".join(findings) or "(the empty set)"
+        if index is None:
+            return reason
+        coverage = self.coverage[index]
+        if self.rows is None:
+            agreeing = f"{100 * coverage:.3g}% who agree"
+        else:
+            agreeing = counted(round(coverage * self.rows), "agreeing row")
+        # Rounded down, so that a reason with exceptions does not read as 100%.
+        percentage = math.floor(self.precision[index] * 1000 + 1e-6) / 10
+        return f"{reason}: the same decision for {percentage:g}% of the {agreeing}"
 
 
 @dataclass(kw_only=True)

@@ -5,7 +5,7 @@ encoding says what then counts as support or attack.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,12 +17,20 @@ from aspx._asp.solver import Source, all_answers
 from aspx._classifiers.network.probable import probable
 from aspx._clock import untimed
 from aspx._errors import AspxError, check_choice
+from aspx._explanations import numbers
+from aspx._explanations.arrows import Arrow, Drawable, size, tree
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.question import Question
-from aspx._explanations.results import Drawable, Explanation, Frozen, Result
+from aspx._explanations.results import Frozen, Result
 from aspx._inference.unobserved import Suppositions
 from aspx._model.decision import TOLERANCE
 from aspx._variables.labels import Label
+from aspx._wording import (
+    MOST_VALUES,
+    Style,
+    chance,
+    shown,
+)
 
 READINGS = ("monotonic", "stochastic")
 # An influence's pulls are scaled to come to this, which leaves clingo's sums room.
@@ -41,9 +49,13 @@ class SignedInfluence(Result):
     supports: bool
     strength: float
 
+    def _lines(self, style: Style) -> Iterator[str]:
+        verb = "supports" if self.supports else "attacks"
+        yield f"<{shown(self.source)} {verb} {shown(self.target)}, by {size(self.strength)}>"
+
 
 @dataclass(frozen=True, repr=False)
-class ProsAndCons(Explanation, Drawable):
+class ProsAndCons(Drawable):
     """What speaks for a decision, and what against it.
 
     `supports` and `attacks` map observations to their values.
@@ -63,6 +75,54 @@ class ProsAndCons(Explanation, Drawable):
     edges: tuple[SignedInfluence, ...] = ()
     evaluation: Mapping[Label, Label] = Frozen()
     inferred: tuple[Label, ...] = ()
+
+    def _arrows(self) -> list[Arrow]:
+        if not self.layered:
+            raise AspxError("only layered pros and cons have a graph; ask with layered=True (--layered)")
+        arrows = []
+        for edge in self.edges:
+            kind = "supports" if edge.supports else "attacks"
+            arrows.append(Arrow(kind, edge.source, edge.target, None, edge.strength))
+        return arrows
+
+    def _html(self) -> str | None:
+        return self._graph_html() if self.layered else None
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        return self._layered_lines(style) if self.layered else self._flat_lines(style)
+
+    def _layered_lines(self, style: Style) -> Iterator[str]:
+        """Write the tree of influences, and then the findings for and against that are in no influence."""
+        yield from tree(self, style)
+        if self.edges:
+            yield "Each number is the most that another value would move the probability one step up."
+        drawn = {edge.source for edge in self.edges}
+        for title, side in (("For", self.supports), ("Against", self.attacks)):
+            undrawn = [name for name in side if name not in drawn]
+            if not undrawn:
+                continue
+            yield f"{title} it too, though by no path of influences:"
+            for name in undrawn[: style.most]:
+                yield f"  {numbers.finding(self._numbers, name, side[name])}"
+            yield from style.rest(len(undrawn))
+
+    def _flat_lines(self, style: Style) -> Iterator[str]:
+        yield f"Pros and cons of {self._decision}, with its probability at other values"
+        for title, side in (("For", self.supports), ("Against", self.attacks)):
+            yield f"{title}:" if side else f"{title}: nothing"
+            for name in list(side)[: style.most]:
+                yield f"  {numbers.finding(self._numbers, name, side[name])} ({self._at_other_values(name)})"
+            yield from style.rest(len(side))
+
+    def _at_other_values(self, name: Label) -> str:
+        """Write the decision's probability at an observation's other values."""
+        probabilities = self.otherwise[name]
+        chances = {value: chance(probability) for value, probability in probabilities.items()}
+        runs = numbers.runs(self._numbers, name, chances)
+        if len(runs) > MOST_VALUES:
+            return f"{chance(min(probabilities.values()))} to {chance(max(probabilities.values()))} otherwise"
+        cases = [f"{chances[run[0]]} if {shown(numbers.label(self._numbers, name, run))}" for run in runs]
+        return ", ".join(cases)
 
 
 class Effect(NamedTuple):

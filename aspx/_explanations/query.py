@@ -23,22 +23,28 @@ from aspx._classifiers.network.probable import probable
 from aspx._classifiers.population import SCALE, Population
 from aspx._errors import AspxError, a_type, unknown
 from aspx._explanations.contrastive import ContrastiveQuestion
-from aspx._explanations.counterfactual import SECONDS, CounterfactualQuestion
+from aspx._explanations.counterfactual.nearby import check_within, nearby_facts
+from aspx._explanations.counterfactual.question import SECONDS, CounterfactualQuestion
 from aspx._explanations.explanandum import Case, Explanandum
-from aspx._explanations.nearby import check_within, nearby_facts
 from aspx._explanations.pending import Pending
 from aspx._explanations.prime_implicants import ImplicantQuestion
 from aspx._explanations.probable_reasons import population_note, population_of, with_likely
 from aspx._explanations.question import LIMIT, EncodedQuestion, EnumeratingQuestion
-from aspx._explanations.results import Enumeration, Frozen, FrozenList
+from aspx._explanations.results import Answer, Enumeration, Frozen, FrozenList
 from aspx._variables.labels import Label
-from aspx._wording import COMPLETE_INPUTS, counted
+from aspx._wording import (
+    COMPLETE_INPUTS,
+    counted,
+    shown,
+)
 
 _POSTERIOR = (("posterior", 3), ("posterior_if", 4), ("unobserved", 1))
 _COUNTERFACTUAL = (("critical", 2), ("potential", 2), ("relevant", 1))
 _KEEP = ("keep", 1)
 _CHANGE = ("change", 2)
 _ABOUT_AN_INSTANCE = (("current", 2), _KEEP, _CHANGE, *_COUNTERFACTUAL, *_POSTERIOR)
+# A cost with more levels than this is an ordering, and no figure to read.
+_MOST_LEVELS = 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,8 +58,25 @@ class Answers(Enumeration):
 
     cost: tuple[int, ...] = ()
 
+    _so_far_unproved = "best"
+
     def to_dict(self) -> dict[str, Any]:
         return {key: value for key, value in super().to_dict().items() if key != "cost" or value}
+
+    def _summary(self) -> Iterator[str]:
+        if self and 0 < len(self.cost) <= _MOST_LEVELS:
+            yield f"{counted(len(self), 'answer')}, at a cost of {', '.join(map(str, self.cost))}"
+        else:
+            yield from super()._summary()
+
+    def _describe(self, answer: Answer, index: int | None) -> str:
+        """Write the atoms that the program shows."""
+        atoms = []
+        for predicate, tuples in answer.items():
+            for arguments in tuples:
+                inside = ", ".join(map(shown, arguments))
+                atoms.append(f"{predicate}({inside})" if arguments else str(predicate))
+        return "  ".join(atoms) or "(nothing shown)"
 
 
 @dataclass(kw_only=True)

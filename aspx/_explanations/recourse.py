@@ -9,11 +9,11 @@ from __future__ import annotations
 
 import contextlib
 import math
-import numbers
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from numbers import Real
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -24,16 +24,19 @@ from aspx._asp.solver import Found, Source, optimal_answers
 from aspx._classifiers.backend import CostProblem
 from aspx._clock import OutOfTime, untimed, within
 from aspx._errors import AspxError, check_count, listing
-from aspx._explanations.contrastive import MOST_MOVED, ChangingQuestion, changed_set
+from aspx._explanations import numbers
+from aspx._explanations.changes import MOST_MOVED, Changes, ChangingQuestion, changed_set
 from aspx._explanations.explanandum import Case
 from aspx._explanations.question import in_order
-from aspx._explanations.results import Enumeration, Explanation, Frozen
+from aspx._explanations.results import Frozen, Printout
 from aspx._inference.plans import TooDense
 from aspx._model.instances import value_for
 from aspx._variables.bins import UNLIMITED, BoundedLabel
 from aspx._variables.domain import Domain
 from aspx._variables.labels import Label, number, plain, repeated
+from aspx._variables.runs import Joined, joined
 from aspx._variables.schema import Schema
+from aspx._wording import counted, setting
 
 T = TypeVar("T")
 
@@ -58,7 +61,7 @@ _NEAREST_OF_A_SET = """
 
 
 @dataclass(frozen=True, repr=False)
-class Recourse(Enumeration, Explanation):
+class Recourse(Changes):
     """The cheapest changes that flip an instance's decision.
 
     Each answer maps the changed observations to new values, at the same `cost`. With none, that is None.
@@ -74,6 +77,31 @@ class Recourse(Enumeration, Explanation):
     outcomes: tuple[Label, ...]
     cost: float | None
     rounding: float
+
+    _so_far_unproved = "cheapest"
+
+    def _summary(self) -> Iterator[str]:
+        change = "permitted change" if self.restricted else "change"
+        if not self:
+            yield f"Proved impossible: no {change} flips {self._flip(self.to)}."
+            return
+        changes = counted(len(self), f"cheapest {change}")
+        yield f"{changes} would flip {self._flip(self.to)}, at a cost of {self.cost:,.12g}"
+        if self.rounding:
+            yield f"The costs were rounded, so another change may be cheaper by up to {self.rounding:.2g}."
+
+    def _printout(self, most: int | None) -> Printout:
+        """Let ties in neighbouring ranges share a line."""
+        heading = list(self._heading())
+        changes = joined(zip(self, self.outcomes, strict=True), numbers.indices(self._numbers))
+        if len(changes) < len(self):
+            heading.append(f"With neighbouring ranges joined, they come to {len(changes):,}:")
+        lines = [self._describe_joined(change) for change in changes[:most]]
+        return Printout(heading, lines, len(changes))
+
+    def _describe_joined(self, change: Joined) -> str:
+        steps = [numbers.change(self._numbers, name, run) for name, run in change.runs.items()]
+        return f"{', '.join(steps)}  ->  {setting(self.target, change.outcome)}"
 
 
 @dataclass(kw_only=True)
@@ -365,7 +393,7 @@ def _costs(domain: Domain, given: Any) -> Any:
 
 def _cost(given: Any) -> Fraction | None:
     """Read a cost as an exact fraction, or as None if it is infinite."""
-    is_number = isinstance(given, numbers.Real | Decimal) and not isinstance(given, bool)
+    is_number = isinstance(given, Real | Decimal) and not isinstance(given, bool)
     if not is_number or not (number(given) or 0) >= 0:
         raise AspxError(f"a cost is a number of at least 0, or inf to forbid the change, not {given!r}")
     if number(given) == math.inf:

@@ -1,21 +1,24 @@
-"""What all results share: they cannot be changed, and they convert to plain data."""
+"""What all results share: they cannot be changed, they convert to plain data, and they word themselves."""
 
 import dataclasses
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike
-from typing import Any, NoReturn, TypeVar, overload
+from typing import Any, ClassVar, NamedTuple, NoReturn, TypeAlias, TypeVar, overload
 
-from aspx._lazy import Presentable, presenter
 from aspx._model.instances import Numbers
+from aspx._presentable import Presentable, html_paragraphs, html_table
 from aspx._variables.labels import Label
+from aspx._wording import INCOMPLETE, Style, chance, counted, setting, settings, shown
 
 T = TypeVar("T")
+Answer: TypeAlias = Mapping[Label, Any]
 
 # Fields that plain data has only if they hold something.
 _IF_ANY = ("notes", "so_far")
+# A notebook lists at most so many answers.
+_MOST_IN_A_NOTEBOOK = 10
 
 
 class Frozen(dict[Label, Any]):
@@ -71,18 +74,42 @@ class Qualified(Result):
 
     notes: tuple[str, ...] = dataclasses.field(default=(), kw_only=True, compare=False)
 
+    def _closing_lines(self) -> Iterator[str]:
+        yield from self.notes
+
 
 @dataclass(frozen=True, repr=False)
 class Explanation(Qualified):
     """A result about one decision, with any `probability`, and any `threshold` as (value, t).
 
-    `runner_up` has the most probable of the other values, and its probability.
+    Each subclass has the decision as `target` and `value`. `runner_up` has the most probable of the other
+    values, and its probability.
     """
 
     probability: float | None = dataclasses.field(default=None, kw_only=True, compare=False)
     threshold: tuple[Label, float] | None = dataclasses.field(default=None, kw_only=True, compare=False)
     runner_up: tuple[Label, float] | None = dataclasses.field(default=None, kw_only=True, compare=False)
     _numbers: Numbers = dataclasses.field(default=Numbers(), kw_only=True, compare=False)
+
+    # Whether the text names the runner-up.
+    _names_runner_up: ClassVar[bool] = False
+
+    @property
+    def _decision(self: Any) -> str:
+        """The decision in words, as in "admit = +"."""
+        return setting(self.target, self.value)
+
+    def _closing_lines(self) -> Iterator[str]:
+        if self and self.probability is not None:  # a sequence with no answers is false
+            yield f"The probability of {self._decision} is {chance(self.probability)}."
+            if self._names_runner_up and self.runner_up is not None:
+                runner_up, probability = self.runner_up
+                yield f"The runner-up is {shown(runner_up)}, at {chance(probability)}."
+            if self.threshold is not None:
+                value, level = self.threshold
+                rule = f"at that probability or more, the decision is {shown(value)}"
+                yield f"The threshold is {level:g}: {rule}."
+        yield from super()._closing_lines()
 
 
 def with_numbers(result: T, numbers: Numbers) -> T:
@@ -132,6 +159,14 @@ def _scalar(value: Any) -> Any:
     return str(value)
 
 
+class Printout(NamedTuple):
+    """The text of some answers: a `heading`, their first `lines`, and the `total` number of lines."""
+
+    heading: list[str]
+    lines: list[str]
+    total: int
+
+
 @dataclass(frozen=True, repr=False)
 class Enumeration(Qualified, Listing[Mapping[Label, Any]]):
     """A sequence of read-only mappings. It is `complete` unless a limit or a timeout cut it short.
@@ -144,17 +179,51 @@ class Enumeration(Qualified, Listing[Mapping[Label, Any]]):
     complete: bool
     so_far: Mapping[Label, Any] | None = dataclasses.field(default=None, kw_only=True, compare=False)
 
+    # What is known of an answer so far, and what is still to be proved of it.
+    _so_far_known: ClassVar[str] = "is an answer"
+    _so_far_unproved: ClassVar[str] = "minimal"
+
     def _items(self) -> tuple[Mapping[Label, Any], ...]:
         return self.answers
 
+    def _summary(self) -> Iterator[str]:
+        """Say how many answers there are, and to what. Each kind has its own words for this."""
+        yield counted(len(self), "answer") if self else "No answer: there is provably none."
 
-class Drawable:
-    """A result that is a graph. A large one keeps its nearest and strongest edges, or `everything`."""
+    def _describe(self, answer: Answer, index: int | None) -> str:
+        """Write the answer at this index on one line. The answer so far has no index."""
+        return settings(answer) or "(the empty set)"
 
-    def to_dot(self, *, everything: bool = False) -> str:
-        """Write the explanation as a graph in Graphviz's DOT language."""
-        return str(presenter("_show.graph").dot(self, everything=everything))
+    def _heading(self) -> Iterator[str]:
+        """Say what was found, and whether the search was cut short."""
+        if self.complete:
+            yield from self._summary()
+        elif self:
+            yield from self._summary()
+            yield INCOMPLETE
+        else:
+            yield from self._stopped_early()
 
-    def plot(self, path: str | PathLike[str], *, everything: bool = False) -> None:
-        """Draw the graph to a .svg, .png or .pdf file, with the `plot` extra, or write it to a .dot file."""
-        presenter("_show.graph").save(self, path, everything=everything)
+    def _stopped_early(self) -> Iterator[str]:
+        """Say that no answer was proved in time, and give any answer so far."""
+        about = f" about {self._decision}" if isinstance(self, Explanation) else ""
+        yield f"Incomplete: the search{about} was stopped before it had proved an answer. There may be some."
+        if self.so_far is not None:
+            yield f"So far, this {self._so_far_known}, but is not yet proved {self._so_far_unproved}:"
+            yield f"  {self._describe(self.so_far, None)}"
+
+    def _printout(self, most: int | None) -> Printout:
+        """Write the heading, and a line for each of the first answers."""
+        lines = [self._describe(answer, index) for index, answer in enumerate(self.answers[:most])]
+        return Printout(list(self._heading()), lines, len(self))
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        heading, lines, total = self._printout(style.most)
+        yield from heading
+        yield from (f"  {line}" for line in lines)
+        yield from style.rest(total)
+
+    def _html(self) -> str:
+        heading, lines, total = self._printout(_MOST_IN_A_NOTEBOOK)
+        table = html_table([], [[line] for line in lines], total)
+        return html_paragraphs(heading) + table + html_paragraphs(self._closing_lines())

@@ -2,18 +2,64 @@
 
 import functools
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, cast
 
 from aspx._arrays import Codes
 from aspx._clock import tick
 from aspx._errors import check_count
-from aspx._explanations.counterfactual import CounterfactualQuestion
-from aspx._explanations.counterfactual_results import Counterfactual, Influence, Step, Walk
+from aspx._explanations.counterfactual.question import CounterfactualQuestion
+from aspx._explanations.counterfactual.results import Counterfactual, Influence
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.question import Question
-from aspx._explanations.results import Frozen
+from aspx._explanations.results import Explanation, Frozen, Result
+from aspx._variables.labels import Label
+from aspx._wording import Style, counted, shown
+
+_REASONS = {
+    "critical": "a critical influence",
+    "potential": "a potential influence",
+    "random": "picked at random",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Step(Result):
+    """One change, the `reason` for it ("critical", "potential" or "random"), and the evaluation after it."""
+
+    observation: Label
+    old: Label
+    new: Label
+    reason: str
+    evaluation: Mapping[Label, Label]
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        change = f"{shown(self.observation)} from {shown(self.old)} to {shown(self.new)}"
+        yield f"Change {change}, {_REASONS[self.reason]}."
+
+
+@dataclass(frozen=True, repr=False)
+class Walk(Explanation):
+    """The steps taken from `target` = `value`. It has not `flipped` if it ran out of steps or of moves."""
+
+    target: Label
+    value: Label
+    guided: bool
+    steps: tuple[Step, ...]
+    flipped: bool
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        yield f"A {'guided' if self.guided else 'random'} walk from {self._decision}:"
+        longer = Style(None if style.most is None else 3 * style.most)
+        for number, step in enumerate(self.steps[: longer.most], start=1):
+            yield f"  {number}. {step}"
+        yield from longer.rest(len(self.steps))
+        taken = counted(len(self.steps), "step")
+        if self.flipped:
+            yield f"After {taken}, the decision flips to {shown(self.steps[-1].evaluation[self.target])}."
+        else:
+            yield f"After {taken}, the walk stops and the decision has not flipped."
 
 
 @dataclass(kw_only=True)

@@ -3,9 +3,10 @@
 import re
 from typing import Any
 
-from aspx._explanations.counterfactual_results import Counterfactual
-from aspx._show import graph
-from aspx._show.influences import foremost, tree, verdict
+from aspx._explanations.arrows import foremost, tree
+from aspx._explanations.counterfactual import graph
+from aspx._explanations.counterfactual.results import Counterfactual
+from aspx._explanations.counterfactual.wording import verdict
 from aspx._wording import Style, counted, shown
 
 # A graph with more boxes is too tall to read.

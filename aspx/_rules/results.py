@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 from aspx._errors import AspxError, check_choice, check_number
 from aspx._explanations.results import Listing, Result
-from aspx._lazy import pd, presenter
+from aspx._lazy import pd
+from aspx._presentable import MOST_ROWS, html_paragraphs, html_table
+from aspx._rules.tables import rule_facts, rule_rows
 from aspx._variables.labels import Label, several
+from aspx._wording import Style, counted, setting, settings, shown
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,6 +44,22 @@ class Rule(Result):
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"infinite": self.infinite}
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        if not self.conditions:
+            yield f"P( {setting(self.variable, self.value)} ) = {self.probability:.2f}"
+            return
+        yield f"IF ({settings(self.conditions, ' ^ ')}) THEN ({setting(self.variable, self.value)})"
+        notes = []
+        if self.indeterminate:
+            notes.append("indeterminate evidence")
+        if self.infinite:
+            notes.append("infinite confidence")
+        if self.support is not None:
+            notes.append(f"support = {self.support}, TP = {self.true_positives}, FP = {self.false_positives}")
+            notes.append(f"p = {self.p_value:.2g}" if self.p_value else "p < 1e-300")
+        aside = f"  ({', '.join(notes)})" if notes else ""
+        yield f"    CF = {self.cf:.2f}{aside}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,7 +108,31 @@ class RuleSet(Result, Listing[Rule]):
 
     def facts(self) -> str:
         """Write the rules as facts that a `query` program can read."""
-        return str(presenter("_show.tables").rule_facts(self))
+        return rule_facts(self)
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        if self.priors:
+            yield "Probabilities:"
+            for name in dict.fromkeys(prior.variable for prior in self.priors):
+                yield f"- {shown(name)}"
+                yield from (f"    {prior}" for prior in self.priors if prior.variable == name)
+            yield ""
+        yield from map(str, self)
+        if not self:
+            hint = ' A variable has them only if it has parents, as the structure "brl" gives the target.'
+            yield f"No rules.{hint}" if self.priors else "No rules."
+
+    def _html(self) -> str:
+        header, *rows = rule_rows(self)
+        cells = [[_cell(value) for value in row] for row in rows[:MOST_ROWS]]
+        return html_paragraphs([counted(len(self), "rule")]) + html_table(header, cells, len(rows))
+
+
+def _cell(value: Any) -> Any:
+    """Shorten a figure for a notebook's table."""
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    return "" if value is None else value
 
 
 def reaches(cf: Any, least: float) -> Any:

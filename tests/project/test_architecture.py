@@ -12,6 +12,7 @@ LAYERS = [
     "_lazy",
     "_errors",
     "_wording",
+    "_presentable",
     "_clock",
     "_arrays",
     "_boxes",
@@ -28,13 +29,12 @@ LAYERS = [
     "_pages",
     "_account",
     "_explainer",
-    "_show",
     "_audit",
     "_cli",
 ]
 
-# Printers and sorts of classifier that lower layers still name.
-BACKWARDS = {("_account", "_show"), ("_pages", "_show"), ("_model", "_classifiers"), ("_asp", "_classifiers")}
+# Sorts of classifier that lower layers still name.
+BACKWARDS = {("_model", "_classifiers"), ("_asp", "_classifiers")}
 
 
 def imports():

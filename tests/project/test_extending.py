@@ -24,7 +24,6 @@ from aspx._explainer.asking import KINDS
 from aspx._explainer.explainer import KIND_METHODS
 from aspx._explanations.question import Question
 from aspx._explanations.results import Explanation
-from aspx._show.text import lines
 from aspx._variables.labels import Label
 
 
@@ -33,6 +32,9 @@ class Spare(Explanation):
     target: str
     value: str
     names: tuple
+
+    def _lines(self, style):
+        yield f"Spare: {', '.join(self.names)}"
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -54,11 +56,6 @@ class SpareQuestion(Question[Spare]):
         ).answers
         spare = sorted(set(found).difference(explanandum.observations(self.exclude)))
         return Spare(*explanandum.decision(case), tuple(explanandum.schema.names[o] for o in spare))
-
-
-@lines.register
-def spare_lines(result: Spare, style):
-    yield f"Spare: {', '.join(result.names)}"
 
 
 def spare(self, x, *, exclude: "Iterable[Label]" = (), timeout: "float | None" = None):

@@ -15,9 +15,9 @@ from xgboost import XGBClassifier
 
 import aspx
 from aspx._classifiers.backends import named
-from aspx._show.runs import indices_of, joined
 from aspx._variables.bins import NumberType, split_bins
 from aspx._variables.ranges import Range
+from aspx._variables.runs import indices_of, joined
 
 NUMBER = r"-?[\d.]+(?:e[-+]\d+)?"
 LABEL = rf"[<>]=?{NUMBER}|[(\[]{NUMBER}, {NUMBER}[)\]]"

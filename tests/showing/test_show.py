@@ -13,7 +13,7 @@ from random_classifiers import cases_for
 
 import aspx
 from aspx import AspxError
-from aspx._show.graph import can_draw
+from aspx._explanations.counterfactual.graph import can_draw
 
 HOSTILE = ["<script>alert(1)</script>", "[red]", 'a"b\\', "=1+1", "&lt;\\N", "\x1b[31m"]
 

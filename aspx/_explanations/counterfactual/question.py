@@ -15,10 +15,10 @@ from aspx._classifiers.family import FAMILY_ENCODINGS
 from aspx._classifiers.function.function import Function
 from aspx._clock import OutOfTime, untimed
 from aspx._errors import AspxError
-from aspx._explanations.counterfactual_results import Change, Counterfactual, Influence
+from aspx._explanations.counterfactual.influences import Families, Graph, WholeTable, Witnesses
+from aspx._explanations.counterfactual.nearby import Nearby, check_within, quick_distance
+from aspx._explanations.counterfactual.results import Change, Counterfactual, Influence
 from aspx._explanations.explanandum import Case, Explanandum
-from aspx._explanations.influences import Families, Graph, WholeTable, Witnesses
-from aspx._explanations.nearby import Nearby, check_within, quick_distance
 from aspx._explanations.pros_and_cons import strengths
 from aspx._explanations.question import Question
 from aspx._explanations.results import Frozen

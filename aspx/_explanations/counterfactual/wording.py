@@ -1,144 +1,24 @@
-"""Words a graph of influences: which edges to show, their tree, and what would flip the decision."""
+"""Words a counterfactual explanation: what would flip the decision, and what was searched."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING
 
-from aspx._explanations.counterfactual_results import Change, Counterfactual
-from aspx._explanations.pros_and_cons import ProsAndCons
-from aspx._show import numbers
+from aspx._explanations import numbers
+from aspx._explanations.arrows import foremost
 from aspx._variables.labels import Label
-from aspx._wording import Style, counted, either, setting, settings, shown
+from aspx._wording import counted, either, setting, settings, shown
 
-Layers: TypeAlias = Counterfactual | ProsAndCons
+if TYPE_CHECKING:
+    from aspx._explanations.counterfactual.results import Change, Counterfactual
 
 # A sentence names this many of the values that flip a decision.
 _MOST_VALUES = 4
 # A sentence names this many variables.
 _MOST_NAMES = 8
-# A tree or a picture has this many edges, unless all are asked for.
-MOST_EDGES = 20
 
 FLAT = "This is the flat explanation: all but the observations and the decision is summed out."
-
-
-class Arrow(NamedTuple):
-    """An influence as it is shown. Its `kind` is critical, potential, undecided, supports or attacks."""
-
-    kind: str
-    source: Label
-    target: Label
-    depth: int | None = None
-    strength: float | None = None
-
-
-def arrows(explanation: Layers) -> list[Arrow]:
-    """List all of an explanation's influences as arrows."""
-    if isinstance(explanation, ProsAndCons):
-        return [
-            Arrow("supports" if edge.supports else "attacks", edge.source, edge.target, None, edge.strength)
-            for edge in explanation.edges
-        ]
-    strengths = {} if explanation._strengths is None else explanation._strengths.value
-    found = []
-    for kind, edges in (("critical", explanation.critical), ("potential", explanation.potential)):
-        for edge in edges:
-            strength = strengths.get((edge.source, edge.target))
-            found.append(Arrow(kind, edge.source, edge.target, edge.depth, strength))
-    for source, target in explanation.undecided:
-        found.append(Arrow("undecided", source, target, None, strengths.get((source, target))))
-    return found
-
-
-def foremost(explanation: Layers, everything: bool) -> tuple[list[Arrow], str | None]:
-    """Choose the nearest and strongest arrows, and word a count of any that are left out.
-
-    The choice grows outwards from the target, best path first, so that each arrow has a path to it.
-    A path is as near as its deepest arrow, and as strong as the product of their strengths.
-    """
-    pending = arrows(explanation)
-    total = len(pending)
-    chosen: list[Arrow] = []
-    # The depth and the strength of each reached variable's path. The strength is negated, to sort first.
-    paths = {explanation.target: (0, -1.0)}
-
-    def path_from(arrow: Arrow) -> tuple[int, float]:
-        depth, negated_strength = paths[arrow.target]
-        if arrow.strength is not None:
-            negated_strength *= arrow.strength
-        return max(depth, arrow.depth or 0), negated_strength
-
-    while everything or len(chosen) < MOST_EDGES:
-        candidates = [arrow for arrow in pending if arrow.target in paths]
-        if not candidates:
-            break
-        candidates.sort(key=lambda arrow: (arrow.kind == "undecided", *path_from(arrow)))
-        # If only arrows into the target are left, no choice opens up another, so all are taken at once.
-        only_direct = all(arrow.target == explanation.target for arrow in pending)
-        taken = candidates if only_direct else candidates[:1]
-        for arrow in taken:
-            paths.setdefault(arrow.source, path_from(arrow))
-            chosen.append(arrow)
-            pending.remove(arrow)
-    if not everything:
-        chosen = chosen[:MOST_EDGES]
-    if len(chosen) == total:
-        return chosen, None
-    return chosen, f"Left out: {counted(total - len(chosen), 'influence')}, weaker or further away."
-
-
-def tree(explanation: Layers, style: Style) -> Iterator[str]:
-    """Draw the influences as a tree of text, from the decision down. A variable is expanded only once."""
-    edges, left_out = foremost(explanation, style.most is None)
-    influenced = {arrow.target for arrow in edges}
-    seen = {explanation.target}
-
-    def branches(name: Label, indent: str) -> Iterator[str]:
-        incoming = [arrow for arrow in edges if arrow.target == name]
-        unseen = {arrow.source for arrow in incoming} - seen
-        seen.update(unseen)
-        for position, arrow in enumerate(incoming, start=1):
-            is_last = position == len(incoming)
-            twig = "└── " if is_last else "├── "
-            stem = "    " if is_last else "│   "
-            has_branches = arrow.source in influenced
-            elsewhere = has_branches and arrow.source not in unseen
-            yield indent + twig + _branch_text(explanation, arrow, style, elsewhere)
-            if has_branches and not elsewhere:
-                yield from branches(arrow.source, indent + stem)
-
-    yield setting(explanation.target, explanation.value)
-    yield from branches(explanation.target, "")
-    if left_out:
-        yield left_out
-
-
-def _branch_text(explanation: Layers, arrow: Arrow, style: Style, explained_elsewhere: bool) -> str:
-    """Write an arrow's source with its value, the kind of influence, and any remarks."""
-    if arrow.kind in ("supports", "attacks"):
-        role = f"{arrow.kind}, {size(arrow.strength or 0)}"
-    else:
-        role = style.paint(arrow.kind)
-    parts = [f"{setting(arrow.source, own_value(explanation, arrow.source))} ({role})"]
-    figure = numbers.own_figure(explanation._numbers, arrow.source)
-    if figure is not None:
-        parts.append(f"here {figure}")
-    if arrow.source in explanation.inferred:
-        parts.append("inferred")
-    if (arrow.depth or 0) > 1:
-        parts.append(f"{arrow.depth} changes away")
-    if explained_elsewhere:
-        parts.append("explained elsewhere")
-    return ", ".join(parts)
-
-
-def own_value(explanation: Layers, name: Label) -> Label:
-    """Give a variable's value in the explanation, as it is printed."""
-    return numbers.label(explanation._numbers, name, (explanation.evaluation[name],))
-
-
-def size(strength: float) -> str:
-    """Write a strength to two places, but never as zero."""
-    return "under 0.01" if strength < 0.005 else f"{strength:.2f}"
 
 
 def verdict(explanation: Counterfactual) -> Iterator[str]:
@@ -274,8 +154,8 @@ def routes(explanation: Counterfactual) -> list[Change]:
 
 
 def with_value(change: Change, value: Label) -> Change:
-    """Copy a change with another value. `_replace` would lose what it goes through."""
-    copy = Change(change.observation, value, change.decision)
+    """Copy a change with another value. `_replace` alone would lose what it goes through."""
+    copy = change._replace(value=value)
     copy.through = change.through
     return copy
 

@@ -1,19 +1,19 @@
-"""Whether the findings fit together: how much they surprise, and which of them cannot occur at all."""
+"""How well the findings fit together, and which of them the others make the least expected."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from aspx._arrays import Array, Setting, changed
-from aspx._asp.solver import Found, Source
+from aspx._arrays import Array, changed
 from aspx._classifiers.network.probable import ProbableModel, network_of, probable
 from aspx._explanations.explanandum import Case
-from aspx._explanations.question import EncodedQuestion, Question
-from aspx._explanations.results import Enumeration, Frozen, Qualified
+from aspx._explanations.question import Question
+from aspx._explanations.results import Frozen, Qualified
 from aspx._inference.contraction import Contraction, RowContraction, plan_for
 from aspx._variables.labels import Label
+from aspx._wording import Style, chance, setting
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,6 +28,15 @@ class Surprise(Qualified):
     findings: Mapping[Label, Label]
     conflict: float
     probability: Mapping[Label, float]
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        fit = "worse than" if self.conflict > 0 else "at least as well as"
+        yield f"The conflict is {self.conflict:.2f} bits: the findings fit together {fit} by chance."
+        yield "Each finding's probability, given the others:"
+        ranked = list(self.probability.items())
+        for name, probability in ranked[: style.most]:
+            yield f"  {setting(name, self.findings[name])}: {chance(probability)}"
+        yield from style.rest(len(ranked))
 
 
 class SurpriseQuestion(Question[Surprise]):
@@ -74,26 +83,3 @@ def _log_total(model: ProbableModel) -> float:
     if not tables:
         return 0.0
     return float(Contraction(tables, [], plan_for(tables, [])).result({}).logs())
-
-
-@dataclass(frozen=True, repr=False)
-class Clashes(Enumeration):
-    """The minimal sets of an instance's findings that cannot occur together.
-
-    Each answer maps some observations to their values.
-    """
-
-
-class ClashQuestion(EncodedQuestion[Clashes]):
-    """Answers `Explainer.clashes`, which describes its options."""
-
-    encoding = "clashes"
-    impossible = True
-
-    def source(self, case: Case) -> Source:
-        flat = self.explanandum.flat
-        text = flat.facts.variables + flat.facts.current(case.point) + flat.library.rules(self.encoding)
-        return flat.backend.forces([]).near(case.point).plus(f"{text}#show clash/2.\n")
-
-    def result(self, case: Case, found: Found[Setting]) -> Clashes:
-        return Clashes(self.labelled(found.answers), found.complete)

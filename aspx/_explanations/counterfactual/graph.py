@@ -10,22 +10,11 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from aspx._errors import AspxError
-from aspx._explanations.counterfactual_results import Change, Counterfactual
-from aspx._explanations.pros_and_cons import ProsAndCons
+from aspx._explanations.arrows import Arrow, Drawable, foremost, own_value, size
+from aspx._explanations.counterfactual.results import Change, Counterfactual
+from aspx._explanations.counterfactual.wording import moved, no_flip, routes, scope, why_empty
 from aspx._files.opening import FilePath
 from aspx._files.writing import file_format, write
-from aspx._show.influences import (
-    Arrow,
-    Layers,
-    foremost,
-    moved,
-    no_flip,
-    own_value,
-    routes,
-    scope,
-    size,
-    why_empty,
-)
 from aspx._variables.labels import Label
 from aspx._wording import chance, shown
 
@@ -80,7 +69,7 @@ _MOST_TALL = 9
 _STDERR = threading.Lock()
 
 
-def boxes(explanation: Layers, everything: bool = True) -> dict[Label, str]:
+def boxes(explanation: Drawable, everything: bool = True) -> dict[Label, str]:
     """Find the variables that are drawn, each with its kind of box."""
     edges, _ = foremost(explanation, everything)
     sources = {arrow.source for arrow in edges}
@@ -97,7 +86,7 @@ def boxes(explanation: Layers, everything: bool = True) -> dict[Label, str]:
     return kinds
 
 
-def notes(explanation: Layers, everything: bool = True) -> Iterator[str]:
+def notes(explanation: Drawable, everything: bool = True) -> Iterator[str]:
     """Warn of what a reader of the graph might get wrong. No user's text is in these sentences."""
     edges, left_out = foremost(explanation, everything)
     if any(arrow.source in explanation.inferred for arrow in edges):
@@ -118,10 +107,8 @@ def notes(explanation: Layers, everything: bool = True) -> Iterator[str]:
         yield from scope(explanation)
 
 
-def dot(explanation: Layers, *, legend: bool = True, everything: bool = True) -> str:
+def dot(explanation: Drawable, *, legend: bool = True, everything: bool = True) -> str:
     """Write the graph in Graphviz's DOT language."""
-    if isinstance(explanation, ProsAndCons) and not explanation.layered:
-        raise AspxError("only layered pros and cons have a graph; ask with layered=True (--layered)")
     kinds = boxes(explanation, everything)
     edges, _ = foremost(explanation, everything)
     changes = routes(explanation) if isinstance(explanation, Counterfactual) else []
@@ -145,7 +132,7 @@ def dot(explanation: Layers, *, legend: bool = True, everything: bool = True) ->
     return "digraph explanation {\n" + body + "}\n"
 
 
-def _height(explanation: Layers, kinds: dict[Label, str], edges: list[Arrow]) -> int:
+def _height(explanation: Drawable, kinds: dict[Label, str], edges: list[Arrow]) -> int:
     """Estimate how many boxes stand above one another."""
     if "inferred" in kinds.values():
         return sum(arrow.target == explanation.target for arrow in edges)
@@ -162,7 +149,7 @@ def _box(node: str, kind: str, label: str) -> str:
     return f'{node} [label="{label}", fillcolor="{_FILLS[kind]}"{_BORDERS.get(kind, "")}]'
 
 
-def _label(explanation: Layers, name: Label, kind: str, gap: str) -> str:
+def _label(explanation: Drawable, name: Label, kind: str, gap: str) -> str:
     """Write the text in a variable's box, with `gap` between its name and its value."""
     value = shown(own_value(explanation, name))
     equals = "" if value.startswith(("<", ">")) else "= "
@@ -230,14 +217,14 @@ def check_can_save(path: FilePath) -> str:
     return kind
 
 
-def svg(explanation: Layers, *, legend: bool = True, everything: bool = True) -> str:
+def svg(explanation: Drawable, *, legend: bool = True, everything: bool = True) -> str:
     """Draw the graph as an <svg> element, to stand inside a page."""
     source = dot(explanation, legend=legend, everything=everything)
     drawing = _draw(source, "svg").decode()
     return drawing[drawing.index("<svg") :]
 
 
-def save(explanation: Layers, path: FilePath, *, everything: bool) -> None:
+def save(explanation: Drawable, path: FilePath, *, everything: bool) -> None:
     """Write the graph to a file, in the format that its extension names."""
     kind = check_can_save(path)
     source = dot(explanation, everything=everything)

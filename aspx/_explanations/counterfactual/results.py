@@ -1,4 +1,4 @@
-"""A counterfactual explanation (Definition 3), and a walk that follows such explanations."""
+"""A counterfactual explanation (Definition 3), with its influences and the changes that flip it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -6,9 +6,12 @@ from itertools import islice
 from typing import Any, NamedTuple, cast
 
 from aspx._errors import AspxError
-from aspx._explanations.results import Drawable, Explanation, Frozen, Result, as_data
+from aspx._explanations.arrows import Arrow, Drawable, tree
+from aspx._explanations.counterfactual.wording import verdict
+from aspx._explanations.results import Frozen, Result, as_data
 from aspx._lazy import Deferred
 from aspx._variables.labels import Label
+from aspx._wording import Style, shown
 
 MAX_PATHS = 1_000_000
 
@@ -48,6 +51,17 @@ class Influence(Result):
     witness: _Witness = _Witness()
     depth: int | None = None
 
+    def _lines(self, style: Style) -> Iterator[str]:
+        if not self.witness:
+            yield f"<Influence of {shown(self.source)} on {shown(self.target)}>"
+            return
+        before, after = self.witness
+
+        def change(name: Label) -> str:
+            return f"{shown(name)} from {shown(before[name])} to {shown(after[name])}"
+
+        yield f"<Influence: changing {change(self.source)} takes {change(self.target)}>"
+
 
 class Change(NamedTuple("Change", [("observation", Label), ("value", Label), ("decision", Label)])):
     """A new `value` for one observation, and the `decision` that follows. It is a tuple of those three.
@@ -60,7 +74,7 @@ class Change(NamedTuple("Change", [("observation", Label), ("value", Label), ("d
 
 
 @dataclass(frozen=True, repr=False)
-class Counterfactual(Explanation, Drawable):
+class Counterfactual(Drawable):
     """Why `target` has `value` in `evaluation`: the influences that have a path to it.
 
     Unless it is `layered`, the target is its only classification. An `undecided` influence, as a source
@@ -129,24 +143,20 @@ class Counterfactual(Explanation, Drawable):
                 yield longer
                 yield from self._extensions(longer)
 
+    def _arrows(self) -> list[Arrow]:
+        strengths = {} if self._strengths is None else self._strengths.value
+        arrows = []
+        for kind, edges in (("critical", self.critical), ("potential", self.potential)):
+            for edge in edges:
+                strength = strengths.get((edge.source, edge.target))
+                arrows.append(Arrow(kind, edge.source, edge.target, edge.depth, strength))
+        for source, target in self.undecided:
+            arrows.append(Arrow("undecided", source, target, None, strengths.get((source, target))))
+        return arrows
 
-@dataclass(frozen=True, repr=False)
-class Step(Result):
-    """One change, the `reason` for it ("critical", "potential" or "random"), and the evaluation after it."""
+    def _lines(self, style: Style) -> Iterator[str]:
+        yield from tree(self, style)
+        yield from verdict(self)
 
-    observation: Label
-    old: Label
-    new: Label
-    reason: str
-    evaluation: Mapping[Label, Label]
-
-
-@dataclass(frozen=True, repr=False)
-class Walk(Explanation):
-    """The steps taken from `target` = `value`. It has not `flipped` if it ran out of steps or of moves."""
-
-    target: Label
-    value: Label
-    guided: bool
-    steps: tuple[Step, ...]
-    flipped: bool
+    def _html(self) -> str | None:
+        return self._graph_html(verdict(self))

@@ -9,10 +9,10 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 
 from aspx._model.instances import Numbers, given_number
-from aspx._show.runs import Indices, Run, indices_of, labelled_range, runs_of
 from aspx._variables.bins import Bins, bounds_of
 from aspx._variables.labels import Label
 from aspx._variables.ranges import Range, as_written, spell, written_cut
+from aspx._variables.runs import Indices, Run, indices_of, labelled_range, runs_of
 from aspx._wording import either, setting, shown
 
 

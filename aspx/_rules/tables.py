@@ -1,14 +1,18 @@
-"""Results as rows of plain cells, the first being the header, and rules as facts."""
+"""Writes rules for other programs: as rows of plain cells, and as facts."""
+
+from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aspx._asp.arithmetic import LARGEST
 from aspx._asp.facts import Vocabulary, lines
-from aspx._rules.results import RuleSet
 from aspx._variables.domain import Domain
 from aspx._variables.labels import Label
 from aspx._wording import settings, shown
+
+if TYPE_CHECKING:
+    from aspx._rules.results import RuleSet
 
 _FACTS_HEADER = """\
 % Rules. Probabilities and certainty factors are in thousandths, and an infinite factor is #sup.

@@ -1,0 +1,93 @@
+"""What to test next: how much each pending result would tell, and how likely it is to flip the decision."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from aspx._arrays import Array
+from aspx._explanations.explanandum import Case
+from aspx._explanations.pending import PendingQuestion
+from aspx._explanations.question import with_changes
+from aspx._explanations.results import Explanation, Frozen
+from aspx._inference.unobserved import pair_logs
+from aspx._lazy import pd
+from aspx._model.model import normalised
+from aspx._variables.labels import Label
+from aspx._wording import Style, chance, shown
+
+COLUMNS = ("flip_probability", "information")
+
+
+@dataclass(frozen=True, repr=False)
+class NextTests(Explanation):
+    """What each pending observation would tell, if its result alone came in.
+
+    `tests` has the `COLUMNS` of each pending observation, the most informative first.
+    """
+
+    target: Label
+    value: Label
+    tests: Mapping[Label, Mapping[str, float]]
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        decision = self._decision
+        yield (
+            f"Next tests for {decision}, the most informative first" if self.tests else "Nothing is pending."
+        )
+        for name in list(self.tests)[: style.most]:
+            flip, information = self.tests[name].values()
+            yield f"  {shown(name)}: {information:.3f} bits, and flips it with probability {chance(flip)}"
+        yield from style.rest(len(self.tests))
+
+
+class NextTestsQuestion(PendingQuestion["pd.DataFrame"]):
+    """Answers `Explainer.next_tests`, which describes its options."""
+
+    def answer(self, case: Case) -> NextTests:
+        pending = self._pending
+        pending.check_possible(case)
+        posteriors = pending.model.posteriors
+        target = posteriors.variables[pending.target]
+        logs = pair_logs(posteriors.inference, pending.findings(case), pending.observations, target)
+        tests = {}
+        for o, name in zip(pending.observations, pending.names, strict=True):
+            tests[name] = self._figures(case, o, logs[o])
+        ranked = sorted(tests.items(), key=lambda test: -test[1]["information"])
+        return NextTests(*self.explanandum.decision(case), Frozen(ranked))
+
+    def _figures(self, case: Case, o: int, logs: Array) -> Frozen:
+        """Work out the `COLUMNS` of one observation, from the log-probability of each result and class."""
+        results = [[(o, code)] for code in range(len(logs))]
+        points = with_changes(self.explanandum.partial_point(case), results)
+        excluded = self._pending.model.exclusions.cover(points)
+        logs = np.where(excluded[:, None], -np.inf, logs)
+
+        joint = normalised(logs.ravel()).reshape(logs.shape)
+        by_result = joint.sum(axis=1)
+        by_class = joint.sum(axis=0)
+        information = max(_entropy(by_result) + _entropy(by_class) - _entropy(joint), 0.0)
+        flips = self._decisions(points, logs) != case.value
+        flip_probability = float(by_result[flips].sum())
+        return Frozen(zip(COLUMNS, (round(flip_probability, 12), round(information, 12)), strict=True))
+
+    def _decisions(self, points: Array, logs: Array) -> Array:
+        """Decide each point from its log-probabilities, and ask the classifier itself about close calls."""
+        model = self._pending.model
+        target = self._pending.target
+        codes, close = model.decide_roughly(logs, target)
+        if close.any():
+            codes[close] = model.decide(points[close], target)
+        return codes
+
+    @classmethod
+    def public(cls, result: NextTests) -> pd.DataFrame:
+        index = pd.Index(list(result.tests), name="observation", tupleize_cols=False)
+        return pd.DataFrame(list(map(dict, result.tests.values())), index, list(COLUMNS), float)
+
+
+def _entropy(probabilities: Array) -> float:
+    positive = probabilities[probabilities > 0]
+    return float(-(positive * np.log2(positive)).sum())

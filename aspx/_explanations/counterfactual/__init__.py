@@ -1,0 +1,1 @@
+"""Counterfactual explanations: the influences that lead to the decision. Start at `question`."""
