@@ -1,0 +1,148 @@
+"""Finds a few broad groups of rows that hold most of those with a flag, such as "job no, age over 50".
+
+This is sequential covering, as in Clark and Niblett's CN2. A group is grown one condition at a time, to suit
+the flagged rows that no earlier group holds. The search is greedy, so there may be better groups. Their
+counts are exact.
+"""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from aspx._arrays import UNOBSERVED, Array
+from aspx._variables.domain import Domain
+from aspx._variables.labels import Label
+from aspx._variables.ranges import Range
+from aspx._variables.schema import Schema
+from aspx._wording import shown
+
+_MOST_GROUPS = 4
+_MOST_CONDITIONS = 3
+# A group must add this many flagged rows to those of the earlier groups.
+_LEAST_ADDED = 2
+# The search ends when no more than this share of the flagged rows is in no group.
+_SHARE_LEFT = 0.1
+
+
+class Subgroup(NamedTuple):
+    """Of the `size` rows that meet all the `conditions`, so many are `flagged`.
+
+    A condition is an observation with a value or a range, in words: `{"job": "no", "age": "over 50"}`.
+    """
+
+    conditions: dict[Label, str]
+    flagged: int
+    size: int
+
+
+class Subgroups(NamedTuple):
+    """Some `groups`, which may overlap. Together they have `held` of all the `flagged` rows."""
+
+    groups: tuple[Subgroup, ...]
+    held: int
+    flagged: int
+
+
+class _Condition(NamedTuple):
+    """An `observation` has a code from `first` to `last`."""
+
+    observation: int
+    first: int
+    last: int
+
+    def met_by(self, points: Array) -> Array:
+        column = points[:, self.observation]
+        return np.asarray((self.first <= column) & (column <= self.last))
+
+
+def broad_groups(points: Array, schema: Schema, flags: Array, without: Collection[int] = ()) -> Subgroups:
+    """Find a few groups that hold most of the flagged rows, and few others.
+
+    `points` has a line of codes for each row, and `flags` a boolean. No condition is on the observations
+    whose numbers are in `without`, and a row meets none on an observation that it leaves unobserved.
+    """
+    ranges = {o: _spelt_ranges(schema.domains[o]) for o in schema.observations if o not in without}
+    flagged = int(flags.sum())
+    uncovered = flags.copy()
+    groups: list[Subgroup] = []
+    while len(groups) < _MOST_GROUPS and uncovered.sum() > _SHARE_LEFT * flagged:
+        conditions, inside = _grow(points, ranges, uncovered)
+        if not conditions or (inside & uncovered).sum() < _LEAST_ADDED:
+            break
+        words = {}
+        for o, condition in conditions.items():
+            words[schema.names[o]] = _in_words(condition, schema.domains[o], ranges[o])
+        groups.append(Subgroup(words, flagged=int((inside & flags).sum()), size=int(inside.sum())))
+        uncovered &= ~inside
+    return Subgroups(tuple(groups), held=flagged - int(uncovered.sum()), flagged=flagged)
+
+
+def _spelt_ranges(domain: Domain) -> list[Range]:
+    """Read a binned observation's ranges, by code. There are none if any has a name, such as "young"."""
+    ranges = []
+    for label in () if domain.bins is None else domain.bins.labels:
+        extent = Range.parse(label)
+        if extent is None:
+            return []
+        ranges.append(extent)
+    return ranges
+
+
+def _grow(
+    points: Array, ranges: dict[int, list[Range]], wanted: Array
+) -> tuple[dict[int, _Condition], Array]:
+    """Add the condition that most improves the group's F1 score for the wanted rows, while any does.
+
+    Give the conditions by observation, and which rows meet them all. A second condition on an observation
+    narrows the first, which is how a range gets both its ends.
+    """
+    conditions: dict[int, _Condition] = {}
+    inside = np.ones(len(points), bool)
+    total = int(wanted.sum())
+    best_score = total / (len(points) + total)
+    while True:
+        best = None
+        members = points[inside]
+        wanted_members = wanted[inside]
+        for o in ranges if len(conditions) < _MOST_CONDITIONS else conditions:
+            for score, condition in _candidates(o, members[:, o], len(ranges[o]), wanted_members, total):
+                if score > best_score:
+                    best_score = score
+                    best = condition
+        if best is None:
+            return conditions, inside
+        earlier = conditions.get(best.observation, best)
+        narrowed = best._replace(first=max(best.first, earlier.first), last=min(best.last, earlier.last))
+        conditions[best.observation] = narrowed
+        inside &= best.met_by(points)
+
+
+def _candidates(
+    observation: int, column: Array, range_count: int, wanted: Array, total: int
+) -> Iterator[tuple[float, _Condition]]:
+    """Give an observation's best upper bound, lower bound and single value, each with half its F1 score.
+
+    `total` counts all the wanted rows, in the group or not. Only ranges take a bound.
+    """
+    recorded = column != UNOBSERVED
+    sizes = np.bincount(column[recorded], minlength=range_count + 1)
+    hits = np.bincount(column[recorded & wanted], minlength=len(sizes))
+    if range_count > 1:
+        last = range_count - 1
+        up_to = hits[:last].cumsum() / (sizes[:last].cumsum() + total)
+        yield up_to.max(), _Condition(observation, 0, int(up_to.argmax()))
+        down_to = hits[last:0:-1].cumsum() / (sizes[last:0:-1].cumsum() + total)
+        yield down_to.max(), _Condition(observation, last - int(down_to.argmax()), last)
+    single = hits / (sizes + total)
+    code = int(single.argmax())
+    yield single.max(), _Condition(observation, code, code)
+
+
+def _in_words(condition: _Condition, domain: Domain, ranges: list[Range]) -> str:
+    if condition.first >= len(ranges):
+        return shown(domain.labels[condition.first])
+    extent = ranges[condition.first]
+    if condition.last > condition.first:
+        extent = extent.through(ranges[condition.last])
+    return extent.in_words()
