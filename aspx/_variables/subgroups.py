@@ -95,7 +95,7 @@ def _grow(
     """Add the condition that most improves the group's F1 score for the wanted rows, while any does.
 
     Give the conditions by observation, and which rows meet them all. A second condition on an observation
-    narrows the first, which is how a range gets both its ends.
+    narrows the first.
     """
     conditions: dict[int, _Condition] = {}
     inside = np.ones(len(points), bool)
@@ -121,22 +121,42 @@ def _grow(
 def _candidates(
     observation: int, column: Array, range_count: int, wanted: Array, total: int
 ) -> Iterator[tuple[float, _Condition]]:
-    """Give an observation's best upper bound, lower bound and single value, each with half its F1 score.
+    """Give an observation's best run of ranges and its best single value, each with half its F1 score.
 
-    `total` counts all the wanted rows, in the group or not. Only ranges take a bound.
+    `total` counts all the wanted rows, in the group or not.
     """
     recorded = column != UNOBSERVED
     sizes = np.bincount(column[recorded], minlength=range_count + 1)
     hits = np.bincount(column[recorded & wanted], minlength=len(sizes))
-    if range_count > 1:
-        last = range_count - 1
-        up_to = hits[:last].cumsum() / (sizes[:last].cumsum() + total)
-        yield up_to.max(), _Condition(observation, 0, int(up_to.argmax()))
-        down_to = hits[last:0:-1].cumsum() / (sizes[last:0:-1].cumsum() + total)
-        yield down_to.max(), _Condition(observation, last - int(down_to.argmax()), last)
-    single = hits / (sizes + total)
-    code = int(single.argmax())
-    yield single.max(), _Condition(observation, code, code)
+    if range_count:
+        score, first, last = _best_run(hits[:range_count], sizes[:range_count], total)
+        yield score, _Condition(observation, first, last)
+    scores = hits / (sizes + total)
+    code = int(scores.argmax())
+    yield scores[code], _Condition(observation, code, code)
+
+
+def _best_run(hits: Array, sizes: Array, total: int) -> tuple[float, int, int]:
+    """Find the neighbouring ranges with the greatest hits / (size + total): that score, the first, the last.
+
+    This is Dinkelbach's method. If any run beats a score, so does the one with the greatest sum of
+    hits - score * size. An end that leaves out no row is dropped.
+    """
+    score = 0.0
+    first = last = 0
+    while True:
+        sums = np.append(0, np.cumsum(hits - score * sizes))
+        stop = 1 + int(np.argmax(sums[1:] - np.minimum.accumulate(sums[:-1])))
+        start = stop - 1 - int(np.argmin(sums[stop - 1 :: -1]))
+        new_score = hits[start:stop].sum() / (sizes[start:stop].sum() + total)
+        if new_score <= score:
+            break
+        score, first, last = new_score, start, stop - 1
+    if not sizes[:first].any():
+        first = 0
+    if not sizes[last + 1 :].any():
+        last = len(sizes) - 1
+    return score, first, last
 
 
 def _in_words(condition: _Condition, domain: Domain, ranges: list[Range]) -> str:

@@ -28,7 +28,7 @@ AGE, JOB, TOWN = POINTS.T
         ((AGE >= 50) & (AGE < 60), [{"age": "from 50"}]),
         ((AGE >= 0) & (AGE <= 9), [{"age": "up to 9"}]),
         (AGE == 60, [{"age": "(missing)"}]),
-        ((TOWN == 2) & (JOB == 1) | (AGE == 7), [{"town": "c", "job": "yes"}, {"age": "7"}]),
+        ((TOWN == 2) & (JOB == 1) | (AGE // 2 == 4), [{"town": "c", "job": "yes"}, {"age": "8 to 9"}]),
     ],
 )
 def test_the_rule_that_set_the_flags_is_found(flags, conditions):
