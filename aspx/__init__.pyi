@@ -5,13 +5,13 @@ from ._asp.library import encodings_path as encodings_path
 from ._audit.results import Audit as Audit
 from ._audit.run import audit as audit
 from ._classifiers.classifier import Classifier as Classifier
+from ._classifiers.classifier import load as load
 from ._classifiers.combined.build import combine as combine
 from ._classifiers.fitted.build import from_sklearn as from_sklearn
 from ._classifiers.function.build import from_function as from_function
 from ._classifiers.function.build import from_oracle as from_oracle
 from ._classifiers.network.build import from_network as from_network
 from ._classifiers.network.fit import fit as fit
-from ._classifiers.network.reading import load as load
 from ._classifiers.network.reading import read_network as read_network
 from ._classifiers.table.build import from_table as from_table
 from ._diagnostics.surprise import Surprise as Surprise

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 import aspx
-from aspx._classifiers.backends import BACKENDS, named
+from aspx._classifiers.backends import named
 from aspx._cli.main import main
 from benchmarks import datasets
 
@@ -110,9 +110,7 @@ def applicant():
     return {"work": "+", "first_time": "-", "exam": "-", "gpa": "-"}
 
 
-@pytest.fixture(
-    params=[name for name in BACKENDS if name not in ("oracle", "ensemble", "combined")]
-)  # each serves one sort
+@pytest.fixture(params=["weights", "table", "diagram", "network", "scan"])  # each other serves one sort
 def representation(request):
     """Explainers that the test makes use this backend. One that cannot represent a classifier refuses it."""
     with named(request.param):

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from aspx._classifiers.saving import provenance
-from aspx._classifiers.table.backends import QUICK_TABLE
+from aspx._classifiers.provenance import provenance
 from aspx._clock import seconds_left
 from aspx._diagnostics.next_tests import NextTestsQuestion
 from aspx._diagnostics.sensitivity import SensitivityQuestion
@@ -19,6 +18,7 @@ from aspx._explanations.prime_implicants import ImplicantQuestion
 from aspx._explanations.pros_and_cons import ProsAndConsQuestion
 from aspx._explanations.question import Question
 from aspx._explanations.results import Explanation, Frozen
+from aspx._model.table import QUICK_TABLE
 from aspx._variables.labels import Label
 from aspx._wording import Style, shown
 
@@ -74,13 +74,13 @@ class AccountQuestion(Question[Account]):
         explanandum = self.explanandum
         model = explanandum.model
         self._parts: dict[str, Question[Any]] = {}
-        if model.network is not None:
+        if model.has_network:
             self._parts["surprise"] = SurpriseQuestion(explanandum)
         if model.has_probabilities:
             self._parts["pros_and_cons"] = ProsAndConsQuestion(explanandum)
-        if self.pending is not None or (explanandum.unobserved and model.posteriors is not None):
+        if self.pending is not None or (explanandum.unobserved and model.has_distribution):
             self._parts["next_tests"] = NextTestsQuestion(explanandum, pending=self.pending)
-        if model.network is not None:
+        if model.has_network:
             self._parts["sensitivity"] = SensitivityQuestion(explanandum)
         self._parts["counterfactual"] = CounterfactualQuestion(explanandum, layered=True)
         self._parts["contrastive"] = ContrastiveQuestion(explanandum, smallest=True, limit=1)

@@ -13,7 +13,7 @@ from aspx._asp.facts import Vocabulary, from_symbol
 from aspx._asp.grounding import Ground
 from aspx._asp.propagator import allowed_literals
 from aspx._boxes import Space
-from aspx._classifiers.population import Population, reaches
+from aspx._model.population import Population, reaches
 
 
 @dataclass

@@ -22,9 +22,6 @@ from aspx._asp.solver import Found
 from aspx._audit import bounds
 from aspx._audit.bounds import Deadline
 from aspx._audit.results import Changes
-from aspx._classifiers.naive_bayes.weights import Weights
-from aspx._classifiers.table.backends import QUICK_TABLE
-from aspx._classifiers.trees.ensemble import Ensemble
 from aspx._clock import GRACE_SECONDS, Clock, OutOfTime, seconds_left, within, within_steps
 from aspx._errors import AspxError
 from aspx._explainer.asking import KINDS, locate
@@ -68,11 +65,9 @@ class Rows:
         self._n_jobs = n_jobs
 
         model = self.flat.model
-        naive_bayes = isinstance(model.decider, Weights) and not model.exclusions
-        self._flat_only = not (model.can_tabulate() or naive_bayes)
-        large_ensemble = isinstance(model.decider, Ensemble) and not model.can_tabulate(*QUICK_TABLE)
+        self._flat_only = not model.tractable
         # Whether each answer takes a search of the classifier, which may be of any length.
-        self.costly = self._flat_only or large_ensemble
+        self.costly = model.costly
         # Whether rows are asked about one at a time, so that a bound can stop between any two.
         self.one_by_one = self.costly or deadline.given
 

@@ -11,7 +11,6 @@ They run in order of importance, so that a timeout cuts the least important. `bo
 
 from __future__ import annotations
 
-import copy
 import hashlib
 import math
 from collections.abc import Iterable, Mapping
@@ -27,7 +26,7 @@ from aspx._audit.rows import Rows
 from aspx._audit.smallest import smallest_changes
 from aspx._classifiers.classifier import Classifier, model_of
 from aspx._classifiers.fitted.typed_by_rows import typed_by_rows
-from aspx._classifiers.saving import provenance
+from aspx._classifiers.provenance import provenance
 from aspx._errors import AspxError, a_type, check_count
 from aspx._explainer.asking import locate
 from aspx._explainer.batch import check_jobs
@@ -152,10 +151,8 @@ def _prepare(given: Model, frame: pd.DataFrame) -> tuple[Model, pd.DataFrame]:
     """Check the rows' types against the model, and give both in the form that the searches use."""
     model, frame = prepared_rows(typed_by_rows(given, frame), frame)
     model = model.unchecked()  # the rows' types have now been checked
-    if model.posteriors is not None and not model.can_tabulate():
-        # A copy has nothing cached, so earlier questions do not change how far some steps of work go.
-        model = copy.deepcopy(model)
-    return model, frame
+    # Earlier questions must not change how far some steps of work go.
+    return model.uncached(), frame
 
 
 def _drop_excluded(model: Model, frame: pd.DataFrame) -> tuple[pd.DataFrame, tuple[Label, ...]]:

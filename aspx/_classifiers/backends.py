@@ -1,4 +1,4 @@
-"""The ways in which clingo can learn what a classifier decides, and the one place that chooses among them."""
+"""Chooses how clingo learns what a classifier decides, among the backends that its decider names."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,25 +7,8 @@ from contextvars import ContextVar
 from aspx._asp.facts import Facts
 from aspx._asp.library import Library
 from aspx._classifiers.backend import Backend
-from aspx._classifiers.combined.backend import CombinedBackend
-from aspx._classifiers.function.backend import OracleBackend
-from aspx._classifiers.naive_bayes.backend import WeightsBackend
-from aspx._classifiers.network.backend import NetworkBackend
-from aspx._classifiers.table.backends import DiagramBackend, ScanBackend, TableBackend
-from aspx._classifiers.trees.backend import EnsembleBackend
+from aspx._classifiers.sorts import backend_type
 from aspx._errors import AspxError
-
-# The first that suits a model is used.
-BACKENDS: dict[str, type[Backend]] = {
-    "combined": CombinedBackend,
-    "ensemble": EnsembleBackend,
-    "oracle": OracleBackend,
-    "weights": WeightsBackend,
-    "table": TableBackend,
-    "diagram": DiagramBackend,
-    "network": NetworkBackend,
-    "scan": ScanBackend,
-}
 
 # The backend that `named` has put in force.
 NAMED: ContextVar[str | None] = ContextVar("backend", default=None)
@@ -45,7 +28,7 @@ def choose_backend(facts: Facts, library: Library, name: str | None = None) -> B
     """Make the backend of this name, or with no name, the first that suits the model."""
     if name is None:
         return next(backend for backend in _serving(facts, library) if backend.suits())
-    backend = BACKENDS[name](facts, library)
+    backend = backend_type(name)(facts, library)
     if not backend.serves():
         raise AspxError(f"the {name} backend cannot represent this classifier")
     return backend
@@ -64,8 +47,8 @@ def plain_facts(facts: Facts, library: Library) -> tuple[str, str] | None:
 
 
 def _serving(facts: Facts, library: Library) -> Iterator[Backend]:
-    """Yield the backends that can represent the model, in order of preference."""
-    for kind in BACKENDS.values():
-        backend = kind(facts, library)
+    """Yield the backends that can represent the model, in its decider's order of preference."""
+    for name in facts.model.decider.backends:
+        backend = backend_type(name)(facts, library)
         if backend.serves():
             yield backend

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from aspx._classifiers.network.pgmpy_bridge import to_pgmpy
-from aspx._classifiers.network.probable import probable
-from aspx._classifiers.saving import to_json
+from aspx._classifiers.saving import from_json, to_json
 from aspx._errors import AspxError, a_type, check_choice, listing
+from aspx._files.model_files import booster_library
+from aspx._files.opening import FilePath, decode, read_bytes, reading
 from aspx._lazy import Cached, pd
 from aspx._model.instances import applied, by_variant, prepared
 from aspx._model.model import Model, warn_of_ignored
@@ -24,6 +24,8 @@ from aspx._variables.exclusions import read_combinations
 from aspx._variables.labels import Label
 from aspx._variables.schema import Instance, labelled_frame
 from aspx._wording import Style, counted, listed, shown
+
+MAX_SAVED_BYTES = 500_000_000
 
 
 class Classifier(Presentable, Cached):
@@ -68,7 +70,7 @@ class Classifier(Presentable, Cached):
     @cached_property
     def network(self) -> Any:
         """The pgmpy network behind the classifier, or None. Changing it does not change the classifier."""
-        return None if self._model.network is None else to_pgmpy(self._model.network)
+        return self._model.to_pgmpy()
 
     def evaluate(self, instance: Instance) -> dict[Label, Label]:
         """Find the value of every variable, given the observations. Any that is unobserved is left out.
@@ -190,7 +192,8 @@ class Classifier(Presentable, Cached):
         check_choice("value for unknown", unknown, ("raise", "unobserved"))
         if unknown == "raise":
             return False
-        probable(self._model)
+        if not self._model.has_distribution:
+            raise self._model.lack_of_distribution()
         return True
 
     def _lines(self, style: Style) -> Iterator[str]:
@@ -215,6 +218,23 @@ class Classifier(Presentable, Cached):
         return html_paragraphs([heading]) + html_table(
             ["variable", "role", "values"], rows, len(self.domains)
         )
+
+
+def load(path: FilePath) -> Classifier:
+    """Load the classifier that `clf.save` or `aspx fit` wrote. Loading runs no code from the file.
+
+    >>> import aspx
+    >>> aspx.examples.admissions().save("admissions.json")
+    >>> aspx.load("admissions.json").target
+    'admit'
+    """
+    if library := booster_library(path):
+        raise AspxError(
+            f"{path} is a model of {library}; load it with that, and give it to aspx.from_sklearn"
+        )
+    with reading(path) as file:
+        text = decode(read_bytes(file, MAX_SAVED_BYTES), "utf-8-sig", "save it as UTF-8")
+        return Classifier(from_json(text))
 
 
 def _predicted(model: Model, frame: pd.DataFrame, lenient: bool) -> pd.DataFrame:

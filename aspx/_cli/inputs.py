@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from aspx import examples
-from aspx._classifiers.classifier import Classifier, model_of
+from aspx._classifiers.classifier import Classifier, load, model_of
 from aspx._classifiers.network.build import from_network
 from aspx._classifiers.network.fit import fit, needs_bins
 from aspx._classifiers.network.network import Network
 from aspx._classifiers.network.probable import probable
-from aspx._classifiers.network.reading import MAX_BYTES, NETWORK_SUFFIXES, load, load_network
+from aspx._classifiers.network.reading import MAX_BYTES, NETWORK_SUFFIXES, load_network
 from aspx._errors import AspxError, check_choice, listing, unknown
 from aspx._files.cells import is_missing_number
 from aspx._files.data import DataFile

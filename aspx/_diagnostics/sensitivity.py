@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aspx._arrays import Array
-from aspx._classifiers.network.probable import network_of
+from aspx._classifiers.network.model import network_of
 from aspx._clock import tick
 from aspx._explanations.explanandum import Case
 from aspx._explanations.question import Question

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from aspx._arrays import Array, changed
-from aspx._classifiers.network.probable import ProbableModel, network_of, probable
+from aspx._classifiers.network.model import network_of
+from aspx._classifiers.network.probable import ProbableModel, probable
 from aspx._explanations.explanandum import Case
 from aspx._explanations.question import Question
 from aspx._explanations.results import Frozen, Qualified

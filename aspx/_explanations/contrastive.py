@@ -9,7 +9,6 @@ from aspx._arrays import Setting
 from aspx._asp.facts import lines
 from aspx._asp.solver import Found, Selection, Source, minimal_answers
 from aspx._classifiers.backend import CostProblem
-from aspx._classifiers.trees.ensemble import Ensemble
 from aspx._clock import GRACE_SECONDS, OutOfTime, overtime, seconds_left, untimed, within
 from aspx._explanations.changes import MOST_MOVED, Changes, ChangingQuestion, changed_set
 from aspx._explanations.explanandum import Case
@@ -73,7 +72,7 @@ class ContrastiveQuestion(ChangingQuestion[Contrastive]):
     def search(self, case: Case) -> Found[Setting]:
         """Find the sets, and then improve their new values: nearer ranges, and fewer missing values."""
         found = super().search(case)
-        if isinstance(self.explanandum.model.decider, Ensemble) and self.where is None and self.unedited():
+        if self.explanandum.model.has_own_cuts and self.where is None and self.unedited():
             with untimed():
                 moved = self.nearer(case, found.answers[:MOST_MOVED])
             found = found._replace(answers=moved + found.answers[MOST_MOVED:])

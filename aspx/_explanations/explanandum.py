@@ -133,7 +133,7 @@ class Explanandum:
         With `partial`, a network's instance may omit observations, whatever its classifier says.
         With `impossible`, one that cannot occur is no error, and has the value IMPOSSIBLE.
         """
-        may_omit = partial and self.model.network is not None
+        may_omit = partial and self.model.has_network
         points = np.array([self.model.reader.point(instance, may_omit)], int)
         pattern = tuple(np.flatnonzero(points[0] != UNOBSERVED).tolist())
         part = self.restricted(pattern)

@@ -9,16 +9,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aspx._arrays import UNOBSERVED
-from aspx._classifiers.naive_bayes.weights import TABLE_UP_TO
 from aspx._classifiers.network.posteriors import Posteriors
 from aspx._classifiers.network.probable import ProbableModel, probable
+from aspx._classifiers.network.weights import TABLE_UP_TO
 from aspx._errors import AspxError, listing
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.pending_decisions import PendingDecisions
 from aspx._explanations.question import Question, R
 from aspx._inference.unobserved import awaiting, rounding_slack
+from aspx._model.decider import Decider
 from aspx._model.decision import TOLERANCE
-from aspx._model.table import Decider
 from aspx._variables.domain import Domain
 from aspx._variables.labels import Awaited, Label
 from aspx._variables.schema import Schema, number_influences

@@ -14,12 +14,12 @@ from aspx._arrays import Array, Codes, Setting
 from aspx._asp.likely import Likely
 from aspx._asp.solver import Found, Selection, Source
 from aspx._boxes import Space
-from aspx._classifiers.population import SCALE, Population, of_network, of_rows, reaches
 from aspx._errors import AspxError, check_number
 from aspx._explanations import numbers
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.question import FEWEST, EncodedQuestion, in_order
 from aspx._explanations.results import Answer, Enumeration, Explanation
+from aspx._model.population import SCALE, Population, of_network, of_rows, reaches
 from aspx._wording import counted
 
 # With up to this many observations, every set of them is weighed at once.

@@ -285,7 +285,7 @@ def strengths(view: Explanandum, evaluation: Codes) -> dict[tuple[Label, Label],
         return {}
     with untimed():
         effects = _on_the_target(view, evaluation[: view.schema.width], evaluation[view.target])
-        if view.model.posteriors is not None:
+        if view.model.has_distribution:
             effects |= _on_the_layers(view, evaluation)
     names = view.schema.names
     return {(names[source], names[target]): effect.strength for (source, target), effect in effects.items()}

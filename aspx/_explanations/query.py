@@ -19,8 +19,8 @@ from aspx._asp.library import FORCES
 from aspx._asp.program import Program
 from aspx._asp.solver import Found, Selection, Source, with_so_far
 from aspx._asp.syntax import Signature
+from aspx._classifiers.network.model import network_of
 from aspx._classifiers.network.probable import probable
-from aspx._classifiers.population import SCALE, Population
 from aspx._errors import AspxError, a_type, unknown
 from aspx._explanations.contrastive import ContrastiveQuestion
 from aspx._explanations.counterfactual.nearby import check_within, nearby_facts
@@ -31,6 +31,7 @@ from aspx._explanations.prime_implicants import ImplicantQuestion
 from aspx._explanations.probable_reasons import population_note, population_of, with_likely
 from aspx._explanations.question import LIMIT, EncodedQuestion, EnumeratingQuestion
 from aspx._explanations.results import Answer, Enumeration, Frozen, FrozenList
+from aspx._model.population import SCALE, Population
 from aspx._variables.labels import Label
 from aspx._wording import (
     COMPLETE_INPUTS,
@@ -387,11 +388,11 @@ def _facts(name: str, arity: int, arguments: Iterable[str]) -> str:
 
 def _arcs(whole: Explanandum) -> Iterator[str]:
     """Yield the arguments of arc/2: the network's arcs between variables of the classifier."""
-    if whole.model.network is None:
+    if not whole.model.has_network:
         raise AspxError("arc/2 needs a network, and this classifier has none; use influence/2")
     names = whole.facts.terms.names
     index = whole.schema.index
-    for parent, child in whole.model.network.arcs():
+    for parent, child in network_of(whole.model).arcs():
         if parent in index and child in index:
             yield f"{names[index[parent]]},{names[index[child]]}"
 

@@ -9,16 +9,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from aspx._arrays import Array, firsts, group_ids
-from aspx._classifiers.naive_bayes.weights import Weights
-from aspx._classifiers.network.posteriors import Posteriors
-from aspx._classifiers.network.probable import probable
 from aspx._errors import AspxError, a_type
 from aspx._lazy import pandas_in_use, pd
+from aspx._model.decider import Decider
 from aspx._model.model import Model
 from aspx._variables.bins import UNLIMITED, bounds_of
 from aspx._variables.domain import OTHER, OTHER_CODE, Domain, is_blank
@@ -40,13 +38,13 @@ def prepared(model: Model, instance: Any) -> tuple[Model, Instance]:
     instance = renamed(model, instance)
     if layout.one_hot:
         instance = layout.observed(pd.DataFrame([dict(instance)], dtype=object)).iloc[0]
-    if _rounds_a_fitted_model(model):
-        _refuse_near_ties(model, pd.DataFrame([dict(instance)], ["given"], dtype=object))
+    if model.unrounded is not None:
+        _refuse_near_ties(model, model.unrounded, pd.DataFrame([dict(instance)], ["given"], dtype=object))
 
     uncertain = {name: cell for name, cell in instance.items() if isinstance(cell, Likelihood)}
     if uncertain:
         certain = {name: cell for name, cell in instance.items() if name not in uncertain}
-        return probable(model).given(tuple(uncertain.items())), certain
+        return model.given(tuple(uncertain.items())), certain
     blanks = tuple(name for name in layout.blanks if name in instance and is_blank(plain(instance[name])))
     return model.with_blanks(blanks), instance
 
@@ -59,22 +57,17 @@ def prepared_rows(model: Model, frame: Any) -> tuple[Model, pd.DataFrame]:
     for part in model.fitted_parts:
         part.layout.types.check_frame(part.schema, part.layout.columns, renamed(part, frame), form)
     frame = model.layout.observed(renamed(model, frame))
-    if _rounds_a_fitted_model(model):
-        _refuse_near_ties(model, frame)
+    if model.unrounded is not None:
+        _refuse_near_ties(model, model.unrounded, frame)
     return model.with_blanks(tuple(_blank_cells(model, frame))), frame
 
 
-def _rounds_a_fitted_model(model: Model) -> bool:
-    """Say whether integer weights stand in for a fitted model, which itself decides in floats."""
-    return bool(model.layout.columns) and isinstance(model.decider, Weights) and not model.partial
-
-
-def _refuse_near_ties(model: Model, frame: pd.DataFrame) -> None:
-    """Refuse a row that the integer weights decide otherwise than the model's own floats."""
+def _refuse_near_ties(model: Model, unrounded: Decider, frame: pd.DataFrame) -> None:
+    """Refuse a row that the model's integer weights decide otherwise than the fitted model's own floats."""
     if not set(model.schema.names[: model.schema.width]) <= set(frame):
         return
     points, faults = model.reader.points(frame)
-    in_floats = cast(Posteriors, model.posteriors).decide(points)
+    in_floats = unrounded.decide(points)
     for row in np.flatnonzero(in_floats != model.decider.decide(points)).tolist():
         if row not in faults:
             raise AspxError(
@@ -102,7 +95,7 @@ def by_variant(
     for first in firsts(ids):
         rows = np.flatnonzero(ids == ids[first])
         findings = {name: cells[first] for name, cells in uncertain.items() if cells[first] is not None}
-        variant = probable(model).given(tuple(findings.items())) if findings else model
+        variant = model.given(tuple(findings.items())) if findings else model
         variant = variant.with_blanks(tuple(name for name in blanks if blanks[name][first]))
         yield variant, rows, frame.iloc[rows].drop(columns=list(findings))
 

@@ -2,33 +2,34 @@
 
 A `Model` joins a schema, which names the variables, to a decider, which gives each point its classifications.
 It takes excluded inputs out of Σ, the set of evaluations, and says why an input has no evaluation.
-`ProbableModel` and `CombinedModel` extend it.
+
+Each sort of classifier extends it, in its own folder of `_classifiers`. Other code never asks which sort it
+has. It asks what the model can do, and the answers here are those of a model that can only decide.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes, changed
-from aspx._classifiers.function.function import ROW_WORK, Function
-from aspx._classifiers.naive_bayes.weights import Weights, fits_weights, needs_weights
-from aspx._classifiers.network.network import Network
-from aspx._classifiers.network.posteriors import Posteriors
-from aspx._classifiers.trees.ensemble import Ensemble
+from aspx._boxes import Oracle
 from aspx._errors import AspxError, listing, warn
 from aspx._inference.plans import WORK_PER_SECOND
 from aspx._lazy import Cached, pd
+from aspx._model.decider import Decider
 from aspx._model.decision import DecisionRule, Threshold, make_threshold
-from aspx._model.table import MAX_EVALUATIONS, Decider, Table
+from aspx._model.table import MAX_EVALUATIONS, Table
+from aspx._variables.domain import Domain
 from aspx._variables.exclusions import Combination, Exclusions, in_words
 from aspx._variables.labels import Label
 from aspx._variables.layout import Layout
+from aspx._variables.likelihood import Likelihood
 from aspx._variables.schema import Edges, Instance, InstanceReader, Schema, number_influences, row_name
 
 NO_PROBABILITIES = (
@@ -44,31 +45,64 @@ _NEW_VALUE = ". If the model takes it, read the model with such a row in data=, 
 _MOST_CLASHES = 20
 
 
+class Outline(NamedTuple):
+    """What a saved classifier of any sort says of its model, apart from how that decides."""
+
+    schema: Schema
+    edges: Edges
+    target: int | None
+    threshold: Threshold | None
+    partial: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Model(Cached):
     """A classifier: its variables, its decision function, and the influences that are its `edges`.
 
-    The `schema` has the labels and bins, and `posteriors` any probabilities and threshold. If it is
-    `partial`, an instance may leave observations out. That needs a `ProbableModel`, or a combination with
-    one. Its `notes` are sentences that go with every result.
+    The `schema` has the labels and bins. If it is `partial`, an instance may leave observations out. That
+    needs a model that has a distribution, or a combination with one. Its `notes` are sentences that go with
+    every result.
 
     With `uncertain` findings in it, it was made from the `certain` one. If it was read from a fitted model
     without data, its `source` can read that again.
     """
 
+    # Whether it has the probabilities of its observations too, so that any of them can be summed out.
+    has_distribution: ClassVar[bool] = False
+    # Whether those come from arcs and tables of probabilities, which a user may ask about.
+    has_network: ClassVar[bool] = False
+    # Whether its ranges lie between its own cuts of numbers. Then they are many, and it can be `recoded`.
+    has_own_cuts: ClassVar[bool] = False
+
     schema: Schema
     decider: Decider
     edges: Edges
     target: int | None
-    posteriors: Posteriors | None = None
-    network: Network | None = None
-    partial: bool = False
+    partial: bool = field(default=False, kw_only=True)
     layout: Layout = field(default=Layout(), kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)
     excluded: tuple[Combination, ...] = field(default=(), kw_only=True)
     uncertain: Mapping[Label, Array] = field(default_factory=dict, kw_only=True)
     certain: Model | None = field(default=None, kw_only=True)
     source: Any = field(default=None, kw_only=True)
+
+    @property
+    def description(self) -> str:
+        """What it is, in a few words for the head of a report."""
+        return "a classifier"
+
+    def saved_parts(self) -> dict[str, Any]:
+        """Write how it decides, as the members of a saved classifier's JSON that are its sort's own."""
+        raise AspxError(f"{self.description} cannot be saved; keep the code that makes it")
+
+    @classmethod
+    def from_saved(cls, outline: Outline, data: dict[str, Any]) -> Model:
+        """Read what `saved_parts` wrote, from the whole file's data. That may be damaged, so check it."""
+        raise NotImplementedError
+
+    def to_pgmpy(self) -> Any:
+        """Copy its network into pgmpy's form, or give None if it has none."""
+        return None
 
     @cached_property
     def exclusions(self) -> Exclusions:
@@ -89,9 +123,18 @@ class Model(Cached):
     @property
     def reader(self) -> InstanceReader:
         """What turns a user's instances and frames into this model's points."""
-        variables = () if self.network is None else self.network.domains
         remedy = _NEW_VALUE if self.layout.columns else ""
-        return InstanceReader(self.schema, self.partial, variables, remedy)
+        return InstanceReader(self.schema, self.partial, self._known_variables, remedy)
+
+    @property
+    def _known_variables(self) -> Collection[Label]:
+        """Any variables that an instance may name, though the schema may lack them."""
+        return ()
+
+    @property
+    def members(self) -> dict[Label, Model]:
+        """The models that were combined to make it, if any, by the classification that each decides."""
+        return {}
 
     @property
     def fitted_parts(self) -> list[Model]:
@@ -105,6 +148,15 @@ class Model(Cached):
         types = self.layout.types._replace(checked=False)
         return replace(self, layout=self.layout._replace(types=types))
 
+    def uncached(self) -> Self:
+        """Give the same model, without anything from earlier questions that would save steps of work."""
+        return self
+
+    @property
+    def unrounded(self) -> Decider | None:
+        """A fitted model's own decisions, if the decider rounds its numbers, and so may differ near a tie."""
+        return None
+
     @cached_property
     def table(self) -> Table:
         """Every evaluation that is possible and not excluded."""
@@ -116,12 +168,9 @@ class Model(Cached):
         evaluations = table.evaluations(np.arange(len(table.rows)))
         return Table(self.schema, points, self._without_excluded(evaluations, outcomes), table.inert)
 
-    @cached_property
+    @property
     def _table_decider(self) -> Decider:
         """The decider to tabulate. Its table has a column for each observation that an exclusion names."""
-        if self.exclusions and isinstance(self.decider, Posteriors):
-            with_columns = {*self.decider.influencers, *self.exclusions.observations}
-            return replace(self.decider, influencers=with_columns)
         return self.decider
 
     def _without_excluded(self, points: Array, values: Array, blank: float = IMPOSSIBLE) -> Array:
@@ -138,17 +187,29 @@ class Model(Cached):
         return seconds == math.inf or self._table_decider.work <= seconds * WORK_PER_SECOND
 
     @property
+    def tractable(self) -> bool:
+        """Whether a table or plain arithmetic can answer any question about it, with no search."""
+        return self.can_tabulate()
+
+    @property
+    def costly(self) -> bool:
+        """Whether its answers do take a search, which may be of any length."""
+        return not self.tractable
+
+    def can_show_layers(self, seconds: float) -> bool:
+        """Say whether the influences among all its variables can be found, given so long for a table."""
+        needs_no_table = self.direct or isinstance(self.decider, Oracle)
+        return needs_no_table or self.can_tabulate(seconds=seconds)
+
+    @property
     def work_per_row(self) -> float:
         """Roughly what one evaluation takes, in the units of `WORK_PER_SECOND`."""
-        if self.posteriors is None:
-            return self.decider.work_per_row if isinstance(self.decider, Function) else ROW_WORK
-        return max(self.posteriors.inference.work_per_row(tuple(self.posteriors.numbers)), 1)
+        return self.decider.work_per_row
 
     @property
     def inputs(self) -> int:
         """The number of evaluations, or a bound on it that needs no inference."""
-        everything = math.prod(self.schema.sizes[: self.schema.width])
-        return self.decider.size if isinstance(self.decider, Table) else everything
+        return self.decider.size
 
     def flat(self, c: int) -> Model:
         """Give the model in which `c` is the only classification, and every observation influences it."""
@@ -157,26 +218,39 @@ class Model(Cached):
             return self
         if c not in self._flat_models:
             schema = Schema(self.schema.domains[:width], [self.schema.domains[c]])
-            posteriors = None if self.posteriors is None else self.posteriors.flat(schema, c)
-            edges = number_influences(schema, None)
-            decider = self.decider.only(schema, c)
-            self._flat_models[c] = replace(
-                self, schema=schema, decider=decider, edges=edges, target=width, posteriors=posteriors
-            )
+            self._flat_models[c] = self._flattened(schema, c)
         return self._flat_models[c]
+
+    def _flattened(self, schema: Schema, c: int) -> Self:
+        """Do the work of `flat`, given its schema."""
+        edges = number_influences(schema, None)
+        decider = self.decider.only(schema, c)
+        return replace(self, schema=schema, decider=decider, edges=edges, target=schema.width)
 
     @cached_property
     def direct(self) -> bool:
         """Whether there is one classification, and all that bears on it is among its influencers."""
         if len(self.schema.classifications) > 1:
             return False
-        relevant: Collection[int]
-        if self.posteriors is None:
-            relevant = self.schema.observations
-        else:
-            relevant = self.posteriors.rule(self.schema.width).joint.relevant
         influencers = {influencer for influencer, _ in self.edges}
-        return influencers.issuperset([*relevant, *self.exclusions.observations])
+        return influencers.issuperset([*self._relevant_observations, *self.exclusions.observations])
+
+    @property
+    def _relevant_observations(self) -> Collection[int]:
+        """The observations that may bear on the first classification."""
+        return self.schema.observations
+
+    def lack_of_distribution(self) -> AspxError:
+        """Make the error for a question that needs the distribution which this model does not have."""
+        return AspxError(NO_DISTRIBUTION if self.has_probabilities else NO_PROBABILITIES)
+
+    def input_logs(self) -> Array:
+        """Find the log-probability of every point, with an axis for each observation of several values."""
+        raise self.lack_of_distribution()
+
+    def given(self, findings: tuple[tuple[Label, Likelihood], ...]) -> Model:
+        """Give the classifier that has these uncertain findings in its probabilities, not as observations."""
+        raise self.lack_of_distribution()
 
     def restricted(self, pattern: Codes) -> Model:
         """Give the classifier that has just these observations. Only a `partial` model can."""
@@ -188,7 +262,10 @@ class Model(Cached):
 
     def rule(self, c: int) -> DecisionRule:
         """Give the probabilities and threshold that decide `c`, in a model that is decided so."""
-        return cast(DecisionRule, self.decider.rule(c))
+        rule = self.decider.rule(c)
+        if rule is None:
+            raise AspxError(NO_PROBABILITIES)
+        return rule
 
     def decide(self, points: Array, c: int) -> Array:
         """Find each point's code for one classification, which may take far less work than all."""
@@ -203,66 +280,42 @@ class Model(Cached):
 
     @property
     def has_probabilities(self) -> bool:
-        return self.posteriors is not None or isinstance(self.decider, Ensemble)
+        """Whether it has those of its classifications, at any point."""
+        return False
 
     def logs(self, points: Array, x: int) -> Array:
         """Find the log-probability of each value of variable `x` at each point, but for a constant a row."""
         if not self.has_probabilities:
             raise AspxError(NO_PROBABILITIES)
+        if x < self.schema.width and not self.has_distribution:
+            raise AspxError(NO_DISTRIBUTION)
         return self._without_excluded(points, self._logs(points, x), -np.inf)
 
     def _logs(self, points: Array, x: int) -> Array:
         """Do the work of `logs`, without regard to exclusions."""
-        if x < self.schema.width:
-            raise AspxError(NO_DISTRIBUTION)
-        if self.posteriors is None:
-            return cast(Ensemble, self.decider).logs(points)
-        return self.posteriors.exact_rule(x).joint.logs(points)
+        raise NotImplementedError
 
     def probabilities(self, points: Array, x: int) -> Array:
         """Find the probability of each value of variable `x` at each point, or NaN at an impossible one."""
         return normalised(self.logs(points, x))
 
     def threshold_of(self, c: int) -> Threshold | None:
-        if isinstance(self.decider, Ensemble):
-            return self.decider.threshold
-        return None if self.posteriors is None else self.posteriors.threshold_of(c)
+        """Give the threshold that decides `c`, or None if it takes its likeliest value."""
+        return None
 
     def with_threshold(self, given: Any) -> Model:
         """Make the model whose target is decided by a user's (value, probability) pair."""
         if not self.has_probabilities:
             raise AspxError(NO_PROBABILITIES)
-        threshold = make_threshold(self.schema, self.target, given)
-        if self.posteriors is None:
-            trees = cast(Ensemble, self.decider).trees
-            return replace(self, decider=Ensemble(self.schema, trees, threshold))
-        return self.deciding_by(replace(self.posteriors, threshold=threshold, weights=None))
+        return self._with_threshold(make_threshold(self.schema, self.target, given))
 
-    def deciding_by(self, posteriors: Posteriors) -> Model:
-        """Make the model that decides by these posteriors, or by integer weights if it is wide naive Bayes.
+    def _with_threshold(self, threshold: Threshold | None) -> Model:
+        """Do the work of `with_threshold`, once that is checked."""
+        raise NotImplementedError
 
-        Nothing is inferred yet.
-        """
-        layered = len(posteriors.variables) > 1
-        influencers: Collection[int] = ()
-        if layered or len(self.edges) != self.schema.width:
-            influencers = {influencer for influencer, _ in self.edges}
-        decider = replace(posteriors, influencers=influencers)
-        model = replace(self, decider=decider, posteriors=decider)
-        if self.target is None:
-            return model
-
-        rule = decider.rule(self.target)
-        rule.joint.check_width()
-        # A table decides in floating point, so weights are kept for where it is slow or cannot be had.
-        if not fits_weights(rule) or not needs_weights(self.schema):
-            return model
-        if not model.direct and model.can_tabulate():
-            return model
-        weights = Weights(model.flat(self.target).schema, rule)
-        if layered:
-            return replace(model, decider=replace(decider, weights=weights))
-        return replace(model, decider=weights)
+    def can_gain_blank(self, o: int) -> bool:
+        """Say whether it could decide a blank for an observation that has no missing value."""
+        return False
 
     def with_blanks(self, names: tuple[Label, ...]) -> Model:
         """Give the model in which these observations have the missing value too. The latest is cached."""
@@ -277,9 +330,12 @@ class Model(Cached):
         return self._variants.get(names, self)
 
     def _decider_with_blanks(self, schema: Schema) -> Decider:
-        """Make the same decider for a schema with more missing values, which only trees can take."""
-        ensemble = cast(Ensemble, self.decider)
-        return Ensemble(schema, ensemble.trees, ensemble.threshold)
+        """Make the same decider for a schema with more missing values, each of which it can gain."""
+        raise NotImplementedError
+
+    def recoded(self, domains: Sequence[Domain], old_codes: Sequence[Array]) -> Model:
+        """Restate a model that has its own cuts over other domains, given the old code of each new value."""
+        raise NotImplementedError
 
     def complete(self, points: Array) -> Array:
         """Extend each point to its evaluation, by adding its classifications."""
@@ -313,10 +369,10 @@ class Model(Cached):
     def outcomes_around(self, point: Array) -> Array:
         """Find the classifications at the point with each value of each observation put in."""
         observations, codes = self.schema.values
-        if UNOBSERVED in point or not isinstance(self.decider, Weights | Ensemble):
+        outcomes = None if UNOBSERVED in point else self.decider.decide_around(point)
+        if outcomes is None:
             batches = changed(point, observations, codes)
             return np.concatenate([self.outcomes(batch) for batch in batches])
-        outcomes = self.decider.decide_around(point)
         if self.exclusions:
             batches = changed(point, observations, codes)
             excluded = np.concatenate([self.exclusions.cover(batch) for batch in batches])
@@ -341,32 +397,11 @@ class Model(Cached):
             if combination not in (self.certain or self).excluded:
                 causes.append("uncertain findings whose every value is then excluded")
             return f"the instance is excluded, since it has {' with '.join(causes)}; check its values"
-        if self.network is None:
-            cause = "it is absent from the partial table, or has probability zero; check its values"
-        else:
-            cause = self._cause_of_zero(self.network, codes, thorough)
-        return f"the instance is impossible: {cause}"
+        return f"the instance is impossible: {self._cause_of_zero(codes, thorough)}"
 
-    def _cause_of_zero(self, network: Network, codes: Array, thorough: bool) -> str:
-        """Say why a network gives these observations probability zero, and what to do about it."""
-        fitted = network.counts is not None
-        clash = self._clash(codes[: self.schema.width]) if thorough else ""
-        for o in reversed(self.schema.observations):
-            name = self.schema.names[o]
-            is_observed_root = codes[o] != UNOBSERVED and not network.parents[name]
-            if is_observed_root and not network.tables[name][codes[o]]:
-                cause = f"{name!r} = {self.schema.label(o, codes[o])!r} has probability zero; check the value"
-                if fitted:
-                    cause += ", or fit to bins that all hold data, since alpha does not smooth a root"
-                return cause
-        cause = f"it has probability zero{clash}; check its values"
-        if fitted:
-            cause += ", or fit with alpha above 0"
-        return cause
-
-    def _clash(self, point: Array) -> str:
-        """Write a clause that names some findings which are enough to make the point impossible."""
-        return ""
+    def _cause_of_zero(self, codes: Array, thorough: bool) -> str:
+        """Say why the decider finds these observations impossible, and what to do about it."""
+        return "it is absent from the partial table, or has probability zero; check its values"
 
     @cached_property
     def _flat_models(self) -> dict[int, Model]:
@@ -386,13 +421,6 @@ def normalised(logs: Array) -> Array:
         return np.asarray(shares / shares.sum(axis=-1, keepdims=True))
 
 
-def table_model(table: Table, edges: Edges | None = None) -> Model:
-    """Make the model that looks its decisions up in a table."""
-    schema = table.schema
-    edges = number_influences(schema, None) if edges is None else edges
-    return Model(schema, table, edges, schema.default_target(None))
-
-
 def warn_of_ignored(
     model: Model, given: Instance | pd.DataFrame, points: Array, targets: Collection[int | None]
 ) -> None:
@@ -400,7 +428,7 @@ def warn_of_ignored(
     schema = model.schema
     names = list(given.keys())
     stated = [c for c in schema.classifications if c not in targets and names.count(schema.names[c]) == 1]
-    if model.network is None or not stated:
+    if not model.has_network or not stated:
         return
     inferred = model.outcomes(points)
     differing = []

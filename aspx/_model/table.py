@@ -1,60 +1,29 @@
-"""The table that lists a classifier's evaluations, and the `Decider` protocol of all that can make one."""
+"""The table that lists a classifier's evaluations. A classifier of any sort can make one, if it is small."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array, code_type, grid, slices
 from aspx._clock import tick
 from aspx._errors import AspxError, spell_count
-from aspx._lazy import Cached
-from aspx._model.decision import TOLERANCE, DecisionRule
+from aspx._model.decider import Decider
 from aspx._variables.schema import Schema
 
 MAX_EVALUATIONS = 5_000_000
+# A table is quick to build if it has no more rows, and takes no more seconds, than this.
+QUICK_TABLE = 300_000, 0.1
 _CHUNK = 1 << 16
 
 
-class Decider(Protocol):
-    """A decision function, from points to the codes of their classifications."""
-
-    @property
-    def tolerance(self) -> float:
-        """How close two log-probabilities must be to count as tied."""
-
-    @property
-    def count(self) -> int:
-        """How many rows its table has at most."""
-
-    @property
-    def work(self) -> float:
-        """Roughly what its table would take to build, in the units of `WORK_PER_SECOND`."""
-
-    def decide(self, points: Array) -> Array:
-        """Find each point's codes for the classifications, all `IMPOSSIBLE` if it is not in Σ."""
-
-    def tabulate(self) -> "Table":
-        """List every evaluation, or raise if they are too many."""
-
-    def only(self, schema: Schema, c: int) -> "Decider":
-        """Give the same decisions on `c`, under a schema in which it is the only classification."""
-
-    def rule(self, c: int) -> DecisionRule | None:
-        """Give the probabilities that decide `c`, if any do."""
-
-
-class Table(Cached):
+class Table(Decider):
     """A `Decider` that lists Σ, the possible evaluations, as rows in lexicographic order.
 
     An *inert* observation affects neither a classification nor what else is possible. It has no column, only
     a list of its possible codes; the others are *active*. The `stored` variables are those with a column.
     """
-
-    tolerance = TOLERANCE
-    work = 0.0
 
     def __init__(
         self, schema: Schema, points: Array, outcomes: Array, inert: Mapping[int, Array] | None = None
@@ -90,6 +59,10 @@ class Table(Cached):
     def count(self) -> int:
         return len(self.rows)
 
+    @property
+    def work(self) -> float:
+        return 0.0
+
     def tabulate(self) -> "Table":
         return self
 
@@ -97,9 +70,6 @@ class Table(Cached):
         if len(self.schema.classifications) == 1:
             return self
         return Table(schema, self.rows[:, : len(self.active)], self.column(c)[:, None], self.inert)
-
-    def rule(self, c: int) -> None:
-        return None
 
     def decide(self, points: Array) -> Array:
         """Look each point up: by its position if every point has a row, or else by binary search."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from aspx._arrays import Array
 from aspx._classifiers.classifier import Classifier, model_of
+from aspx._classifiers.network.model import network_of
 from aspx._classifiers.network.network import Network
 from aspx._classifiers.network.reading import as_network
 from aspx._errors import AspxError, check_choice, check_number
@@ -32,8 +33,11 @@ def extract_rules(classifier_or_network: Any, *, select: str = "odds", min_cf: f
     check_choice("selection", select, ("odds", "best"))
     check_number("min_cf", min_cf)
     source = classifier_or_network
-    network = model_of(source).network if isinstance(source, Classifier) else as_network(source)
-    if network is None:
+    if not isinstance(source, Classifier):
+        network = as_network(source)
+    elif model_of(source).has_network:
+        network = network_of(model_of(source))
+    else:
         raise AspxError("this classifier has no network, and so no rules; use one from fit or from_network")
     rules: list[Rule] = []
     priors: list[Rule] = []

@@ -198,8 +198,8 @@ def another(case, seed):
 @pytest.mark.parametrize("tabulated", [True, False])
 @pytest.mark.parametrize("make", [random_naive_bayes, random_network, small_ensemble])
 def test_a_combined_classifier_equals_brute_force(seed, make, tabulated, monkeypatch):
-    for module in ("combined", "table", "ensemble") if not tabulated else ():
-        monkeypatch.setattr(f"aspx._classifiers.backends.{module}.QUICK_TABLE", (0,))
+    for module in ("combined.backend", "table.backends", "trees.backend") if not tabulated else ():
+        monkeypatch.setattr(f"aspx._classifiers.{module}.QUICK_TABLE", (0,))
     monkeypatch.setattr("aspx._classifiers.function.backend.SMALL_TABLE", (10**6 * tabulated,))
     first = with_exclusions(make(seed), seed) if seed % 2 else make(seed)
     second, rows = another(first, seed)

@@ -1,4 +1,4 @@
-"""A kind and a backend can each be added in one place, and an edited encoding is what runs."""
+"""A kind can be added in one place, and an edited encoding is what runs."""
 
 import dataclasses
 import inspect
@@ -11,13 +11,11 @@ import click
 import pandas as pd
 import partial_checks
 import pytest
-from random_classifiers import cases_for, random_naive_bayes, random_table
+from random_classifiers import cases_for, random_naive_bayes
 
 import aspx
 from aspx import AspxError
-from aspx._asp.solver import Source, all_answers
-from aspx._classifiers.backend import Backend
-from aspx._classifiers.backends import BACKENDS, named
+from aspx._asp.solver import all_answers
 from aspx._cli import kind_flags
 from aspx._cli.main import main
 from aspx._explainer.asking import KINDS
@@ -120,35 +118,6 @@ def test_the_command_line_has_every_kind_and_its_options():
     ]
     options = {option for kind in KINDS.values() for option in kind.options()}
     assert options - {flag.name for flag in main.commands["explain"].params} == {"guided", "max_steps"}
-
-
-class RulesBackend(Backend):
-    """A rule for each evaluation."""
-
-    def serves(self):
-        return self.model.can_tabulate()
-
-    def forces(self, values=None):
-        schema, words, rules = self.model.schema, self.facts.terms, ""
-        for row in self.model.table.every_evaluation().tolist():
-            inside = "box(B)" + "".join(f", allowed(B,{words.pair(o, row[o])})" for o in schema.observations)
-            rules += f"possible(B) :- {inside}.\n"
-            for c in schema.classifications:
-                name, value = words.names[c], words.values[c][row[c]]
-                rules += f"_escapes(B,{name},V) :- {inside}, domain({name},V), V != {value}.\n"
-        return Source(self.library.rules("forces") + rules)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_a_backend_that_is_listed_serves_every_kind(seed, monkeypatch):
-    monkeypatch.setitem(BACKENDS, "rules", RulesBackend)
-    case = random_table(seed, binary=seed % 2)
-    with named("rules"):
-        why = aspx.Explainer(case.clf, case.target)
-    checks.check_all(why, case)
-    checks.check_boxes(why, case)
-    partial_checks.check_recourse(why, case, case.sigma[0], seed)
-    assert checks.backend_of(why) == "rules"
 
 
 @pytest.fixture

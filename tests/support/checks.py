@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import aspx
-from aspx._classifiers.backends import BACKENDS
+from aspx._classifiers.sorts import listed_backends
 from aspx._explainer.asking import locate
 from aspx._explanations.prime_implicants import ImplicantQuestion
 
@@ -29,7 +29,9 @@ def explanandum_of(why):
 
 
 def backend_of(why):
-    return next(name for name, kind in BACKENDS.items() if type(explanandum_of(why).flat.backend) is kind)
+    kind = type(explanandum_of(why).flat.backend)
+    names = {location: name for name, location in listed_backends().items()}
+    return names[f"{kind.__module__}:{kind.__name__}"]
 
 
 def edges(influences):

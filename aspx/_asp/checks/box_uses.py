@@ -18,8 +18,8 @@ from aspx._asp.checks.labels import OPTIONAL_VALUES, Labels, listed
 from aspx._asp.checks.places import Statements, atoms_of, places_in, safe_body
 from aspx._asp.facts import Compound, Term, from_symbol, write
 from aspx._asp.syntax import Signature, Text, atoms_in
-from aspx._classifiers.population import SCALE
 from aspx._errors import suggestion
+from aspx._model.population import SCALE
 
 ALLOWED = ("allowed", 3)
 QUESTIONS = (("forces", 3), ("possible", 1), ("likely", 4))

@@ -13,7 +13,7 @@ from aspx._classifiers.backend import Backend
 from aspx._classifiers.combined.model import Combined, Member
 from aspx._classifiers.filtered import Filtered
 from aspx._classifiers.function.backend import OracleBackend
-from aspx._classifiers.table.backends import QUICK_TABLE
+from aspx._model.table import QUICK_TABLE
 
 
 class CombinedBackend(OracleBackend):

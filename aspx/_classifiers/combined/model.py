@@ -6,15 +6,15 @@ codes, and decides them as it would alone.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes
 from aspx._errors import AspxError
+from aspx._model.decider import Decider
 from aspx._model.decision import Threshold
 from aspx._model.model import Model
 from aspx._model.table import Table
@@ -103,11 +103,13 @@ def _codes(common: Domain, own: Domain) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Combined:
+class Combined(Decider):
     """A `Decider` that gives the decisions of the members that are `shown`.
 
     An input must be possible for all the `members`, shown or not.
     """
+
+    backends = ("combined", *Decider.backends)
 
     schema: Schema
     members: Sequence[Member]
@@ -116,10 +118,6 @@ class Combined:
     @property
     def tolerance(self) -> float:
         return max(member.model.decider.tolerance for member in self.members)
-
-    @property
-    def count(self) -> int:
-        return math.prod(self.schema.sizes[: self.schema.width])
 
     @property
     def work(self) -> float:
@@ -136,9 +134,6 @@ class Combined:
     def only(self, schema: Schema, c: int) -> Combined:
         return Combined(schema, self.members, [self.shown[c - schema.width]])
 
-    def rule(self, c: int) -> None:
-        return None
-
     def member(self, c: int) -> Member:
         """Give the member that decides classification `c`."""
         return self.members[self.shown[c - self.schema.width]]
@@ -148,7 +143,18 @@ class Combined:
 class CombinedModel(Model):
     """A model that passes each question about a classification to the member that decides it."""
 
-    decider: Combined = field()
+    decider: Combined
+
+    @property
+    def description(self) -> str:
+        return "several classifiers combined"
+
+    def saved_parts(self) -> dict[str, Any]:
+        raise AspxError("a combined classifier cannot be saved; save its members, and combine them again")
+
+    @property
+    def members(self) -> dict[Label, Model]:
+        return {self.schema.names[c]: self.decider.member(c).model for c in self.schema.classifications}
 
     @property
     def has_probabilities(self) -> bool:
@@ -163,8 +169,6 @@ class CombinedModel(Model):
         return replace(self, decider=replace(self.decider, members=members))
 
     def _logs(self, points: Array, x: int) -> Array:
-        if x < self.schema.width:
-            return super()._logs(points, x)
         member = self.decider.member(x)
         own = member.seen(points)
         logs = member.model.logs(np.where(own == IMPOSSIBLE, 0, own), member.model.schema.width)

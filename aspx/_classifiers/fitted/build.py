@@ -20,30 +20,25 @@ import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array, slices
 from aspx._classifiers.classifier import Classifier
+from aspx._classifiers.column_needs import Need, Unsupported, is_sklearn
 from aspx._classifiers.fitted import agreement
 from aspx._classifiers.fitted.estimators import Estimator
 from aspx._classifiers.fitted.features import Features
-from aspx._classifiers.fitted.pipelines import (
-    ROUNDING_32,
-    Need,
-    Unsupported,
-    gives_sparse,
-    is_sklearn,
-    traced,
-    transformed,
-)
+from aspx._classifiers.fitted.pipelines import ROUNDING_32, gives_sparse, traced, transformed
 from aspx._classifiers.fitted.sample_rows import RejectedRows, SampleRows, names_of
 from aspx._classifiers.naive_bayes import build as additive
-from aspx._classifiers.naive_bayes.weights import needs_weights
-from aspx._classifiers.network.probable import ProbableModel
+from aspx._classifiers.naive_bayes.model import LogisticModel, NaiveBayesModel
+from aspx._classifiers.network.weights import needs_weights
+from aspx._classifiers.table.model import table_model
 from aspx._classifiers.trees.dumps import Categories, Dump
 from aspx._classifiers.trees.ensemble import Ensemble
 from aspx._classifiers.trees.lightgbm_trees import is_lightgbm, read_lightgbm, rounds_to_float32
+from aspx._classifiers.trees.model import EnsembleModel
 from aspx._classifiers.trees.sklearn_trees import read_sklearn_trees
 from aspx._classifiers.trees.xgboost_trees import is_xgboost, read_xgboost
 from aspx._errors import AspxError
 from aspx._lazy import pd
-from aspx._model.model import Model, table_model
+from aspx._model.model import Model
 from aspx._model.table import Table
 from aspx._variables.bins import NumberType, split_bins
 from aspx._variables.domain import Domain
@@ -168,7 +163,7 @@ class _Reader:
             model = self._additive()
         else:
             model = self._ensemble(self.dump)
-        if not isinstance(model.decider, Ensemble):
+        if not model.has_own_cuts:
             layout = layout._replace(blanks=())
         model = replace(model, layout=layout, notes=self.features.notes)
         if self.data is not None and self.predicted is not None:
@@ -206,7 +201,7 @@ class _Reader:
             self._check_ranges(columns, self._columns(dump.categories, absent, upper=False))
         trees = replace(dump.over_codes(columns), calibration=calibration)
         ensemble = Ensemble(schema, trees, threshold)
-        model = Model(schema, ensemble, number_influences(schema, None), schema.width)
+        model = EnsembleModel(schema, ensemble, number_influences(schema, None), schema.width)
         agreement.check_beside_cuts(model, self.estimator, self.features, decisions=True)
         return model
 
@@ -239,11 +234,11 @@ class _Reader:
             return self._tabulated()
         posteriors = replace(posteriors, threshold=threshold)
         edges = number_influences(schema, None)
-        model: Model
+        model: NaiveBayesModel | LogisticModel
         if additive.is_naive_bayes(estimator.last):
-            model = ProbableModel(schema, posteriors, edges, schema.width, posteriors)
+            model = NaiveBayesModel(schema, posteriors, edges, schema.width, posteriors)
         else:
-            model = Model(schema, posteriors, edges, schema.width, posteriors)
+            model = LogisticModel(schema, posteriors, edges, schema.width, posteriors)
             agreement.check_beside_cuts(model, estimator, self.features, decisions=False)
         if by_table:
             return replace(model, decider=self._tabulated().decider)

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from aspx._arrays import Array
-from aspx._classifiers.fitted.pipelines import Need
+from aspx._classifiers.column_needs import Need
 from aspx._lazy import pd
 from aspx._variables.bins import UNLIMITED, NumberType, split_bins
 from aspx._variables.domain import OTHER, Column, Domain, is_blank

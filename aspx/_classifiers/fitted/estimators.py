@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from aspx._arrays import Array
-from aspx._classifiers.fitted.pipelines import is_sklearn, steps_of
+from aspx._classifiers.column_needs import is_sklearn
+from aspx._classifiers.fitted.pipelines import steps_of
 from aspx._classifiers.trees import lightgbm_trees, xgboost_trees
 from aspx._errors import AspxError
 from aspx._model.calibration import Calibration, sigmoid

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from aspx._arrays import Array
+from aspx._classifiers.column_needs import Need, Needs, is_sklearn, merged
 from aspx._classifiers.fitted.columns import domain_of
-from aspx._classifiers.fitted.pipelines import LARGEST, Need, Needs, is_sklearn, merged
+from aspx._classifiers.fitted.pipelines import LARGEST
 from aspx._classifiers.fitted.sample_rows import SampleRows, names_of
 from aspx._classifiers.function.build import observation_domains
 from aspx._errors import AspxError, a_type, listing, suggestion, warn

@@ -11,11 +11,9 @@ import numpy as np
 from aspx._arrays import Array
 from aspx._classifiers.classifier import Classifier, model_of
 from aspx._classifiers.combined.build import combine
-from aspx._classifiers.combined.model import CombinedModel
 from aspx._classifiers.fitted.columns import number_domain, numbers_in
 from aspx._classifiers.fitted.features import count_notes
 from aspx._classifiers.fitted.sample_rows import RejectedRows
-from aspx._classifiers.trees.ensemble import Ensemble
 from aspx._model.instances import named_rows, renamed, value_for
 from aspx._model.model import Model
 from aspx._variables.domain import Domain
@@ -30,7 +28,7 @@ def typed_by_rows(model: Model, rows: Any) -> Model:
     """
     if all(part.layout.types.dtypes for part in model.fitted_parts):
         return model
-    if isinstance(model, CombinedModel):
+    if model.members:
         typed = _recombined(model, rows)
     else:
         typed = _read_again(model, rows) or _narrowed(model, rows)
@@ -39,12 +37,11 @@ def typed_by_rows(model: Model, rows: Any) -> Model:
     return replace(typed, excluded=nonempty)
 
 
-def _recombined(model: CombinedModel, rows: Any) -> Model:
+def _recombined(model: Model, rows: Any) -> Model:
     """Type each member by the rows, and combine them again."""
     frame = named_rows(model, rows)
-    members = (Classifier(typed_by_rows(member.model, frame)) for member in model.decider.members)
-    names = model.schema.names[model.schema.width :]
-    return model_of(combine(dict(zip(names, members, strict=True))))
+    members = {name: Classifier(typed_by_rows(member, frame)) for name, member in model.members.items()}
+    return model_of(combine(members))
 
 
 def _read_again(model: Model, rows: Any) -> Model | None:
@@ -63,22 +60,16 @@ def _read_again(model: Model, rows: Any) -> Model | None:
 
 def _narrowed(model: Model, rows: Any) -> Model:
     """Keep a tree ensemble's flags and whole numbers to such. That needs nothing but its own cuts."""
-    ensemble = model.decider
-    if not isinstance(ensemble, Ensemble):
+    if not model.has_own_cuts:
         return model
     frame = named_rows(model, rows)
     check_frame(frame)
     frame = renamed(model, frame)
-    *observations, target = model.schema.domains
+    observations = model.schema.domains[: model.schema.width]
     domains = [_narrowed_domain(domain, frame) for domain in observations]
-    ranks = []
-    for o, old_ranks in zip(ensemble.trees.owners, ensemble.trees.ranks, strict=True):
-        old, new = observations[o], domains[o]
-        for_a_blank = old_ranks[len(old) :]
-        ranks.append(np.append(old_ranks[_old_codes(old, new)], for_a_blank))
-    schema = Schema(domains, [target])
-    decider = Ensemble(schema, replace(ensemble.trees, ranks=ranks), ensemble.threshold)
-    return replace(model, schema=schema, decider=decider, notes=(*model.notes, *count_notes(domains)))
+    old_codes = [_old_codes(old, new) for old, new in zip(observations, domains, strict=True)]
+    narrowed = model.recoded(domains, old_codes)
+    return replace(narrowed, notes=(*model.notes, *count_notes(domains)))
 
 
 def _narrowed_domain(domain: Domain, frame: Any) -> Domain:

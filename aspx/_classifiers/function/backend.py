@@ -10,11 +10,10 @@ import numpy as np
 from aspx._arrays import IMPOSSIBLE, Array, Codes
 from aspx._asp.facts import lines
 from aspx._asp.solver import Source, all_answers
-from aspx._boxes import Oracle, Space
+from aspx._boxes import AnyPoint, Oracle, Space
 from aspx._classifiers.backend import Backend
 from aspx._classifiers.family import Family, Pair, Pivot, flat_pair
 from aspx._classifiers.function.function import Function
-from aspx._classifiers.trees.ensemble import Ensemble
 from aspx._clock import OutOfTime, seconds_left, tick, untimed
 
 # Up to so many inputs and seconds, pivots are read off the table. That settles them, and a search may not.
@@ -40,9 +39,6 @@ class OracleBackend(Backend):
 
     def serves(self) -> bool:
         return isinstance(self.model.decider, Function)
-
-    def suits(self) -> bool:
-        return not isinstance(self.model.decider, Ensemble)
 
     def forces(self, values: Collection[int] | None = None) -> Source:
         return self.on_demand()
@@ -211,7 +207,7 @@ class OracleFamily(Family):
 
     def _possible_around(self, point: Array) -> Array:
         """Say, for each value, whether the point is a possible input with that value put in."""
-        if isinstance(self.model.decider, Ensemble) and not self.model.exclusions:
+        if isinstance(self._backend.oracle.evaluations(), AnyPoint):
             return np.ones(self._backend.space.length, bool)
         return np.asarray(self.model.outcomes_around(point)[:, 0] != IMPOSSIBLE)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
@@ -14,10 +13,11 @@ from aspx._arrays import IMPOSSIBLE, Array, Codes, slices
 from aspx._boxes import Box
 from aspx._classifiers.classifier import Classifier
 from aspx._classifiers.function.function import Function
+from aspx._classifiers.table.model import TableModel, table_model
 from aspx._clock import tick
 from aspx._errors import AspxError, a_type, listing, unknown
 from aspx._lazy import pd
-from aspx._model.model import Model, table_model
+from aspx._model.model import Model
 from aspx._model.table import MAX_EVALUATIONS, Table, checked_grid
 from aspx._variables.domain import Domain
 from aspx._variables.labels import Label, plain, several
@@ -58,7 +58,7 @@ def from_function(
     if others:
         model = _on_demand_model(predict, domains, [*others, target], None, influences)
         if model.can_tabulate(_BATCH):
-            model = replace(model, decider=model.table)
+            model = TableModel(model.schema, model.table, model.edges, model.target)
         return Classifier(model)
     points = checked_grid([len(domain) for domain in observations])
     labels = _predict_all(predict, observations, points)
@@ -131,7 +131,21 @@ def _on_demand_model(
     schema = Schema(observations, classifications).checked()
     function = _UserFunction(schema, predict, counterexample)
     target = len(schema.names) - 1
-    return Model(schema, function, number_influences(schema, influences), target)
+    return FunctionModel(schema, function, number_influences(schema, influences), target)
+
+
+class FunctionModel(Model):
+    """A model that calls the user's code whenever it needs a decision."""
+
+    @property
+    def description(self) -> str:
+        return "a function"
+
+    def saved_parts(self) -> dict[str, Any]:
+        raise AspxError(
+            "a classifier from a wide function or from_oracle cannot be saved, since it is Python code; keep "
+            "the code that makes it, or save aspx.from_table(clf.table(), clf.target) if the table is small"
+        )
 
 
 class _UserFunction(Function):

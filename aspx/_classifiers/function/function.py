@@ -1,6 +1,5 @@
 """A classifier that is known only by asking it: what it decides, and whether a box holds a counterexample."""
 
-import math
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Self
@@ -9,34 +8,23 @@ import numpy as np
 
 from aspx._arrays import Array, Codes
 from aspx._boxes import AnyPoint, Box, Oracle, Search, Space
-from aspx._inference.plans import WORK_PER_SECOND
-from aspx._lazy import Cached
-from aspx._model.decision import TOLERANCE
+from aspx._model.decider import Decider
 from aspx._model.table import Table
 from aspx._variables.schema import Schema
 
-# A guess at the work of one row of the table, since nothing is known of the function.
-ROW_WORK = 1e-5 * WORK_PER_SECOND
 
-
-class Function(Oracle, Cached):
+class Function(Decider, Oracle):
     """A `Decider` that is also an `Oracle`. A subclass gives `decide` and `counterexample`.
 
     One with scores can also give `margins`, which guide the searches. One with impossible inputs must give
     `evaluations`, and one with several classifications must give `only`.
     """
 
-    tolerance = TOLERANCE
-    work_per_row = ROW_WORK
+    backends = ("oracle", *Decider.backends)
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self.space = Space(schema.sizes[: schema.width])
-        self.count = math.prod(self.space.sizes)
-
-    @abstractmethod
-    def decide(self, points: Array) -> Array:
-        """Find each point's codes for the classifications."""
 
     @abstractmethod
     def counterexample(self, box: Box, c: int, code: int) -> Codes | None:
@@ -46,18 +34,11 @@ class Function(Oracle, Cached):
         """Score the points, so that just those that give `c` another value score at least 0."""
         return np.where(self.decide(points)[:, c - self.schema.width] != code, 1.0, -1.0)
 
-    @property
-    def work(self) -> float:
-        return self.count * self.work_per_row
-
     def tabulate(self) -> Table:
         return Table.of(self.schema, self.decide)
 
     def only(self, schema: Schema, c: int) -> Self:
         return self
-
-    def rule(self, c: int) -> None:
-        return None
 
     def evaluations(self) -> Search:
         """Make the search for a possible point. Here every point is."""

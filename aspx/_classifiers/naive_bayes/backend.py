@@ -15,8 +15,8 @@ from aspx._classifiers.family import Family
 from aspx._classifiers.filtered import Excluding
 from aspx._classifiers.naive_bayes.cost_bounds import cheapest_answers
 from aspx._classifiers.naive_bayes.pivots import NaiveFamily
-from aspx._classifiers.naive_bayes.weights import ZERO, Weights, fits_weights
 from aspx._classifiers.network.backend import NetworkBackend
+from aspx._classifiers.network.weights import ZERO, Weights, fits_weights, weights_of
 from aspx._variables.exclusions import Exclusions
 
 # Past about this many ground instances of its rules, weights.lp gives way to the propagator.
@@ -33,9 +33,6 @@ class WeightsBackend(NetworkBackend):
         rule = self.model.decider.rule(schema.width)
         return rule is not None and fits_weights(rule)
 
-    def suits(self) -> bool:
-        return isinstance(self.model.decider, Weights)
-
     def forces(self, values: Collection[int] | None = None) -> Source:
         """Give the weights as facts, or the propagator if there are exclusions or too much to ground."""
         *sizes, classes = self.model.schema.sizes
@@ -50,9 +47,7 @@ class WeightsBackend(NetworkBackend):
         return Source(rules + self._weight_facts + lines(f"_unasked({name})" for name in unasked))
 
     def compressed(self) -> tuple[str, str] | None:
-        if self.suits() and not self.model.exclusions:
-            return "weights", self._weight_facts
-        return None
+        return None if self.model.exclusions else ("weights", self._weight_facts)
 
     def family(self, classification: int) -> Family:
         return super().family(classification) if self.model.exclusions else self.flat_family()
@@ -99,10 +94,7 @@ class WeightsBackend(NetworkBackend):
 
     @cached_property
     def _weights(self) -> Weights:
-        if isinstance(self.model.decider, Weights):
-            return self.model.decider
-        schema = self.model.schema
-        return Weights(schema, self.model.rule(schema.width))
+        return weights_of(self.model)
 
     @cached_property
     def _weight_facts(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from aspx._arrays import Array
-from aspx._classifiers.fitted.pipelines import Needs, any_number, is_sklearn
+from aspx._classifiers.column_needs import Needs, any_number, is_sklearn
 from aspx._classifiers.network.posteriors import Posteriors
 from aspx._errors import AspxError
 from aspx._inference.tensors import log

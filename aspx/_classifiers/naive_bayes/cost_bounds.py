@@ -18,7 +18,7 @@ from aspx._arrays import Array, Setting
 from aspx._asp.facts import Facts, lines
 from aspx._asp.solver import Found, Source, all_answers, first_answer, optimal_answers
 from aspx._classifiers.backend import CostProblem, Reader
-from aspx._classifiers.naive_bayes.weights import ZERO, Weights
+from aspx._classifiers.network.weights import ZERO, Weights
 from aspx._clock import tick
 
 # The reduced costs are scaled to add up to no more than this, well within clingo's 32 bits.

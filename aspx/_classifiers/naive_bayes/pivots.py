@@ -17,7 +17,7 @@ from aspx._arrays import IMPOSSIBLE, Array, Codes
 from aspx._asp.solver import first_answer
 from aspx._classifiers.backend import Backend
 from aspx._classifiers.family import Family, Pair, Pivot, flat_pair
-from aspx._classifiers.naive_bayes.weights import ZERO, Weights, winners
+from aspx._classifiers.network.weights import ZERO, Weights, winners
 from aspx._clock import tick
 from aspx._errors import AspxError
 from aspx._model.decision import TOLERANCE

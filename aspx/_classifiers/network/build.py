@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from aspx._classifiers.classifier import Classifier
+from aspx._classifiers.network.model import network_model
 from aspx._classifiers.network.network import Network
-from aspx._classifiers.network.probable import network_model
 from aspx._classifiers.network.reading import as_network
 from aspx._errors import AspxError, check_choice
 from aspx._model.decision import make_threshold
+from aspx._model.model import Outline
 from aspx._variables.labels import Label, several
 from aspx._variables.schema import MISSING, Pairs, Schema, number_influences
 
@@ -50,7 +51,7 @@ def from_network(
     edges = number_influences(schema, influences)
     rule = make_threshold(schema, target_index, threshold)
     partial = missing == "unobserved"
-    return Classifier(network_model(network, schema, edges, target_index, rule, partial))
+    return Classifier(network_model(network, Outline(schema, edges, target_index, rule, partial)))
 
 
 def _chosen_observations(

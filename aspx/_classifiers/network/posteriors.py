@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array, code_type
-from aspx._classifiers.naive_bayes.weights import Weights
+from aspx._classifiers.network.weights import Weights
 from aspx._inference.inference import Inference
 from aspx._inference.plans import WORK_PER_SECOND
 from aspx._inference.tensors import Tensor
-from aspx._lazy import Cached
+from aspx._model.decider import Decider
 from aspx._model.decision import TOLERANCE, DecisionRule, Threshold, choose
-from aspx._model.table import MAX_EVALUATIONS, Decider, Table, checked_grid
+from aspx._model.table import MAX_EVALUATIONS, Table, checked_grid
 from aspx._variables.schema import Schema
 
 # Planning a contraction takes about as long as this much work, for each tensor.
@@ -22,12 +22,14 @@ _WORK_TO_PLAN = WORK_PER_SECOND / 4000
 
 
 @dataclass(frozen=True, eq=False)
-class Posteriors(Cached):
+class Posteriors(Decider):
     """A `Decider` that infers each classification. `numbers` has the inference's number for each.
 
     The `target` alone may have a `threshold`, and may be decided by `weights` in the place of floating point.
     A table keeps a column for each of the `influencers`, though it affects nothing.
     """
+
+    backends = ("table", "diagram", "network", "scan")
 
     schema: Schema
     inference: Inference

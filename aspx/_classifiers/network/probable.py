@@ -17,22 +17,21 @@ from typing import Any, cast
 import numpy as np
 
 from aspx._arrays import UNOBSERVED, Array, Codes, group_ids
-from aspx._classifiers.naive_bayes.weights import Weights, widest_tolerance
-from aspx._classifiers.network.network import Network
+from aspx._classifiers.network.posterior_model import PosteriorModel
 from aspx._classifiers.network.posteriors import Posteriors
-from aspx._clock import OutOfTime
-from aspx._errors import AspxError
+from aspx._classifiers.network.weights import Weights, widest_tolerance
+from aspx._inference.contraction import Grid
 from aspx._inference.inference import Inference
 from aspx._inference.plans import TooDense
 from aspx._inference.unobserved import AnyFindings, observing
 from aspx._lazy import pd
-from aspx._model.decision import Threshold, choose
-from aspx._model.model import NO_DISTRIBUTION, NO_PROBABILITIES, Model, normalised
+from aspx._model.decision import choose
+from aspx._model.model import Model, normalised
 from aspx._variables.exclusions import eliminated
 from aspx._variables.labels import Label
 from aspx._variables.likelihood import Likelihood, by_code
 from aspx._variables.schema import Edges, Schema, number_influences
-from aspx._wording import setting, shown
+from aspx._wording import shown
 
 # The submodels of this many patterns are cached.
 KEPT_PATTERNS = 64
@@ -41,14 +40,15 @@ _FEW_PATTERNS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class ProbableModel(Model):
+class ProbableModel(PosteriorModel):
     """A model that has the probabilities of its observations too, as a network and naive Bayes do.
 
     With uncertain findings, `weighed` is the model that has them in its probabilities, and still has their
     variables as observations. This one is that, restricted to the others.
     """
 
-    posteriors: Posteriors = field()
+    has_distribution = True
+
     weighed: ProbableModel | None = field(default=None, kw_only=True)
 
     def restricted(self, pattern: Codes) -> ProbableModel:
@@ -56,7 +56,6 @@ class ProbableModel(Model):
         return self if len(pattern) == self.schema.width else self._cached_submodel(pattern)
 
     def given(self, findings: tuple[tuple[Label, Likelihood], ...]) -> Model:
-        """Give the classifier that has these uncertain findings in its probabilities, not as observations."""
         if findings not in self._variants:
             schema = self.schema
             weights = {name: by_code(finding, schema, schema.find(name)) for name, finding in findings}
@@ -99,26 +98,6 @@ class ProbableModel(Model):
         index = cast(ProbableModel, self.weighed).schema.index
         return tuple(index[self.schema.names[o]] for o in pattern)
 
-    def _clash(self, point: Array) -> str:
-        """Name a minimal set of findings that cannot occur together, or nothing if that is too much work.
-
-        Each finding is dropped in turn, and is put back if the rest are possible without it.
-        """
-        point = point.copy()
-        with contextlib.suppress(TooDense, OutOfTime):
-            joint = self._any_findings(self.schema.width)
-            for o in np.flatnonzero(point != UNOBSERVED)[::-1]:
-                code = point[o]
-                point[o] = UNOBSERVED
-                if joint.logs(point[None]).max() > -np.inf:
-                    point[o] = code
-            clash = [setting(name, label) for name, label in self.schema.labelled(point).items()]
-            if self.uncertain:
-                clash.append("the uncertain findings")
-            together = " together" if len(clash) > 1 else ""
-            return f", since {' and '.join(clash)} cannot occur{together}"
-        return ""
-
     def hides_layers(self, pattern: Codes) -> bool:
         """Say whether an observation that is left out has children, so that influences pass through it."""
         if self.weighed is not None:
@@ -146,7 +125,7 @@ class ProbableModel(Model):
         weights = target_decider if isinstance(target_decider, Weights) else None
         influencers = {influencer for influencer, _ in edges}
         decider = replace(posteriors, influencers=influencers, weights=weights)
-        return ProbableModel(schema, decider, edges, target, decider, self.network, excluded=self.excluded)
+        return replace(self._of_same_sort(decider, edges), excluded=self.excluded)
 
     def _unobserved_ancestors(self, pattern: Codes) -> list[int]:
         """Find the observations that are not in the pattern, but have a descendant that is."""
@@ -191,6 +170,20 @@ class ProbableModel(Model):
             logs[rows] = joint.logs(points[rows][:, pattern])
         return logs
 
+    def input_logs(self) -> Array:
+        inference = self.posteriors.inference
+        observations = self.schema.observations
+        target = self.posteriors.numbers[0]
+        constants = {x: 0 for x, size in enumerate(inference.sizes) if size == 1 and x != target}
+        tables = [
+            inference.tables[x].narrowed(constants) for x in inference.ancestors([*observations, target])
+        ]
+        joint = Grid(tables, [o for o in observations if o not in constants], target)
+        logs = np.empty(joint.shape)
+        for index, piece in joint.pieces():
+            logs[index] = np.logaddexp.reduce(piece, axis=-1)
+        return logs
+
     @cached_property
     def priors(self) -> list[Array]:
         """Each variable's probabilities before anything is observed."""
@@ -221,28 +214,24 @@ class ProbableModel(Model):
         target = None if self.target is None else self.target - whole.width + schema.width
         influences = None if self.hides_layers(pattern) else self.influences_among(schema)
         posteriors = Posteriors(schema, inference, numbers, target, self.posteriors.threshold)
-        model = probable_model(posteriors, number_influences(schema, influences), self.network)
-        return replace(model, excluded=self.excluded)
+        model = self._of_same_sort(posteriors, number_influences(schema, influences))
+        return replace(model.deciding_by(posteriors), excluded=self.excluded)
+
+    def _of_same_sort(self, posteriors: Posteriors, edges: Edges) -> ProbableModel:
+        """Make a model of these posteriors, which are drawn from this one's. It has none of its settings."""
+        return type(self)(posteriors.schema, posteriors, edges, posteriors.target, posteriors)
 
     def influences_among(self, schema: Schema) -> list[tuple[Any, Any]]:
-        """List the influences among the variables of a submodel's schema, as pairs of names.
-
-        The default ones are made anew, since a leaf that is gone no longer links its parents. An observation
-        that is now a classification has the default ones in any case.
-        """
+        """List the influences among the variables of a submodel's schema, as pairs of names."""
         if self.weighed is not None:
             return self.weighed.influences_among(schema)
-        names = self.schema.names
-        observations = names[: self.schema.width]
-        pairs = {(names[a], names[b]) for a, b in self.edges}
-        if self.network is not None:
-            default = self.network.influences(schema.names[: schema.width], among=schema.index)
-            chosen_by_user = pairs != self.network.influences(observations)
-            if chosen_by_user:
-                pairs = pairs | {(a, b) for a, b in default if b in observations}
-            else:
-                pairs = default
+        pairs = self._influences_for(schema)
         return [(a, b) for a, b in pairs if a in schema.index and b in schema.index]
+
+    def _influences_for(self, schema: Schema) -> set[tuple[Label, Label]]:
+        """Find the influences that a submodel keeps, if it has both their ends."""
+        names = self.schema.names
+        return {(names[a], names[b]) for a, b in self.edges}
 
     @cached_property
     def _observations_with_children(self) -> set[int]:
@@ -264,40 +253,8 @@ class ProbableModel(Model):
 def probable(model: Model) -> ProbableModel:
     """Return the model if it has the probabilities of its observations, or else raise."""
     if not isinstance(model, ProbableModel):
-        raise AspxError(NO_DISTRIBUTION if model.has_probabilities else NO_PROBABILITIES)
+        raise model.lack_of_distribution()
     return model
-
-
-def network_of(model: Model) -> Network:
-    """Return the model's Bayesian network, or raise if it has none."""
-    if model.network is None:
-        raise AspxError("this needs a Bayesian network; classifiers from from_network and fit have one")
-    return model.network
-
-
-def network_model(
-    network: Network,
-    schema: Schema,
-    edges: Edges,
-    target: int | None,
-    threshold: Threshold | None,
-    partial: bool,
-) -> ProbableModel:
-    """Make the model in which a network infers the schema's classifications from its observations."""
-    inference, numbers = network.inference(schema.names[: schema.width])
-    classifications = [numbers[name] for name in schema.names[schema.width :]]
-    posteriors = Posteriors(schema, inference, classifications, target, threshold)
-    return probable_model(posteriors, edges, network, partial)
-
-
-def probable_model(
-    posteriors: Posteriors, edges: Edges, network: Network | None = None, partial: bool = False
-) -> ProbableModel:
-    """Make the model that decides by these posteriors. A variable that the schema lacks is summed out."""
-    model = ProbableModel(
-        posteriors.schema, posteriors, edges, posteriors.target, posteriors, network, partial
-    )
-    return probable(model.deciding_by(posteriors))
 
 
 def _rows_by_pattern(points: Array) -> dict[Codes, Array]:

@@ -1,26 +1,19 @@
-"""Opens the files that hold a model: a network in any format that is read, or a saved classifier."""
+"""Opens a network file in any format that is read. Only that format's reader is imported."""
 
+import pkgutil
 import re
 from typing import Any
 
-from aspx._classifiers.classifier import Classifier
-from aspx._classifiers.network.formats.bif import read_bif
-from aspx._classifiers.network.formats.dne import read_dne
-from aspx._classifiers.network.formats.net import COMMENT, read_net
-from aspx._classifiers.network.formats.uai import read_uai
-from aspx._classifiers.network.formats.xml_networks import read_xml
+from aspx._classifiers.network.formats.declarations import C_COMMENT
 from aspx._classifiers.network.network import Network
 from aspx._classifiers.network.pgmpy_bridge import from_pgmpy, to_pgmpy
-from aspx._classifiers.saving import from_json
 from aspx._errors import AspxError
-from aspx._files.model_files import booster_library
 from aspx._files.opening import FilePath, decode, read_bytes, reading, suffix
 
 MAX_BYTES = 100_000_000
-MAX_SAVED_BYTES = 500_000_000
 
 # Any white space and comments.
-_GAP = rf"(?:\s++|#[^\n]*+|{COMMENT})*+"
+_GAP = rf"(?:\s++|#[^\n]*+|%[^\n]*+|{C_COMMENT})*+"
 _IN_GENIE = "open it in GeNIe, and save it as XDSL or Hugin NET"
 _IN_PGMPY = "copy its tables into a pgmpy network, and give that to aspx.from_network"
 # Formats that are not read, by suffix: what each is, and the way to one that is read.
@@ -44,31 +37,14 @@ NETWORK_SUFFIXES = (".bif", ".net", ".oobn", ".dne", ".dnet", ".uai", *_XML_SUFF
 # The first pattern that is found chooses the reader.
 # The last three find a file that begins wrongly, so that its grammar can say what was expected.
 _SIGNS = {
-    rf"\A{_GAP}(?:BAYES|MARKOV)\b": read_uai,
-    rf"\A{_GAP}bnet\b": read_dne,
-    rf"\A{_GAP}(?:network|variable|probability)\b": read_bif,
-    rf"\A{_GAP}(?:net|class|node|discrete|continuous|decision|utility|potential)\b": read_net,
-    r"\[DNET-1\]|\bbnet\s+\w+\s*\{": read_dne,
-    r"\btype\s+discrete\s*\[": read_bif,
-    r"\bstates\s*=\s*\(": read_net,
+    rf"\A{_GAP}(?:BAYES|MARKOV)\b": "uai:read_uai",
+    rf"\A{_GAP}bnet\b": "dne:read_dne",
+    rf"\A{_GAP}(?:network|variable|probability)\b": "bif:read_bif",
+    rf"\A{_GAP}(?:net|class|node|discrete|continuous|decision|utility|potential)\b": "net:read_net",
+    r"\[DNET-1\]|\bbnet\s+\w+\s*\{": "dne:read_dne",
+    r"\btype\s+discrete\s*\[": "bif:read_bif",
+    r"\bstates\s*=\s*\(": "net:read_net",
 }
-
-
-def load(path: FilePath) -> Classifier:
-    """Load the classifier that `clf.save` or `aspx fit` wrote. Loading runs no code from the file.
-
-    >>> import aspx
-    >>> aspx.examples.admissions().save("admissions.json")
-    >>> aspx.load("admissions.json").target
-    'admit'
-    """
-    if library := booster_library(path):
-        raise AspxError(
-            f"{path} is a model of {library}; load it with that, and give it to aspx.from_sklearn"
-        )
-    with reading(path) as file:
-        text = decode(read_bytes(file, MAX_SAVED_BYTES), "utf-8-sig", "save it as UTF-8")
-        return Classifier(from_json(text))
 
 
 def read_network(path: FilePath, *, encoding: str = "utf-8-sig") -> Any:
@@ -102,16 +78,23 @@ def load_network(path: FilePath, encoding: str = "utf-8-sig") -> Network:
         is_xml = re.match(rb"[\s\0\xef\xbb\xbf\xff\xfe]*<", data)
         _refuse_foreign(data, "" if is_xml else suffix(file))
         if is_xml:
-            return read_xml(data)
+            return _read_with("xml_networks:read_xml", data)
         text = decode(data, encoding, "name its encoding with encoding= (--encoding)")
         if not text.strip():
             raise AspxError("the file is empty; give one that holds a network")
-        for sign, read in _SIGNS.items():
+        for sign, reader in _SIGNS.items():
             if re.search(sign, text):
-                return read(text)
+                return _read_with(reader, text)
         raise AspxError(
             "this is not a network in a known format; save it as BIF, Hugin NET, DNE, XMLBIF, XDSL or UAI"
         )
+
+
+def _read_with(reader: str, content: str | bytes) -> Network:
+    """Read a file's content with a function in `formats`, which is written as "module:function"."""
+    read = pkgutil.resolve_name(f"aspx._classifiers.network.formats.{reader}")
+    network: Network = read(content)
+    return network
 
 
 def _refuse_foreign(data: bytes, ending: str) -> None:

@@ -20,14 +20,12 @@ from aspx._boxes import Box, Oracle, Search, Space
 from aspx._classifiers.backend import Backend
 from aspx._classifiers.family import Family, TableFamily
 from aspx._clock import tick
-from aspx._model.table import Table
+from aspx._model.table import QUICK_TABLE, Table
 
 # Up to this many evaluations, forces/3 reads the literal table.
 LITERAL_UP_TO = 64
 # Past this many edges, diagrams take longer to ground than the table does to scan.
 MOST_EDGES = 20_000
-# A network's table is built for a diagram only if it has no more rows, and takes no more seconds, than this.
-QUICK_TABLE = 300_000, 0.1
 # The longest that a table may be reckoned to take, where nothing else will serve.
 SLOW_TABLE_SECONDS = 60
 # If this many of a long table's first rows already need too many edges, the rest are not looked at.

@@ -10,9 +10,9 @@ import numpy as np
 
 from aspx._arrays import Array, code_type, firsts, group_ids
 from aspx._classifiers.classifier import Classifier
+from aspx._classifiers.table.model import table_model
 from aspx._errors import AspxError, check_choice, spell_count
 from aspx._lazy import pd
-from aspx._model.model import table_model
 from aspx._model.table import Table, check_size
 from aspx._variables.domain import Domain
 from aspx._variables.labels import Label, several, warn_of_lookalikes

@@ -12,10 +12,10 @@ from aspx._boxes import box_of_flags
 from aspx._classifiers.backend import Cheapest
 from aspx._classifiers.family import Family
 from aspx._classifiers.function.backend import OracleBackend, PivotByPivotFamily
-from aspx._classifiers.table.backends import QUICK_TABLE
 from aspx._classifiers.trees.ensemble import Ensemble
 from aspx._classifiers.trees.trees import ScoreTest
 from aspx._model.decision import TOLERANCE
+from aspx._model.table import QUICK_TABLE
 
 # While no change is within the budget, that grows by this factor, or at least by the lowest price.
 _GROWTH = 1.3

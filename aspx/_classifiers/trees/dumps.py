@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aspx._arrays import Array
-from aspx._classifiers.fitted.pipelines import Need
+from aspx._classifiers.column_needs import Need
 from aspx._classifiers.trees.trees import LEAF, Trees, preorder
 from aspx._variables.labels import Label
 

@@ -16,6 +16,7 @@ from aspx._classifiers.function.function import Counterexamples, Function
 from aspx._classifiers.trees.trees import ScoreTest, Trees
 from aspx._clock import excused
 from aspx._inference.tensors import log
+from aspx._model.decider import Decider
 from aspx._model.decision import Threshold
 from aspx._variables.schema import Schema
 
@@ -33,12 +34,17 @@ _BISECTIONS = 64
 class Ensemble(Function):
     """Decides by the totals of some trees, and searches boxes for another decision."""
 
+    backends = ("ensemble", *Decider.backends)
+
     def __init__(self, schema: Schema, trees: Trees, threshold: Threshold | None = None) -> None:
         super().__init__(schema)
         self.trees, self.threshold = trees, threshold
-        self.work_per_row = (
-            _WORK_PER_STEP * len(trees.roots) * math.log2(1 + len(trees.end) / len(trees.roots))
-        )
+
+    @property
+    def work_per_row(self) -> float:
+        trees = len(self.trees.roots)
+        depth = math.log2(1 + len(self.trees.end) / trees)
+        return _WORK_PER_STEP * trees * depth
 
     @cached_property
     def compiled(self) -> CompiledTrees:

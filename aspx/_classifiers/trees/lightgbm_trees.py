@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from aspx._arrays import Array
-from aspx._classifiers.fitted.pipelines import Unsupported, float32_cuts
+from aspx._classifiers.column_needs import Unsupported, float32_cuts
 from aspx._classifiers.trees.dumps import Categories, Dump, Tree, boosted
 from aspx._classifiers.trees.trees import LEAF
 from aspx._errors import AspxError

@@ -8,13 +8,13 @@ import numpy as np
 from aspx._arrays import IMPOSSIBLE, Array, Codes, code_type, slices
 from aspx._asp.facts import MAX_CELLS
 from aspx._classifiers.family import FAMILY_ENCODINGS, TableFamily
+from aspx._classifiers.table.model import table_model
 from aspx._clock import tick
 from aspx._errors import AspxError, check_count, spell_count
 from aspx._explanations.counterfactual.influences import Families, Graph, WholeTable, Witnesses
 from aspx._explanations.explanandum import Explanandum
 from aspx._inference.plans import WORK_PER_SECOND
 from aspx._lazy import Deferred
-from aspx._model.model import table_model
 from aspx._model.table import Table
 from aspx._variables.schema import Schema
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array, Codes
 from aspx._classifiers.family import FAMILY_ENCODINGS
-from aspx._classifiers.function.function import Function
 from aspx._clock import OutOfTime, untimed
 from aspx._errors import AspxError
 from aspx._explanations.counterfactual.influences import Families, Graph, WholeTable, Witnesses
@@ -61,10 +60,7 @@ class CounterfactualQuestion(Question[Counterfactual]):
             return True
         if self.explanandum.flattened:
             return False
-        model = self.explanandum.model
-        if model.direct or isinstance(model.decider, Function):
-            return model.can_tabulate() or model.decider is not model.posteriors
-        return model.can_tabulate(seconds=_TABLE_SECONDS)
+        return self.explanandum.model.can_show_layers(_TABLE_SECONDS)
 
     @functools.cached_property
     def view(self) -> Explanandum:

@@ -8,9 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes, firsts, grid, group_ids
-from aspx._classifiers.network.probable import ProbableModel
 from aspx._errors import AspxError, spell_count
-from aspx._inference.contraction import Grid
 from aspx._lazy import pd
 from aspx._model.instances import prepared_rows
 from aspx._model.model import Model
@@ -65,11 +63,11 @@ def of_rows(whole: Model, pattern: Codes, frame: pd.DataFrame) -> Population:
 def of_network(model: Model) -> Population:
     """Make the population of every possible point, with weights in proportion to their probabilities."""
     sizes = model.schema.sizes[: model.schema.width]
-    if not isinstance(model, ProbableModel):
+    if not model.has_distribution:
         raise _needs_rows("it has no distribution of its inputs")
     if math.prod(sizes) > MAX_EVALUATIONS:
         raise _needs_rows(f"its {spell_count(math.prod(sizes))} inputs are too many to weigh")
-    logs = _log_probabilities(model)
+    logs = model.input_logs()
     weights = np.exp(logs - logs.max()).ravel()
     points = grid(sizes)
     return _possible(Population(points, weights, model.outcomes(points), of_rows=False))
@@ -77,20 +75,6 @@ def of_network(model: Model) -> Population:
 
 def _needs_rows(cause: str) -> AspxError:
     return AspxError(f"this needs a population, and {cause}; pass some rows with among= (--among)")
-
-
-def _log_probabilities(model: ProbableModel) -> Array:
-    """Find the log-probability of every point, with an axis for each observation of several values."""
-    inference = model.posteriors.inference
-    observations = model.schema.observations
-    target = model.posteriors.numbers[0]
-    constants = {x: 0 for x, size in enumerate(inference.sizes) if size == 1 and x != target}
-    tables = [inference.tables[x].narrowed(constants) for x in inference.ancestors([*observations, target])]
-    joint = Grid(tables, [o for o in observations if o not in constants], target)
-    logs = np.empty(joint.shape)
-    for index, piece in joint.pieces():
-        logs[index] = np.logaddexp.reduce(piece, axis=-1)
-    return logs
 
 
 def _possible(population: Population) -> Population:

@@ -1,4 +1,4 @@
-"""Naive Bayes as sums of integers, which is all that clingo can add.
+"""A network that is naive Bayes, as sums of integers, which is all that clingo can add.
 
 A class's log-probability is its log-prior and a term for each observation. Those are multiplied by a scale,
 as large as 32 bits allow, and rounded. A threshold is folded into the prior. Rounding could break a tie
@@ -17,8 +17,9 @@ from aspx._clock import tick
 from aspx._errors import AspxError
 from aspx._inference.inference import Joint
 from aspx._inference.tensors import Tensor
-from aspx._lazy import Cached
+from aspx._model.decider import Decider
 from aspx._model.decision import TOLERANCE, DecisionRule, Threshold
+from aspx._model.model import Model
 from aspx._model.table import Table
 from aspx._variables.schema import Schema
 
@@ -50,12 +51,14 @@ def needs_weights(schema: Schema) -> bool:
     return math.prod(schema.sizes[: schema.width]) > TABLE_UP_TO
 
 
-class Weights(Cached):
+class Weights(Decider):
     """A `Decider` in which the class with the greatest `prior + sum of weights` wins, the first in a tie.
 
     `weights` has a column for each class and a row for each value of each observation. The rows of
     observation `o` begin at `starts[o]`, and `owner` leads back. `logs` is `weights` before rounding.
     """
+
+    backends = ("weights", "table", "diagram", "network", "scan")
 
     def __init__(self, schema: Schema, rule: DecisionRule) -> None:
         self.schema = schema
@@ -74,7 +77,7 @@ class Weights(Cached):
         # A tie goes to the threshold's class, and otherwise to the earliest.
         favoured = None if rule.threshold is None else rule.threshold.code
         preference = sorted(classes, key=lambda code: code != favoured)
-        self.prior, self.tolerance = self._tie_breaking_prior(log_prior, preference)
+        self.prior, self._tolerance = self._tie_breaking_prior(log_prior, preference)
 
     def rows(self, observation: int) -> slice:
         """Give the rows of `weights` that belong to an observation."""
@@ -99,12 +102,11 @@ class Weights(Cached):
         return winners(self.scores(points))[:, None]
 
     def decide_around(self, point: Array) -> Array:
-        """Find the decision at the point with each value of each observation put in."""
         return winners(self.scores_around(point))[:, None]
 
     @property
-    def count(self) -> int:
-        return math.prod(self.schema.sizes[: self.schema.width])
+    def tolerance(self) -> float:
+        return self._tolerance
 
     @property
     def work(self) -> float:
@@ -201,6 +203,13 @@ def _log_terms(joint: Joint) -> tuple[Array, list[Array]]:
         else:
             log_prior += tensor.logs()
     return log_prior, log_tables
+
+
+def weights_of(model: Model) -> Weights:
+    """Give the weights that decide a model with one classification, or else make them of its rule."""
+    if isinstance(model.decider, Weights):
+        return model.decider
+    return Weights(model.schema, model.rule(model.schema.width))
 
 
 def winners(scores: Array) -> Array:
