@@ -1,7 +1,7 @@
 """One case's whole story, from the other kinds. It adds no definition."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,15 +62,12 @@ class Account(Explanation):
         yield from ()  # its own lines say how firm the decision is
 
 
-@dataclass(kw_only=True)
 class AccountQuestion(Question[Account]):
     """Answers `Explainer.account`, which describes its options."""
 
-    pending: Iterable[Label] | None = None
-    timeout: float | None = 30.0
+    kind = "account"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def prepare(self) -> None:
         explanandum = self.explanandum
         model = explanandum.model
         self._parts: dict[str, Question[Any]] = {}
@@ -78,8 +75,8 @@ class AccountQuestion(Question[Account]):
             self._parts["surprise"] = SurpriseQuestion(explanandum)
         if model.has_probabilities:
             self._parts["pros_and_cons"] = ProsAndConsQuestion(explanandum)
-        if self.pending is not None or (explanandum.unobserved and model.has_distribution):
-            self._parts["next_tests"] = NextTestsQuestion(explanandum, pending=self.pending)
+        if self.options.pending is not None or (explanandum.unobserved and model.has_distribution):
+            self._parts["next_tests"] = NextTestsQuestion(explanandum, pending=self.options.pending)
         if model.has_network:
             self._parts["sensitivity"] = SensitivityQuestion(explanandum)
         self._parts["counterfactual"] = CounterfactualQuestion(explanandum, layered=True)
@@ -110,7 +107,7 @@ class AccountQuestion(Question[Account]):
         """Describe the classifier and the options that the account is of."""
         about = dict(self.explanandum.whole.cached(_provenance))
         about["Time limit"] = "none" if self.timeout is None else f"{self.timeout:g} seconds"
-        if self.pending is not None and "next_tests" in parts:
+        if self.options.pending is not None and "next_tests" in parts:
             about["Tests considered"] = ", ".join(map(shown, parts["next_tests"].tests)) or "none"
         return about
 

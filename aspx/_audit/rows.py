@@ -24,9 +24,10 @@ from aspx._audit.bounds import Deadline
 from aspx._audit.results import Changes
 from aspx._clock import GRACE_SECONDS, Clock, OutOfTime, seconds_left, within, within_steps
 from aspx._errors import AspxError
-from aspx._explainer.asking import KINDS, locate
+from aspx._explainer.asking import locate
 from aspx._explainer.batch import with_progress
 from aspx._explainer.explainer import Explainer
+from aspx._explainer.kinds import question_of
 from aspx._explanations.counterfactual.question import CounterfactualQuestion
 from aspx._explanations.counterfactual.results import Counterfactual
 from aspx._explanations.explanandum import Case, Explanandum
@@ -180,7 +181,7 @@ class Rows:
     def search(self, position: int, kind: str, steps: float, **options: Any) -> Searched:
         """Enumerate one row's explanations, within these steps and the deadline."""
         explanandum, case = self._locate(position)
-        question = cast(EnumeratingQuestion[Any], KINDS[kind](explanandum, **options))
+        question = cast(EnumeratingQuestion[Any], question_of(kind)(explanandum, **options))
         try:
             with within(self.deadline.left()):
                 # Made outside the steps, since whether they are cached must not matter.

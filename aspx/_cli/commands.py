@@ -13,8 +13,8 @@ import click
 
 import aspx
 from aspx._cli.explain import explain
+from aspx._cli.kind_flags import kind_flag
 from aspx._cli.options import (
-    among_option,
     answer_options,
     classifier_options,
     encodings_option,
@@ -24,9 +24,7 @@ from aspx._cli.options import (
     jobs_option,
     model_options,
     names_option,
-    pending_option,
     reading_options,
-    within_option,
 )
 from aspx._cli.output import print_answer, print_facts, print_json, print_result, print_rows
 
@@ -52,9 +50,9 @@ def _inputs(options: dict[str, Any]) -> "Inputs":
 @click.option(
     "--constants", "-c", multiple=True, metavar="NAME=VALUE", help="A constant, as clingo's -c. Repeatable."
 )
-@within_option
-@pending_option
-@among_option
+@kind_flag("within")
+@kind_flag("pending")
+@kind_flag("among")
 @every_row_options
 @answer_options
 @encodings_option
@@ -112,7 +110,7 @@ def query(
 @click.command()
 @instance_options
 @exclusions_option
-@within_option
+@kind_flag("within")
 def facts(within: int | None, **options: Any) -> None:
     """Print the classifier and any instance as facts for stock clingo."""
     inputs = _inputs(options)
@@ -124,7 +122,7 @@ def facts(within: int | None, **options: Any) -> None:
 @instance_options
 @exclusions_option
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="-- [FILE.lp | CLINGO'S FLAG]...")
-@within_option
+@kind_flag("within")
 def clingo(arguments: tuple[str, ...], within: int | None, **options: Any) -> None:
     """Run clingo itself, with the classifier and any instance loaded.
 

@@ -13,6 +13,7 @@ import click
 import aspx
 from aspx._cli import kind_flags, options
 from aspx._cli.output import print_answer, print_json, print_results, print_rows
+from aspx._explainer.kinds import OPTIONS
 
 if TYPE_CHECKING:
     from aspx._cli.inputs import Inputs
@@ -106,12 +107,13 @@ class _Output:
 
     def check_files(self) -> None:
         """Refuse a file that could not be written in the format that its name asks for."""
-        from aspx._explanations.counterfactual.graph import check_can_save
-        from aspx._files.writing import file_format
-
         if self.plot is not None:
+            from aspx._explanations.counterfactual.graph import check_can_save
+
             check_can_save(self.plot)
         if self.page is not None:
+            from aspx._files.writing import file_format
+
             file_format(self.page, ["html"])
 
     def write_files(self, results: Mapping[str, Any]) -> None:
@@ -150,7 +152,7 @@ def _explainer(inputs: Inputs, positive: tuple[str, ...], encodings: str | None)
 
 
 def _own_options(kind: str, values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: values[name] for name in kind_flags.options_of(kind) if name in values}
+    return {name: values[name] for name in OPTIONS[kind] if name in values}
 
 
 def _explain_one(

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 
 import click
 
+from aspx._explanations.options import LIMIT
+
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -96,7 +98,7 @@ instance_options = together(
 )
 
 answer_options = together(
-    click.option("--limit", type=int, default=10_000, show_default=True, help="The most answers to find."),
+    click.option("--limit", type=int, default=LIMIT, show_default=True, help="The most answers to find."),
     click.option("--timeout", type=float, metavar="SECONDS", help="The longest to search."),
     click.option("--json", "as_json", is_flag=True, help="Print JSON, with every answer."),
 )
@@ -111,15 +113,3 @@ every_row_options = together(
     click.option("--every-row", is_flag=True, help="Take each of the cases, and not one instance."),
     jobs_option,
 )
-
-# The kinds have these three options too, and `explain` words its flags for them in the same way.
-WITHIN_WORDING: dict[str, Any] = {
-    "metavar": "K",
-    "help": "Keep to the cases within K changes, which serves at any width.",
-}
-PENDING_WORDING: dict[str, Any] = {"help": "The results that may yet come in."}
-AMONG_WORDING: dict[str, Any] = {"metavar": "FILE", "help": "The population.  [default: the network's own]"}
-
-within_option = click.option("--within", type=int, **WITHIN_WORDING)
-pending_option = click.option("--pending", **LIST_OF_NAMES, **PENDING_WORDING)
-among_option = click.option("--among", **AMONG_WORDING)

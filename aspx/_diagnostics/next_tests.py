@@ -46,6 +46,8 @@ class NextTests(Explanation):
 class NextTestsQuestion(PendingQuestion["pd.DataFrame"]):
     """Answers `Explainer.next_tests`, which describes its options."""
 
+    kind = "next_tests"
+
     def answer(self, case: Case) -> NextTests:
         pending = self._pending
         pending.check_possible(case)

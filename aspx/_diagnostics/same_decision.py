@@ -44,6 +44,8 @@ class SameDecision(Explanation):
 class SameDecisionQuestion(PendingQuestion[float]):
     """Answers `Explainer.same_decision`, which describes its options."""
 
+    kind = "same_decision"
+
     def answer(self, case: Case) -> SameDecision:
         self._pending.check_possible(case)
         grid, over = self._grid(case)

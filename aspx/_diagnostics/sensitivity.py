@@ -83,8 +83,9 @@ class Sensitivity(Explanation):
 class SensitivityQuestion(Question["pd.DataFrame"]):
     """Answers `Explainer.sensitivity`, which describes its options."""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    kind = "sensitivity"
+
+    def prepare(self) -> None:
         self._network = network_of(self.explanandum.model)
 
     def answer(self, case: Case) -> Sensitivity:

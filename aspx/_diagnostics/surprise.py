@@ -43,8 +43,9 @@ class Surprise(Qualified):
 class SurpriseQuestion(Question[Surprise]):
     """Answers `Explainer.surprise`, which describes its options."""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    kind = "surprise"
+
+    def prepare(self) -> None:
         network_of(self.explanandum.model)  # it refuses a classifier that has no network
 
     def answer(self, case: Case) -> Surprise:

@@ -1,4 +1,4 @@
-"""What is behind the Explainer's methods: each kind's question, and how one is put to instances."""
+"""What is behind the Explainer's methods: how a kind's question is put to instances."""
 
 from __future__ import annotations
 
@@ -6,61 +6,28 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
-from aspx._account.account import AccountQuestion
 from aspx._asp.definition import Definition
 from aspx._asp.library import Library
 from aspx._classifiers.backends import NAMED
 from aspx._clock import now, soft_deadline
-from aspx._diagnostics.next_tests import NextTestsQuestion
-from aspx._diagnostics.same_decision import SameDecisionQuestion
-from aspx._diagnostics.sensitivity import SensitivityQuestion
-from aspx._diagnostics.surprise import SurpriseQuestion
 from aspx._errors import AspxError, Interrupted, a_type, check_choice
 from aspx._explainer.batch import Request, Setup, explain_rows
+from aspx._explainer.kinds import KINDS, OPTIONS, question_of
 from aspx._explainer.progress import interruptible
-from aspx._explanations.clashes import ClashQuestion
-from aspx._explanations.contrastive import ContrastiveQuestion
-from aspx._explanations.counterfactual.question import CounterfactualQuestion
-from aspx._explanations.defeaters import DefeaterQuestion
 from aspx._explanations.explanandum import Case, Explanandum, Settings
-from aspx._explanations.minimum_cardinality import CardinalityQuestion, positive_codes
-from aspx._explanations.prime_implicants import AttributionQuestion, ImplicantQuestion
-from aspx._explanations.probable_reasons import ProbableReasonQuestion
-from aspx._explanations.pros_and_cons import ProsAndConsQuestion
-from aspx._explanations.query import DefinitionQuestion
 from aspx._explanations.question import Question, R, checked_limit
-from aspx._explanations.recourse import RecourseQuestion
 from aspx._explanations.results import with_numbers
-from aspx._explanations.walk import WalkQuestion
 from aspx._files.opening import FilePath
 from aspx._lazy import pd
 from aspx._model.instances import Numbers, prepared
 from aspx._model.model import Model
 from aspx._variables.labels import Label, several
+from aspx._variables.positives import positive_codes
 from aspx._variables.schema import Instance
 
 if TYPE_CHECKING:
     from aspx._explainer.explainer import Explainer
 
-# The question behind each of the Explainer's kinds, by the name of its method.
-KINDS: dict[str, type[Question[Any]]] = {
-    "counterfactual": CounterfactualQuestion,
-    "prime_implicants": ImplicantQuestion,
-    "minimum_cardinality": CardinalityQuestion,
-    "contrastive": ContrastiveQuestion,
-    "walk": WalkQuestion,
-    "pros_and_cons": ProsAndConsQuestion,
-    "same_decision": SameDecisionQuestion,
-    "next_tests": NextTestsQuestion,
-    "defeaters": DefeaterQuestion,
-    "recourse": RecourseQuestion,
-    "attribution": AttributionQuestion,
-    "probable_reasons": ProbableReasonQuestion,
-    "surprise": SurpriseQuestion,
-    "clashes": ClashQuestion,
-    "sensitivity": SensitivityQuestion,
-    "account": AccountQuestion,
-}
 # The columns that `explain_all` fills itself.
 _RESERVED_COLUMNS = ("prediction", "error")
 
@@ -69,7 +36,8 @@ def make_setup(
     model: Model, target: int, positive: Mapping[Label, Label] | None, encodings: FilePath | None
 ) -> Setup:
     """Check an Explainer's settings, and bundle them with its model."""
-    settings = Settings(Library.of(encodings), NAMED.get(), positive_codes(model.schema, target, positive))
+    library = Library.of(encodings)
+    settings = Settings(library, NAMED.get(), positive_codes(model.schema, target, positive), OPTIONS)
     return Setup(model, target, settings)
 
 
@@ -100,7 +68,7 @@ def make_requests(kinds: Any, limit: int | None, timeout: float | None, *, batch
         name, question, definition = _identify(kind)
         _check_options(name, question, given)
 
-        options = {option: value for option, value in bounds.items() if option in question.options()}
+        options = {option: value for option, value in bounds.items() if option in OPTIONS[question.kind]}
         if batch:
             options.update(question.in_batches)
         options.update(given or {})
@@ -117,18 +85,19 @@ def make_requests(kinds: Any, limit: int | None, timeout: float | None, *, batch
 def _identify(kind: Any) -> tuple[str, type[Question[Any]], Definition | None]:
     """Give a kind's name and question, and its definition if it is a user's own."""
     if isinstance(kind, Definition | os.PathLike):
+        from aspx._explanations.query import DefinitionQuestion
+
         definition = kind if isinstance(kind, Definition) else Definition(kind)
         return definition.name, DefinitionQuestion, definition
     check_choice("kind", kind, KINDS)
-    return kind, KINDS[kind], None
+    return kind, question_of(kind), None
 
 
 def _check_options(name: str, question: type[Question[Any]], given: Any) -> None:
     if not isinstance(given, Mapping | None):
         raise AspxError(f"the options of {name!r} must be a mapping, such as {{}}, not {a_type(given)}")
-    allowed = [option for option in question.options() if option != "definition"]
     for option in given or ():
-        check_choice(f"option of {name}", option, allowed)
+        check_choice(f"option of {name}", option, OPTIONS[question.kind])
 
 
 def _reusable(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -144,7 +113,7 @@ def ask(why: Explainer, request: Request, x: Instance | None) -> Any:
     start = now()
 
     def answer() -> Any:
-        if x is None and request.question is DefinitionQuestion:
+        if x is None and request.question.kind == "query":
             return request.about(why._setup.explanandum).ask(cast(Case, None), now() - start)
         partial = request.question.partial or request.options.get("pending") is not None
         timeout = request.options.get("timeout")
@@ -159,7 +128,7 @@ def ask(why: Explainer, request: Request, x: Instance | None) -> Any:
         result = request.about(explanandum).ask(case, now() - start)
         return with_numbers(result, numbers)
 
-    return interruptible(answer, has_answers="limit" in request.question.options())
+    return interruptible(answer, has_answers="limit" in OPTIONS[request.question.kind])
 
 
 def ask_rows(

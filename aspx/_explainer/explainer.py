@@ -1,15 +1,18 @@
 """The Explainer, which has a method for each kind of explanation.
 
-The command line takes its kinds and their flags from these methods' signatures. So that `aspx --help` stays
-quick, this module imports nothing heavy until an Explainer is made. The work is done in `asking`.
+Each method is the one declaration of its kind's options. The kind's question reads their defaults from here,
+and the command line its flags. So that `aspx --help` stays quick, this module imports nothing heavy until an
+Explainer is made. The work is done in `asking`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 from aspx._errors import AspxError, check_choice, listing
+from aspx._explainer.kinds import OPTIONS, keywords, kind, question_of
+from aspx._explanations.options import COUNTERFACTUAL_SECONDS, LIMIT, Flag
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,19 +39,6 @@ if TYPE_CHECKING:
     from aspx._files.opening import FilePath
     from aspx._variables.labels import Label
     from aspx._variables.schema import Instance
-
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-# The most answers that a method gives, unless its `limit` says otherwise.
-LIMIT = 10_000
-# The Explainer's method for each kind, by its name.
-KIND_METHODS: dict[str, Callable[..., Any]] = {}
-
-
-def _kind(method: Method) -> Method:
-    """List a method as a kind of explanation, and leave it as it is."""
-    KIND_METHODS[method.__name__] = method
-    return method
 
 
 class Explainer:
@@ -97,14 +87,20 @@ class Explainer:
     def __repr__(self) -> str:
         return f"<Explainer of {self.target!r}>"
 
-    @_kind
+    @kind(
+        "aspx._explanations.counterfactual.question:CounterfactualQuestion",
+        layered=Flag(
+            "The graph, or the flat explanation.  [default: the graph if it can be had]", opposite="--flat"
+        ),
+        within=Flag("Keep to the cases within K changes, which serves at any width.", "K"),
+    )
     def counterfactual(
         self,
         x: Instance,
         *,
         layered: bool | None = None,
         within: int | None = None,
-        timeout: float | None = 60.0,
+        timeout: float | None = COUNTERFACTUAL_SECONDS,
     ) -> Counterfactual:
         """Find the critical and potential influences that lead to the target.
 
@@ -127,7 +123,12 @@ class Explainer:
         )
         return result
 
-    @_kind
+    @kind(
+        "aspx._explanations.prime_implicants:ImplicantQuestion",
+        smallest=Flag("Only the answers of the least size."),
+        exclude=Flag("Observations that no prime implicant may hold."),
+        widen=Flag("Grow each prime implicant's values."),
+    )
     def prime_implicants(
         self,
         x: Instance,
@@ -156,7 +157,10 @@ class Explainer:
         )
         return result
 
-    @_kind
+    @kind(
+        "aspx._explanations.minimum_cardinality:CardinalityQuestion",
+        scope=Flag("The scope of minimum cardinality.", choices=("instance", "class")),
+    )
     def minimum_cardinality(
         self, x: Instance, *, scope: str = "instance", limit: int | None = LIMIT, timeout: float | None = None
     ) -> MinimumCardinality:
@@ -172,7 +176,12 @@ class Explainer:
         )
         return result
 
-    @_kind
+    @kind(
+        "aspx._explanations.contrastive:ContrastiveQuestion",
+        to=Flag("The class that a change must reach.", "VALUE"),
+        frozen=Flag("Observations that a change must leave alone."),
+        where=Flag("Constraints over change/2, or a .lp file of them.", "ASP"),
+    )
     def contrastive(
         self,
         x: Instance,
@@ -203,7 +212,7 @@ class Explainer:
         )
         return result
 
-    @_kind
+    @kind("aspx._explanations.walk:WalkQuestion", seed=Flag("The seed of a walk."))
     def walk(
         self,
         x: Instance,
@@ -224,7 +233,10 @@ class Explainer:
         result: Walk = self._ask("walk", x, guided=guided, seed=seed, max_steps=max_steps, timeout=timeout)
         return result
 
-    @_kind
+    @kind(
+        "aspx._explanations.pros_and_cons:ProsAndConsQuestion",
+        reading=Flag("The reading of pros and cons.", choices=("monotonic", "stochastic")),
+    )
     def pros_and_cons(
         self, x: Instance, *, reading: str = "monotonic", layered: bool = False, timeout: float | None = None
     ) -> ProsAndCons:
@@ -241,7 +253,10 @@ class Explainer:
         result: ProsAndCons = self._ask("pros_and_cons", x, reading=reading, layered=layered, timeout=timeout)
         return result
 
-    @_kind
+    @kind(
+        "aspx._diagnostics.same_decision:SameDecisionQuestion",
+        pending=Flag("The results that may yet come in."),
+    )
     def same_decision(
         self, x: Instance, *, pending: Iterable[Label] | None = None, timeout: float | None = None
     ) -> float:
@@ -255,7 +270,7 @@ class Explainer:
         result: float = self._ask("same_decision", x, pending=pending, timeout=timeout)
         return result
 
-    @_kind
+    @kind("aspx._diagnostics.next_tests:NextTestsQuestion")
     def next_tests(
         self, x: Instance, *, pending: Iterable[Label] | None = None, timeout: float | None = None
     ) -> pd.DataFrame:
@@ -267,7 +282,7 @@ class Explainer:
         result: pd.DataFrame = self._ask("next_tests", x, pending=pending, timeout=timeout)
         return result
 
-    @_kind
+    @kind("aspx._explanations.defeaters:DefeaterQuestion")
     def defeaters(
         self,
         x: Instance,
@@ -284,7 +299,13 @@ class Explainer:
         result: Defeaters = self._ask("defeaters", x, pending=pending, limit=limit, timeout=timeout)
         return result
 
-    @_kind
+    @kind(
+        "aspx._explanations.recourse:RecourseQuestion",
+        costs=Flag("The cost of a change; inf forbids it. Repeatable.", "NAME=[OLD->NEW:]COST"),
+        directions=Flag("The way that an observation may move. Repeatable.", "NAME=up|down|V,V,.."),
+        between=Flag("The range of a new number. Repeatable.", "NAME=LOW,HIGH"),
+        max_changes=Flag("The most observations that may change.", "N"),
+    )
     def recourse(
         self,
         x: Instance,
@@ -325,7 +346,7 @@ class Explainer:
         )
         return result
 
-    @_kind
+    @kind("aspx._explanations.prime_implicants:AttributionQuestion")
     def attribution(
         self, x: Instance, *, limit: int | None = LIMIT, timeout: float | None = None
     ) -> Attribution:
@@ -337,7 +358,11 @@ class Explainer:
         result: Attribution = self._ask("attribution", x, limit=limit, timeout=timeout)
         return result
 
-    @_kind
+    @kind(
+        "aspx._explanations.probable_reasons:ProbableReasonQuestion",
+        precision=Flag("The share that a probable reason needs."),
+        among=Flag("The population.  [default: the network's own]", "FILE"),
+    )
     def probable_reasons(
         self,
         x: Instance,
@@ -368,7 +393,7 @@ class Explainer:
         )
         return result
 
-    @_kind
+    @kind("aspx._diagnostics.surprise:SurpriseQuestion")
     def surprise(self, x: Instance, *, timeout: float | None = None) -> Surprise:
         """Measure the conflict among the findings, and each one's probability given the others.
 
@@ -380,7 +405,7 @@ class Explainer:
         result: Surprise = self._ask("surprise", x, timeout=timeout)
         return result
 
-    @_kind
+    @kind("aspx._explanations.clashes:ClashQuestion")
     def clashes(self, x: Instance, *, limit: int | None = LIMIT, timeout: float | None = None) -> Clashes:
         """Find the minimal sets of findings that cannot occur together. A possible instance has none.
 
@@ -392,7 +417,7 @@ class Explainer:
         result: Clashes = self._ask("clashes", x, limit=limit, timeout=timeout)
         return result
 
-    @_kind
+    @kind("aspx._diagnostics.sensitivity:SensitivityQuestion")
     def sensitivity(self, x: Instance, *, timeout: float | None = None) -> pd.DataFrame:
         """Find each entry of the network's tables that can flip the decision alone.
 
@@ -405,7 +430,7 @@ class Explainer:
         result: pd.DataFrame = self._ask("sensitivity", x, timeout=timeout)
         return result
 
-    @_kind
+    @kind("aspx._account.account:AccountQuestion")
     def account(
         self, x: Instance, *, pending: Iterable[Label] | None = None, timeout: float | None = 30.0
     ) -> Account:
@@ -506,12 +531,19 @@ class Explainer:
         return export.export(explanandum, case, within)
 
     def _ask(self, kind: str, x: Instance, **options: Any) -> Any:
-        """Put the question that `asking.KINDS` lists for this kind to the instance."""
+        """Put a kind's question to the instance."""
         from aspx._explainer import asking, batch
 
-        question = asking.KINDS[kind]
+        question = question_of(kind)
         # Only what the caller gave is passed on, since a default timeout must not hurry `ask`'s planning.
-        defaults = KIND_METHODS[kind].__kwdefaults__ or {}
-        given = {name: value for name, value in options.items() if value is not defaults[name]}
+        given = {name: value for name, value in options.items() if value is not OPTIONS[kind][name].default}
         request = batch.Request(question, given)
         return asking.published(lambda: asking.ask(self, request, x), question.public)
+
+
+# A definition has the options of `query`, but for those that are part of the `Definition` itself.
+OPTIONS["query"] = {
+    name: option
+    for name, option in keywords(Explainer.query).items()
+    if name not in ("minimal", "maximal", "consequences")
+}

@@ -11,10 +11,11 @@ from aspx._clock import OutOfTime, within
 from aspx._errors import AspxError, spell_count, warn
 from aspx._explanations.counterfactual.influences import Families
 from aspx._explanations.counterfactual.nearby import nearby_facts
-from aspx._explanations.counterfactual.question import SECONDS, CounterfactualQuestion
+from aspx._explanations.counterfactual.question import CounterfactualQuestion
 from aspx._explanations.defeaters import DefeaterQuestion
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.minimum_cardinality import non_binary, positive_facts
+from aspx._explanations.options import COUNTERFACTUAL_SECONDS
 from aspx._explanations.pros_and_cons import ProsAndConsQuestion
 from aspx._explanations.query import probability_facts
 from aspx._wording import COMPLETE_INPUTS, counted
@@ -77,7 +78,7 @@ def _excerpt(explanandum: Explanandum, case: Case | None) -> Sections:
         raise AspxError("this counterfactual's rows need a table that is too large; give within= (--within)")
     view = CounterfactualQuestion(explanandum, layered=True).view
     try:
-        with within(SECONDS):
+        with within(COUNTERFACTUAL_SECONDS):
             rows = view.cached(Families).excerpt(view.evaluation(case))
     except OutOfTime:
         raise AspxError(

@@ -1,8 +1,6 @@
 """What the kinds that flip a decision share: their options, their new values, and their wording."""
 
 import contextlib
-from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
@@ -58,22 +56,17 @@ class Changes(Enumeration, Explanation):
         return self._decision if to is None else f"{self._decision} to {shown(to)}"
 
 
-@dataclass(kw_only=True)
 class ChangingQuestion(EncodedQuestion[R]):
     """A kind whose encoding derives change/2."""
 
-    to: Label | None = None
-    frozen: Iterable[Label] = ()
-    where: ProgramText | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def prepare(self) -> None:
         explanandum = self.explanandum
-        self._where = None if self.where is None else _constraints(self.where, explanandum.facts)
-        self._to = None if self.to is None else explanandum.schema.code(explanandum.target, self.to)
-        self._frozen = explanandum.observations(self.frozen)
+        to, where = self.options.to, self.options.where
+        self._where = None if where is None else _constraints(where, explanandum.facts)
+        self._to = None if to is None else explanandum.schema.code(explanandum.target, to)
+        self._frozen = explanandum.observations(self.options.frozen)
         self.wanted = None if self._to is None else explanandum.label(self._to)
-        self.restricted = bool(self._frozen) or self.where is not None
+        self.restricted = bool(self._frozen) or where is not None
 
     def answer(self, case: Case) -> R:
         if self._to == case.value:

@@ -31,6 +31,7 @@ class Clashes(Enumeration):
 class ClashQuestion(EncodedQuestion[Clashes]):
     """Answers `Explainer.clashes`, which describes its options."""
 
+    kind = "clashes"
     encoding = "clashes"
     impossible = True
 

@@ -52,27 +52,25 @@ class Contrastive(Changes):
         yield f"{counted(len(self), noun)} would flip {self._flip(self.to)}"
 
 
-@dataclass(kw_only=True)
 class ContrastiveQuestion(ChangingQuestion[Contrastive]):
     """Answers `Explainer.contrastive`, which describes its options."""
 
-    smallest: bool = False
-
+    kind = "contrastive"
     encoding = "contrastive"
     same_for_all = True
 
     def source(self, case: Case) -> Source:
-        if self.smallest:
+        if self.options.smallest:
             return super().source(case).plus(f"_member(O,V) :- change(O,V).\n{FEWEST}")
         return super().source(case).near(case.point, "_changed" if self.unedited() else None)
 
     def selection(self) -> Selection:
-        return Selection(optimal=True) if self.smallest else super().selection()
+        return Selection(optimal=True) if self.options.smallest else super().selection()
 
     def search(self, case: Case) -> Found[Setting]:
         """Find the sets, and then improve their new values: nearer ranges, and fewer missing values."""
         found = super().search(case)
-        if self.explanandum.model.has_own_cuts and self.where is None and self.unedited():
+        if self.explanandum.model.has_own_cuts and self._where is None and self.unedited():
             with untimed():
                 moved = self.nearer(case, found.answers[:MOST_MOVED])
             found = found._replace(answers=moved + found.answers[MOST_MOVED:])
@@ -112,7 +110,7 @@ class ContrastiveQuestion(ChangingQuestion[Contrastive]):
             self.labelled(found.answers),
             found.complete,
             *self.explanandum.decision(case),
-            smallest=bool(self.smallest),
+            smallest=bool(self.options.smallest),
             to=self.wanted,
             restricted=self.restricted,
             outcomes=self.outcomes(case, found.answers),

@@ -41,10 +41,10 @@ class Defeaters(Changes):
             yield f"{counted(len(self), 'minimal set')} of pending results would overturn {decision}"
 
 
-@dataclass(kw_only=True)
 class DefeaterQuestion(PendingQuestion[Defeaters], EncodedQuestion[Defeaters]):
     """Answers `Explainer.defeaters`, which describes its options."""
 
+    kind = "defeaters"
     encoding = "defeaters"
 
     def classifier(self, case: Case) -> tuple[Explanandum, Case, str]:

@@ -20,6 +20,7 @@ from aspx._classifiers.backend import Backend
 from aspx._classifiers.backends import choose_backend
 from aspx._classifiers.network.probable import KEPT_PATTERNS, probable
 from aspx._errors import AspxError
+from aspx._explanations.options import Options
 from aspx._lazy import pd
 from aspx._model.instances import Numbers
 from aspx._model.model import Model, warn_of_ignored
@@ -46,11 +47,16 @@ class Case(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """The encodings to run, the backend if one is named, and the "+" code of each variable, by name."""
+    """What an Explainer hands down to its questions.
+
+    That is the encodings to run, the backend if one is named, each variable's "+" code, and the options
+    that each kind's method declares.
+    """
 
     library: Library
     backend: str | None
     positives: Mapping[Label, int]
+    options: Mapping[str, Options]
 
 
 class Explanandum:

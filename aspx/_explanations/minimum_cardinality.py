@@ -1,60 +1,17 @@
-"""Minimum-cardinality explanations, and which value of each variable is its "+"."""
+"""Minimum-cardinality explanations: the fewest observations that side with the decision."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from aspx._arrays import Setting
 from aspx._asp.solver import Found, Source
 from aspx._classifiers.backend import CostProblem
-from aspx._errors import AspxError, check_choice, listing
+from aspx._errors import AspxError, listing
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.question import EncodedQuestion, unit_prices
 from aspx._explanations.results import Answer, Enumeration, Explanation
 from aspx._variables.labels import Label
-from aspx._variables.schema import Schema
 from aspx._wording import counted, settings, shown
-
-SCOPES = ("instance", "class")
-_AFFIRMATIVE = ("+", "1", "true", "y", "yes")
-
-
-def positive_codes(schema: Schema, target: int, positive: Any) -> dict[Label, int]:
-    """Choose the "+" code of the target and of each observation. A one-valued variable may lack that code.
-
-    What `positive` gives comes first. Otherwise, an observation that has the target's labels follows the
-    target by label. Any other goes by its own spelling if the target's "+" was given. If not, it has the
-    same code as the target.
-    """
-    if positive is not None and not isinstance(positive, Mapping):
-        raise AspxError(f"positive must map variables to their '+' values, not {positive!r}")
-    given = {}
-    for name, value in (positive or {}).items():
-        variable = schema.find(name)
-        given[variable] = schema.code(variable, value)
-
-    classes = schema.domains[target].labels
-    plus = given.get(target, _affirmative_code(classes))
-    codes = {target: plus}
-    for o in schema.observations:
-        labels = schema.domains[o].labels
-        if set(labels) <= set(classes) or set(classes) <= set(labels):
-            shared = next(label for label in labels if label in classes)
-            code = labels.index(shared)
-            codes[o] = code if classes.index(shared) == plus else 1 - code
-        elif target in given:
-            codes[o] = _affirmative_code(labels)
-        else:
-            codes[o] = plus
-    return {schema.names[variable]: code for variable, code in (codes | given).items()}
-
-
-def _affirmative_code(labels: Iterable[Label]) -> int:
-    """Find the first label that is spelt like "yes", or else take the second."""
-    for code, label in enumerate(labels):
-        if str(label).casefold() in _AFFIRMATIVE:
-            return code
-    return 1
 
 
 def positive_facts(explanandum: Explanandum) -> str:
@@ -101,17 +58,13 @@ class MinimumCardinality(Enumeration, Explanation):
         return settings(siding) or "(no observation needs to side with it)"
 
 
-@dataclass(kw_only=True)
 class CardinalityQuestion(EncodedQuestion[MinimumCardinality]):
     """Answers `Explainer.minimum_cardinality`, which describes its options."""
 
-    scope: str = "instance"
-
+    kind = "minimum_cardinality"
     encoding = "minimum_cardinality"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("scope", self.scope, SCOPES)
+    def prepare(self) -> None:
         if wide := non_binary(self.explanandum):
             raise AspxError(
                 f"minimum cardinality needs binary variables, and these have more than two values: "
@@ -129,7 +82,7 @@ class CardinalityQuestion(EncodedQuestion[MinimumCardinality]):
 
     def source(self, case: Case) -> Source:
         text = positive_facts(self.explanandum)
-        text += f"#const scope = {self.scope}. [override]\n#show setting/2.\n"
+        text += f"#const scope = {self.options.scope}. [override]\n#show setting/2.\n"
         text += "_member(O,V) :- setting(O,V), _sides(O,V).\n"
         return self.explanandum.source(case, self.encoding, [case.value]).plus(text)
 
@@ -137,7 +90,7 @@ class CardinalityQuestion(EncodedQuestion[MinimumCardinality]):
         sides = self._sides(case)
         sizes = self.explanandum.schema.sizes
         barred = []
-        if self.scope == "instance":
+        if self.options.scope == "instance":
             barred = [o for o, side in enumerate(sides) if case.point[o] != side]
         against = [min(1 - side, sizes[o] - 1) for o, side in enumerate(sides)]
         prices = unit_prices(self.marks(sides, excepting=barred))
@@ -149,4 +102,6 @@ class CardinalityQuestion(EncodedQuestion[MinimumCardinality]):
         answers = sorted(found.answers, key=lambda answer: [o for o, code in answer if code == sides[o]])
         (siding,) = self.labelled([[(o, side) for o, side in enumerate(sides) if side < sizes[o]]])
         decision = self.explanandum.decision(case)
-        return MinimumCardinality(self.labelled(answers), found.complete, *decision, self.scope, siding)
+        return MinimumCardinality(
+            self.labelled(answers), found.complete, *decision, self.options.scope, siding
+        )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -147,14 +147,10 @@ class Pending:
         return case._replace(point=(*findings, *unobserved))
 
 
-@dataclass(kw_only=True)
 class PendingQuestion(Question[R]):
     """A kind about the `pending` observations, which by default are all that the instance leaves out."""
 
-    pending: Iterable[Label] | None = None
-
     partial = True
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._pending = Pending(self.explanandum, self.pending)
+    def prepare(self) -> None:
+        self._pending = Pending(self.explanandum, self.options.pending)

@@ -19,7 +19,7 @@ from aspx._classifiers.backend import CostProblem
 from aspx._clock import GRACE_SECONDS, OutOfTime, seconds_left, untimed, within
 from aspx._explanations import numbers
 from aspx._explanations.explanandum import Case
-from aspx._explanations.question import FEWEST, LIMIT, EncodedQuestion, Question, in_order, unit_prices
+from aspx._explanations.question import FEWEST, EncodedQuestion, Question, in_order, unit_prices
 from aspx._explanations.results import Answer, Enumeration, Explanation, Frozen
 from aspx._explanations.widening import widened
 from aspx._variables.labels import Label
@@ -66,24 +66,19 @@ class PrimeImplicants(Enumeration, Explanation):
         return ", ".join(findings) or "(the empty set: the decision never changes)"
 
 
-@dataclass(kw_only=True)
 class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
     """Answers `Explainer.prime_implicants`, which describes its options."""
 
-    smallest: bool = False
-    exclude: Iterable[Label] = ()
-    widen: bool = False
-
+    kind = "prime_implicants"
     encoding = "prime_implicants"
     same_for_all = True
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._excluded = self.explanandum.observations(self.exclude)
+    def prepare(self) -> None:
+        self._excluded = self.explanandum.observations(self.options.exclude)
 
     def search(self, case: Case) -> Found[Setting]:
         """Find the implicants. If they are to be widened, leave half of the time for that."""
-        if not self.widen:
+        if not self.options.widen:
             return super().search(case)
         with within(seconds_left() / 2):
             found = super().search(case)
@@ -101,7 +96,7 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
     def source(self, case: Case) -> Source:
         text = self.explanandum.facts.unary(":- keep", self._excluded)
         text += "#show. #show (O,V) : keep(O), current(O,V).\n"
-        if self.smallest:
+        if self.options.smallest:
             text += f"_member(O,V) :- keep(O), current(O,V).\n{FEWEST}"
         return self.explanandum.source(case, self.encoding, [case.value]).plus(text)
 
@@ -111,7 +106,7 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
         This is an accelerator. The encoding keeps the instance's own value or allows them all, so one value
         can stand for all the others.
         """
-        if source.on_demand is None or self.smallest or not self.unedited():
+        if source.on_demand is None or self.options.smallest or not self.unedited():
             return super().solve(case, source)
         merged = self._two_valued_source(case, replace(source.on_demand, merged=True))
         terms = self.explanandum.flat.facts.terms
@@ -154,14 +149,14 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
         yield grown
 
     def selection(self) -> Selection:
-        return Selection(optimal=True) if self.smallest else super().selection()
+        return Selection(optimal=True) if self.options.smallest else super().selection()
 
     def cost_problem(self, case: Case) -> CostProblem:
         kept = self.marks(case.point, excepting=self._excluded)
         return CostProblem([(case.value, self.rivals(case.value))], unit_prices(kept), np.ones_like(kept))
 
     def result(self, case: Case, found: Found[Setting]) -> PrimeImplicants:
-        if self.widen:
+        if self.options.widen:
             answers = tuple(map(self._labelled_widened, found.answers))
         else:
             answers = self.labelled(found.answers)
@@ -179,7 +174,12 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
         excluded = tuple(self.explanandum.schema.names[o] for o in self._excluded)
         decision = self.explanandum.decision(case)
         return PrimeImplicants(
-            tuple(answers), complete, *decision, bool(self.smallest), excluded, bool(self.widen)
+            tuple(answers),
+            complete,
+            *decision,
+            bool(self.options.smallest),
+            excluded,
+            bool(self.options.widen),
         )
 
     def answer_together(self, cases: Sequence[Case]) -> dict[Case, PrimeImplicants]:
@@ -189,7 +189,12 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
         """
         schema = self.explanandum.flat.schema
         narrow = 0 < schema.width <= MAX_SHARED_WIDTH
-        if self.smallest or self.widen or not narrow or not self.unedited("support/some_instance"):
+        if (
+            self.options.smallest
+            or self.options.widen
+            or not narrow
+            or not self.unedited("support/some_instance")
+        ):
             return {}
         value_indices = np.array([case.point for case in cases]) + schema.starts
         implicants = self._implicants_of_any(value_indices, cases[0].value)
@@ -271,13 +276,12 @@ class Attribution(Explanation):
         yield from style.rest(len(ranked))
 
 
-@dataclass(kw_only=True)
 class AttributionQuestion(Question[Attribution]):
     """Answers `Explainer.attribution`, which describes its options."""
 
-    limit: int | None = LIMIT
+    kind = "attribution"
 
-    def __post_init__(self) -> None:
+    def prepare(self) -> None:
         self._implicants = ImplicantQuestion(self.explanandum, limit=self.limit, timeout=self.timeout)
 
     def answer(self, case: Case) -> Attribution:

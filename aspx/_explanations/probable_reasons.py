@@ -89,26 +89,21 @@ class ProbableReasons(Enumeration, Explanation):
         return f"{reason}: the same decision for {percentage:g}% of the {agreeing}"
 
 
-@dataclass(kw_only=True)
 class ProbableReasonQuestion(EncodedQuestion[ProbableReasons]):
     """Answers `Explainer.probable_reasons`, which describes its options."""
 
-    precision: float = 0.95
-    among: Any = None
-    smallest: bool = False
-
+    kind = "probable_reasons"
     encoding = "probable_reasons"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_number("precision", self.precision)
-        if self.precision > 1:
-            raise AspxError(f"precision is a share from 0 to 1, not {self.precision!r}")
-        self._level = math.floor(self.precision * SCALE + 1e-6)
+    def prepare(self) -> None:
+        check_number("precision", self.options.precision)
+        if self.options.precision > 1:
+            raise AspxError(f"precision is a share from 0 to 1, not {self.options.precision!r}")
+        self._level = math.floor(self.options.precision * SCALE + 1e-6)
 
     @cached_property
     def _population(self) -> Population:
-        return population_of(self.explanandum, self.among)
+        return population_of(self.explanandum, self.options.among)
 
     def source(self, case: Case) -> Source:
         explanandum = self.explanandum
@@ -117,14 +112,14 @@ class ProbableReasonQuestion(EncodedQuestion[ProbableReasons]):
         text += f"level({self._level}).\n"
         text += explanandum.library.rules(self.encoding)
         text += "#show. #show (O,V) : keep(O), current(O,V).\n"
-        if self.smallest:
+        if self.options.smallest:
             text += f"_member(O,V) :- keep(O), current(O,V).\n{FEWEST}"
         else:
             text += "#project keep/1.\n"
         return with_likely(Source(text), explanandum, self._population, "level")
 
     def selection(self) -> Selection:
-        return Selection(optimal=True) if self.smallest else super().selection()
+        return Selection(optimal=True) if self.options.smallest else super().selection()
 
     def search(self, case: Case) -> Found[Setting]:
         """Find the reasons by weighing every set at once, or by the solver if there are too many sets."""
@@ -132,7 +127,7 @@ class ProbableReasonQuestion(EncodedQuestion[ProbableReasons]):
             return super().search(case)
         sets = self._minimal_sets(case)
         sizes = np.bitwise_count(sets)
-        if self.smallest:
+        if self.options.smallest:
             sets = sets[sizes == sizes.min(initial=len(case.point))]
         else:
             sets = sets[np.argsort(sizes, kind="stable")]
@@ -182,7 +177,7 @@ class ProbableReasonQuestion(EncodedQuestion[ProbableReasons]):
             self.labelled(found.answers),
             found.complete,
             *self.explanandum.decision(case),
-            smallest=bool(self.smallest),
+            smallest=bool(self.options.smallest),
             level=self._level / SCALE,
             precision=tuple(precision),
             coverage=tuple(coverage),

@@ -16,7 +16,7 @@ from aspx._asp.facts import Compound, lines
 from aspx._asp.solver import Source, all_answers
 from aspx._classifiers.network.probable import probable
 from aspx._clock import untimed
-from aspx._errors import AspxError, check_choice
+from aspx._errors import AspxError
 from aspx._explanations import numbers
 from aspx._explanations.arrows import Arrow, Drawable, size, tree
 from aspx._explanations.explanandum import Case, Explanandum
@@ -32,7 +32,6 @@ from aspx._wording import (
     shown,
 )
 
-READINGS = ("monotonic", "stochastic")
 # An influence's pulls are scaled to come to this, which leaves clingo's sums room.
 _ROOM = 1 << 29
 
@@ -166,22 +165,18 @@ class Effect(NamedTuple):
 Effects = dict[Codes, Effect]
 
 
-@dataclass(kw_only=True)
 class ProsAndConsQuestion(Question[ProsAndCons]):
     """Answers `Explainer.pros_and_cons`, which describes its options."""
 
-    reading: str = "monotonic"
-    layered: bool = False
+    kind = "pros_and_cons"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("reading", self.reading, READINGS)
-        if self.layered not in (None, True, False):
-            raise AspxError(f"layered must be True or False, not {self.layered!r}")
-        if self.reading == "stochastic" or not self.explanandum.model.has_probabilities:
+    def prepare(self) -> None:
+        if self.options.layered not in (None, True, False):
+            raise AspxError(f"layered must be True or False, not {self.options.layered!r}")
+        if self.options.reading == "stochastic" or not self.explanandum.model.has_probabilities:
             probable(self.explanandum.model)  # it refuses a classifier that has no distribution
-        self.view = self.explanandum.layered if self.layered else self.explanandum
-        if self.layered and "layered" not in self.view.library.rules("pros_and_cons"):
+        self.view = self.explanandum.layered if self.options.layered else self.explanandum
+        if self.options.layered and "layered" not in self.view.library.rules("pros_and_cons"):
             raise AspxError("your pros_and_cons.lp says nothing of layers; copy the shipped one anew")
 
     def answer(self, case: Case) -> ProsAndCons:
@@ -201,12 +196,12 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
                 otherwise[schema.names[source]] = _otherwise(schema.domains[source].labels, effect)
         result = ProsAndCons(
             *self.view.decision(case),
-            self.reading,
+            self.options.reading,
             supports=Frozen(sides["supports"]),
             attacks=Frozen(sides["attacks"]),
             otherwise=Frozen(otherwise),
         )
-        if not self.layered:
+        if not self.options.layered:
             return result
         return replace(
             result,
@@ -220,8 +215,8 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
         """Run the encoding, and list each atom's variables with its predicate, `supports` or `attacks`."""
         facts = self.view.facts
         text = self.facts(effects) + facts.variables + self.view.library.rules("pros_and_cons")
-        text += f"#const reading = {self.reading}. [override]\n#show supports/1. #show attacks/1.\n"
-        if self.layered:
+        text += f"#const reading = {self.options.reading}. [override]\n#show supports/1. #show attacks/1.\n"
+        if self.options.layered:
             text += facts.influences
             text += "#const layered = true. [override]\n#show supports/2. #show attacks/2.\n"
 
@@ -251,7 +246,7 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
     def effects(self, case: Case) -> Effects:
         """Find the effect of each observation on the target, and if `layered` of every other influence."""
         direct = _on_the_target(self.view, case.point, case.value)
-        if not self.layered:
+        if not self.options.layered:
             return direct
         return _on_the_layers(self.view, self.view.evaluation(case)) | direct
 
@@ -264,7 +259,7 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
             if not _is_direct(self.view, source, target):
                 ends += f",{terms.names[target]}"
             figures = {"_shift": effect.shifts}
-            if self.reading == "stochastic":
+            if self.options.reading == "stochastic":
                 figures["_pull"] = effect.pulls(self._priors(source))
             for predicate, column in figures.items():
                 for code, figure in zip(effect.codes.tolist(), column.tolist(), strict=True):

@@ -24,12 +24,13 @@ from aspx._classifiers.network.probable import probable
 from aspx._errors import AspxError, a_type, unknown
 from aspx._explanations.contrastive import ContrastiveQuestion
 from aspx._explanations.counterfactual.nearby import check_within, nearby_facts
-from aspx._explanations.counterfactual.question import SECONDS, CounterfactualQuestion
+from aspx._explanations.counterfactual.question import CounterfactualQuestion
 from aspx._explanations.explanandum import Case, Explanandum
+from aspx._explanations.options import COUNTERFACTUAL_SECONDS, LIMIT
 from aspx._explanations.pending import Pending
 from aspx._explanations.prime_implicants import ImplicantQuestion
 from aspx._explanations.probable_reasons import population_note, population_of, with_likely
-from aspx._explanations.question import LIMIT, EncodedQuestion, EnumeratingQuestion
+from aspx._explanations.question import EncodedQuestion, EnumeratingQuestion
 from aspx._explanations.results import Answer, Enumeration, Frozen, FrozenList
 from aspx._model.population import SCALE, Population
 from aspx._variables.labels import Label
@@ -80,29 +81,29 @@ class Answers(Enumeration):
         return "  ".join(atoms) or "(nothing shown)"
 
 
-@dataclass(kw_only=True)
 class DefinitionQuestion(EnumeratingQuestion[Answers]):
     """The built-in explanations are solved apart and given as facts, so that no program can bend them."""
 
-    definition: Definition
-    constants: Mapping[str, Any] | None = None
-    within: int | None = None
-    pending: Iterable[Label] | None = None
-    among: Any = None
+    kind = "query"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not isinstance(self.constants, Mapping | None):
-            raise AspxError(f"constants must be a mapping, such as {{'k': 2}}, not {a_type(self.constants)}")
-        self._pending = None if self.pending is None else Pending(self.explanandum, self.pending)
+    def __init__(self, explanandum: Explanandum, *, definition: Definition, **given: Any) -> None:
+        self.definition = definition
+        super().__init__(explanandum, **given)
+
+    def prepare(self) -> None:
+        constants, pending = self.options.constants, self.options.pending
+        if not isinstance(constants, Mapping | None):
+            raise AspxError(f"constants must be a mapping, such as {{'k': 2}}, not {a_type(constants)}")
+        self._within: int | None = self.options.within
+        self._pending = None if pending is None else Pending(self.explanandum, pending)
         if self._pending is not None:
             self.explanandum = self._pending.awaited()
-        if self.within is not None:
+        if self._within is not None:
             self.explanandum = self.explanandum.layered
-            check_within(self.explanandum.schema, self.within)
+            check_within(self.explanandum.schema, self._within)
 
         texts = self.explanandum.library.included(texts_of(self.definition))
-        self._program = Program(texts, self.explanandum.facts, self.constants)
+        self._program = Program(texts, self.explanandum.facts, constants)
         self._selection = _selection(self.definition, self._program)
         self._shown = self._implicitly_shown()
         self._refuse_choosing_by_new_values()
@@ -158,7 +159,7 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
             program.refuse([("likely", 4)], f"is about boxes and a level; define {name}/{arity}")
         if self._pending is not None:
             raise AspxError("likely/4 is about recorded observations; leave pending= out")
-        return population_of(self.explanandum, self.among)
+        return population_of(self.explanandum, self.options.among)
 
     def answer_together(self, cases: Sequence[Case]) -> Mapping[Case, Any]:
         """Answer none of the cases, but find their prime implicants together if the program reads keep/1."""
@@ -186,7 +187,7 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
     def _refuse_what_needs_an_instance(self) -> None:
         needed = list(filter(self._program.needs, _ABOUT_AN_INSTANCE))
         self._program.refuse(needed, "is about an instance; give one")
-        if self.within is not None or self.pending is not None:
+        if self._within is not None or self._pending is not None:
             raise AspxError("within= and pending= are about an instance; give one")
 
     def _source(self, case: Case | None) -> tuple[Source, bool]:
@@ -219,7 +220,7 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
         """Whether the program can be ground once for all instances, which is an accelerator."""
         program = self._program
         others = set(_ABOUT_AN_INSTANCE) - {("current", 2)}
-        if self.within is not None or program.needs(*others):
+        if self._within is not None or program.needs(*others):
             return False
         return self.explanandum.library.unedited(*FORCES) and grounds_for_any_instance(program.statements)
 
@@ -265,9 +266,9 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
 
     def _notes(self, case: Case | None) -> tuple[str, ...]:
         """Say which inputs the answers are about, where that is not all of them."""
-        if self.within is not None:
+        if self._within is not None:
             return (
-                f"Influences and holds/3 are of the evaluations within {counted(self.within, 'change')}.",
+                f"Influences and holds/3 are of the evaluations within {counted(self._within, 'change')}.",
             )
         about_inputs = self._program.needs(("forces", 3), ("possible", 1), ("holds", 3))
         if case is None and about_inputs and self.explanandum.model.partial:
@@ -280,10 +281,10 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
         facts = self.explanandum.facts
         text = f"#defined excerpt/0.\n{facts.variables}"
         if program.needs(("holds", 3)):
-            if case is None or self.within is None:
+            if case is None or self._within is None:
                 text += facts.table()
             else:
-                text += nearby_facts(self.explanandum, case.point, self.within)
+                text += nearby_facts(self.explanandum, case.point, self._within)
         about_boxes = [("forces", 3), ("possible", 1)]
         if not program.needs(*about_boxes):
             return Source(text)
@@ -309,8 +310,8 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
     def _counterfactual_facts(self, case: Case) -> tuple[str, bool]:
         """Write critical/2, potential/2 and relevant/1, and say whether those that are read are complete."""
         facts = self.explanandum.facts
-        seconds = SECONDS if self.timeout is None else 0.9 * self.timeout
-        found = CounterfactualQuestion(self.explanandum, within=self.within, timeout=seconds).ask(case)
+        seconds = COUNTERFACTUAL_SECONDS if self.timeout is None else 0.9 * self.timeout
+        found = CounterfactualQuestion(self.explanandum, within=self._within, timeout=seconds).ask(case)
         names = dict(zip(facts.schema.names, facts.terms.names, strict=True))
         text = lines(f"critical({names[edge.source]},{names[edge.target]})" for edge in found.critical)
         text += lines(f"potential({names[edge.source]},{names[edge.target]})" for edge in found.potential)

@@ -11,7 +11,7 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from types import SimpleNamespace
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
@@ -25,16 +25,13 @@ from aspx._asp.solver import Found, Selection, Source, with_so_far
 from aspx._boxes import Box
 from aspx._classifiers.backend import CostProblem
 from aspx._clock import OutOfTime, untimed, within
-from aspx._errors import AspxError, check_count, check_number, warn
+from aspx._errors import AspxError, check_choice, check_count, check_number, warn
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.results import Enumeration, Explanation, Frozen, Qualified
 from aspx._inference.plans import TooDense
 from aspx._variables.labels import Label
 
 R = TypeVar("R")
-
-# The most answers that an enumeration gives, unless a limit says otherwise.
-LIMIT = 10_000
 
 
 def checked_limit(limit: int | None, timeout: float | None) -> float:
@@ -46,17 +43,14 @@ def checked_limit(limit: int | None, timeout: float | None) -> float:
     return limit or math.inf
 
 
-@dataclass
 class Question(ABC, Generic[R]):
     """A kind of explanation, whose method gives an R.
 
-    Its fields are that method's options, which `__post_init__` checks.
+    `options` has an attribute for each keyword of that method, which declares and describes them.
     """
 
-    explanandum: Explanandum
-    _: KW_ONLY
-    timeout: float | None = None
-
+    # The name of the Explainer's method.
+    kind: ClassVar[str]
     # Whether it is about what an instance leaves out.
     partial: ClassVar[bool] = False
     # Whether it is about instances that cannot occur.
@@ -64,13 +58,23 @@ class Question(ABC, Generic[R]):
     # Options for a whole data set, unless others are given.
     in_batches: ClassVar[Mapping[str, Any]] = {}
 
-    def __post_init__(self) -> None:
-        checked_limit(None, self.timeout)
+    def __init__(self, explanandum: Explanandum, **given: Any) -> None:
+        declared = explanandum.settings.options[self.kind]
+        assert given.keys() <= declared.keys(), f"{self.kind} lacks one of the options {list(given)}"
+        values = {name: given.get(name, option.default) for name, option in declared.items()}
+        self.explanandum = explanandum
+        self.options = SimpleNamespace(**values)
+        self.limit: int | None = values.get("limit")
+        self.timeout: float | None = values.get("timeout")
+        # The most answers to give, which may be infinite.
+        self.most = checked_limit(self.limit, self.timeout)
+        for name, option in declared.items():
+            if option.flag is not None and option.flag.choices:
+                check_choice(name, values[name], option.flag.choices)
+        self.prepare()
 
-    @classmethod
-    def options(cls) -> list[str]:
-        """List the names of this kind's options."""
-        return [field.name for field in dataclasses.fields(cls) if field.kw_only]
+    def prepare(self) -> None:
+        """Check the kind's own options, and work out what serves every case."""
 
     @classmethod
     def reads_numbers(cls, options: Mapping[str, Any]) -> bool:
@@ -123,14 +127,8 @@ class Question(ABC, Generic[R]):
         return {}
 
 
-@dataclass(kw_only=True)
 class EnumeratingQuestion(Question[R]):
     """A kind whose answers are the answer sets of a program: a shipped encoding, or a user's definition."""
-
-    limit: int | None = LIMIT
-
-    def __post_init__(self) -> None:
-        self.most = checked_limit(self.limit, self.timeout)
 
     def answer(self, case: Case) -> R:
         """Search for as long as time allows, and make a result of whatever was found."""

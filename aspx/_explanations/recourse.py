@@ -104,23 +104,21 @@ class Recourse(Changes):
         return f"{', '.join(steps)}  ->  {setting(self.target, change.outcome)}"
 
 
-@dataclass(kw_only=True)
 class RecourseQuestion(ChangingQuestion[Recourse]):
     """Answers `Explainer.recourse`, which describes its options."""
 
-    costs: Mapping[Label, Any] | None = None
-    directions: Mapping[Label, Any] | None = None
-    between: Mapping[Label, Any] | None = None
-    max_changes: int | None = None
-
+    kind = "recourse"
     encoding = "recourse"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.max_changes is not None:
-            check_count("max_changes", self.max_changes, least=0)
-            self.max_changes = min(int(self.max_changes), self.explanandum.schema.width)
-        self._price_list = PriceList(self.explanandum.whole.schema, self.costs, self.directions, self.between)
+    def prepare(self) -> None:
+        super().prepare()
+        options = self.options
+        self._max_changes: int | None = None
+        if options.max_changes is not None:
+            check_count("max_changes", options.max_changes, least=0)
+            self._max_changes = min(int(options.max_changes), self.explanandum.schema.width)
+        schema = self.explanandum.whole.schema
+        self._price_list = PriceList(schema, options.costs, options.directions, options.between)
         self._last_priced: tuple[Case, _Prices] | None = None
 
     @classmethod
@@ -177,7 +175,7 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
     def _nearest(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
         """For answers that could have nearer ranges, find ties that change the same observations and do."""
         distant = [answer for answer in answers if self._distance(case, answer) > len(answer)]
-        if self.where is None and self.unedited():
+        if self._where is None and self.unedited():
             with untimed():
                 return self.nearer(case, distant)
         found: list[list[Setting]] = []
@@ -234,14 +232,14 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
         units = self._prices(case).units
         text = lines(f"cost({facts.terms.pair(*change)},{cost})" for change, cost in units.items())
         text += facts.binary("forbidden", (change for change in self._changes() if change not in units))
-        if self.max_changes is not None:
-            text += f"max_changes({self.max_changes}).\n"
+        if self._max_changes is not None:
+            text += f"max_changes({self._max_changes}).\n"
         return super().source(case).plus(f"{text}_member(O,V) :- change(O,V).\n")
 
     def cost_problem(self, case: Case) -> CostProblem:
         units = self._prices(case).units
         prices = np.array([units.get(change, np.inf) for change in self._changes()], float)
-        return self.priced(case, prices, self.max_changes)
+        return self.priced(case, prices, self._max_changes)
 
     def _changes(self) -> list[Setting]:
         """List every value of every observation, including the instance's own."""
@@ -264,7 +262,7 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
         answers = found.answers
         prices = self._prices(case)
         some_forbidden = len(prices.units) < self.offered(case).sum()
-        restricted = self.restricted or self.max_changes is not None or some_forbidden
+        restricted = self.restricted or self._max_changes is not None or some_forbidden
         return Recourse(
             tuple(map(self._with_bounds, self.labelled(answers))),
             found.complete,

@@ -62,21 +62,16 @@ class Walk(Explanation):
             yield f"After {taken}, the walk stops and the decision has not flipped."
 
 
-@dataclass(kw_only=True)
 class WalkQuestion(Question[Walk]):
     """Answers `Explainer.walk`, which describes its options."""
 
-    guided: bool = True
-    seed: int | None = None
-    max_steps: int = 1000
-
+    kind = "walk"
     in_batches: ClassVar[dict[str, Any]] = {"seed": 0}
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_count("max_steps", self.max_steps, least=0)
-        if self.seed is not None:
-            check_count("seed", self.seed, least=0)
+    def prepare(self) -> None:
+        check_count("max_steps", self.options.max_steps, least=0)
+        if self.options.seed is not None:
+            check_count("seed", self.options.seed, least=0)
         self._counterfactual = CounterfactualQuestion(self.explanandum)
 
     def answer(self, case: Case) -> Walk:
@@ -84,7 +79,7 @@ class WalkQuestion(Question[Walk]):
         view = self._counterfactual.view
         schema = view.schema
         target = view.target
-        rng = random.Random(None if self.seed is None else int(self.seed))
+        rng = random.Random(None if self.options.seed is None else int(self.options.seed))
 
         @functools.cache
         def explain(row: Codes) -> Counterfactual:
@@ -94,7 +89,7 @@ class WalkQuestion(Question[Walk]):
         evaluation = view.evaluation(case)
         used: set[int] = set()
         steps: list[Step] = []
-        while len(steps) < self.max_steps and evaluation[target] == case.value:
+        while len(steps) < self.options.max_steps and evaluation[target] == case.value:
             moves = _moves(view, evaluation)
             reason, candidates = self._candidates(explain(evaluation), list(moves), used)
             if not candidates:
@@ -113,7 +108,7 @@ class WalkQuestion(Question[Walk]):
             evaluation = after
             used.add(observation)
         flipped = evaluation[target] != case.value
-        return Walk(*view.decision(case), bool(self.guided), tuple(steps), flipped)
+        return Walk(*view.decision(case), bool(self.options.guided), tuple(steps), flipped)
 
     def _candidates(
         self, explanation: Counterfactual, movable: list[int], used: set[int]
@@ -133,7 +128,7 @@ class WalkQuestion(Question[Walk]):
         critical = sources(explanation.critical)
         if critical:
             return "critical", critical
-        if self.guided:
+        if self.options.guided:
             return "potential", sources(explanation.potential)
         return "random", movable
 

@@ -1,13 +1,12 @@
 """A kind can be added in one place, and an edited encoding is what runs."""
 
-import dataclasses
-import inspect
 import json
 import shutil
-from collections.abc import Iterable
+import subprocess
+import sys
+from pathlib import Path
 
 import checks
-import click
 import pandas as pd
 import partial_checks
 import pytest
@@ -15,108 +14,62 @@ from random_classifiers import cases_for, random_naive_bayes
 
 import aspx
 from aspx import AspxError
-from aspx._asp.solver import all_answers
-from aspx._cli import kind_flags
 from aspx._cli.main import main
-from aspx._explainer.asking import KINDS
-from aspx._explainer.explainer import KIND_METHODS
-from aspx._explanations.question import Question
-from aspx._explanations.results import Explanation
-from aspx._variables.labels import Label
+from aspx._explainer.kinds import KINDS, OPTIONS, question_of
+
+WITH_A_TOY_KIND = """
+import aspx, spare
+aspx.Explainer.spare = spare.spare  # the one line of registration
+
+why = aspx.Explainer(aspx.examples.admissions())
+row = why.classifier.table().iloc[[8]]
+(found,) = why.explain_all(row, {"spare": {"exclude": ["work"]}})["spare"]
+assert why.spare(row.iloc[0], exclude=["work"]) == found
+print(found)
+
+from aspx._cli.main import main
+for flags in ("--exclude exam", "--at-most 2 --backwards", "--skip work,exam"):
+    main(f"explain example:admissions --row 8 --kind spare {flags}".split(), standalone_mode=False)
+main("explain example:admissions --row 8 --kind spare --exclude exam --json".split())
+"""
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
-class Spare(Explanation):
-    target: str
-    value: str
-    names: tuple
-
-    def _lines(self, style):
-        yield f"Spare: {', '.join(self.names)}"
-
-
-@dataclasses.dataclass(kw_only=True)
-class SpareQuestion(Question[Spare]):
-    """The observations that can be set free without risk."""
-
-    exclude: tuple = ()
-
-    def answer(self, case):
-        explanandum, facts = self.explanandum, self.explanandum.facts
-        rules = """box(O) :- observation(O). allowed(B,O,V) :- box(B), current(O,V).
-            allowed(O,O,V) :- box(O), domain(O,V).
-            #show. #show (O,) : explanandum(E), current(E,V), forces(O,E,V)."""
-        source = explanandum.backend.forces().plus(
-            facts.variables + facts.current(explanandum.evaluation(case))
-        )
-        (found,) = all_answers(
-            source.plus(rules), lambda atom: facts.terms.variable(*atom.arguments), 1
-        ).answers
-        spare = sorted(set(found).difference(explanandum.observations(self.exclude)))
-        return Spare(*explanandum.decision(case), tuple(explanandum.schema.names[o] for o in spare))
-
-
-def spare(self, x, *, exclude: "Iterable[Label]" = (), timeout: "float | None" = None):
-    """The Explainer's method for that kind."""
-    return self._ask("spare", x, exclude=exclude, timeout=timeout)
-
-
-def test_a_kind_that_is_listed_reaches_batches_printers_and_the_command_line(admissions, cli, monkeypatch):
-    monkeypatch.setitem(KINDS, "spare", SpareQuestion)
-    monkeypatch.setitem(KIND_METHODS, "spare", spare)
-    # The command was built on import, before this kind was listed.
-    monkeypatch.setattr(main.commands["explain"].params[0].type, "choices", tuple(KIND_METHODS))
-    row = admissions.classifier.table().iloc[[8]]
-    (found,) = admissions.explain_all(row, {"spare": {"exclude": ["work"]}})["spare"]
-    assert str(found) == "Spare: first_time, exam\nThe probability of admit = - is 0.965."
-    assert spare(admissions, row.iloc[0], exclude=["work"]) == found
-    done = cli("explain", "example:admissions", "--row", 8, "--kind", "spare", "--exclude", "exam", "--json")
-    assert json.loads(done.stdout)["names"] == ["work", "first_time"]
-
-
-def test_a_new_method_brings_its_kind_and_its_flags_to_the_command_line(monkeypatch):
-    def deep(
-        self, x, *, max_depth: "int | None" = None, strict: "bool" = False, skip: "Iterable[Label]" = ()
-    ): ...
-
-    monkeypatch.setitem(KIND_METHODS, "deep", deep)
-
-    @click.command()
-    @kind_flags.kind_option()
-    @kind_flags.option_flags()
-    def command(kinds, **flags):
-        return kinds, kind_flags.split_off(flags)[0]
-
-    words = ["--kind", "deep", "--max-depth", "3", "--strict", "--skip", "a,b"]
-    expected = {"max_depth": 3, "strict": True, "skip": ["a", "b"]}
-    assert command(words, standalone_mode=False) == (("deep",), expected)
+def test_a_kind_of_one_module_and_one_line_reaches_python_batches_and_the_command_line():
+    # It has a process of its own, since the command's flags are made when it is imported.
+    script = f"import sys; sys.path.append({str(Path(__file__).parent)!r})\n{WITH_A_TOY_KIND}"
+    lines = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    assert lines[:8:2] == [
+        "Spare: first_time, exam",
+        "Spare: work, first_time",
+        "Spare: exam, first_time",
+        "Spare: first_time",
+    ]
+    assert lines[1:8:2] == ["The probability of admit = - is 0.965."] * 4
+    assert json.loads("".join(lines[8:]))["names"] == ["work", "first_time"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_method_has_the_options_and_defaults_of_its_question(kind):
-    parameters = inspect.signature(getattr(aspx.Explainer, kind)).parameters.values()
-    keywords = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
-    assert keywords == {
-        field.name: field.default for field in dataclasses.fields(KINDS[kind]) if field.kw_only
-    }
+def test_a_question_has_the_options_and_defaults_of_its_method(kind, admissions):
+    question = question_of(kind)(checks.explanandum_of(admissions))
+    assert (question.kind, vars(question.options)) == (kind, getattr(aspx.Explainer, kind).__kwdefaults__)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_method_passes_each_option_to_its_own_question(kind, admissions, applicant, monkeypatch):
     requests = []
     monkeypatch.setattr("aspx._explainer.asking.ask", lambda why, request, x: requests.append(request))
-    monkeypatch.setattr(KINDS[kind], "public", lambda result: result)
-    options = {option: object() for option in KINDS[kind].options()}
+    monkeypatch.setattr(question_of(kind), "public", lambda result: result)
+    options = {option: object() for option in OPTIONS[kind]}
     getattr(admissions, kind)(applicant, **options)
-    assert requests == [(KINDS[kind], options)]
+    assert requests == [(question_of(kind), options)]
 
 
 def test_the_command_line_has_every_kind_and_its_options():
-    assert list(KINDS) == list(KIND_METHODS)
+    assert list(KINDS) == list(main.commands["explain"].params[0].type.choices)
     assert [flag.name for flag in main.commands["explain"].params if not getattr(flag, "help", None)] == [
         "model"
     ]
-    options = {option for kind in KINDS.values() for option in kind.options()}
+    options = {option for kind in KINDS for option in OPTIONS[kind]}
     assert options - {flag.name for flag in main.commands["explain"].params} == {"guided", "max_steps"}
 
 

@@ -5,7 +5,6 @@ This module chooses which evaluations an explanation is about, and puts the resu
 """
 
 import functools
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from aspx._explanations.counterfactual.influences import Families, Graph, WholeT
 from aspx._explanations.counterfactual.nearby import Nearby, check_within, quick_distance
 from aspx._explanations.counterfactual.results import Change, Counterfactual, Influence
 from aspx._explanations.explanandum import Case, Explanandum
+from aspx._explanations.options import COUNTERFACTUAL_SECONDS
 from aspx._explanations.pros_and_cons import strengths
 from aspx._explanations.question import Question
 from aspx._explanations.results import Frozen
@@ -25,38 +25,32 @@ from aspx._lazy import Deferred
 from aspx._variables.labels import Label
 from aspx._variables.schema import Schema
 
-# How long a counterfactual may take, unless a timeout says otherwise.
-SECONDS = 60.0
 # How long a table that nobody asked for may be reckoned to take.
-_TABLE_SECONDS = SECONDS / 3
+_TABLE_SECONDS = COUNTERFACTUAL_SECONDS / 3
 # How long the evaluations near an instance may be reckoned to take, unless `within` says how many.
 _QUICK_SECONDS = 3.0
 # Any more influences than this on a flat explanation's target are ranked.
 _FEW = 10
 
 
-@dataclass(kw_only=True)
 class CounterfactualQuestion(Question[Counterfactual]):
     """Answers `Explainer.counterfactual`, which describes its options."""
 
-    layered: bool | None = None
-    within: int | None = None
-    timeout: float | None = SECONDS
+    kind = "counterfactual"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.layered not in (None, True, False):
-            raise AspxError(f"layered must be True, False or None, not {self.layered!r}")
+    def prepare(self) -> None:
+        if self.options.layered not in (None, True, False):
+            raise AspxError(f"layered must be True, False or None, not {self.options.layered!r}")
         self._shipped = self.explanandum.library.unedited(*FAMILY_ENCODINGS)
-        if self.within is not None:
-            check_within(self.view.schema, self.within)
+        if self.options.within is not None:
+            check_within(self.view.schema, self.options.within)
 
     @functools.cached_property
     def in_layers(self) -> bool:
         """Whether the explanation is the graph with layers, and not the flat one."""
-        if self.layered is not None:
-            return bool(self.layered)
-        if self.within is not None:
+        if self.options.layered is not None:
+            return bool(self.options.layered)
+        if self.options.within is not None:
             return True
         if self.explanandum.flattened:
             return False
@@ -67,7 +61,7 @@ class CounterfactualQuestion(Question[Counterfactual]):
         """The explanandum whose evaluations and influences the explanation is about."""
         explanandum = self.explanandum.layered if self.in_layers else self.explanandum.flat
         # With one classification that reads only its influencers, the shipped encodings give the same graph.
-        same_as_flat = explanandum.model.direct and self._shipped and self.within is None
+        same_as_flat = explanandum.model.direct and self._shipped and self.options.within is None
         if same_as_flat and not self.explanandum.flattened:
             return explanandum.flat
         return explanandum
@@ -121,8 +115,8 @@ class CounterfactualQuestion(Question[Counterfactual]):
 
         With them comes the number of changes that they are within, which is None if there is no bound.
         """
-        if self.within is not None:
-            return Nearby(self.view, case.point, self.within), int(self.within)
+        if self.options.within is not None:
+            return Nearby(self.view, case.point, self.options.within), int(self.options.within)
         model = self.view.model
         layers_summed_out = self.in_layers and self.explanandum.flattened
         if not layers_summed_out and (model.direct or model.can_tabulate()):
