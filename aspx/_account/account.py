@@ -40,6 +40,7 @@ class Account(Explanation):
     parts: Mapping[str, Any]
     unfinished: Mapping[str, str]
     about: Mapping[str, str]
+    title: str | None = None
 
     def to_html(self) -> str:
         """Render the account as one page that needs no other file."""
@@ -80,7 +81,9 @@ class AccountQuestion(Question[Account]):
         if model.has_network:
             self._parts["sensitivity"] = SensitivityQuestion(explanandum)
         self._parts["counterfactual"] = CounterfactualQuestion(explanandum, layered=True)
-        self._parts["contrastive"] = ContrastiveQuestion(explanandum, smallest=True, limit=1)
+        self._parts["contrastive"] = ContrastiveQuestion(
+            explanandum, frozen=self.options.frozen, smallest=True, limit=1
+        )
         small = explanandum.flat.model.can_tabulate(*QUICK_TABLE)
         self._parts["prime_implicants"] = ImplicantQuestion(explanandum, smallest=small, limit=1)
 
@@ -101,6 +104,7 @@ class AccountQuestion(Question[Account]):
             parts=Frozen(parts),
             unfinished=Frozen(unfinished),
             about=Frozen(self._about(parts)),
+            title=self.options.title,
         )
 
     def _about(self, parts: Mapping[str, Any]) -> dict[str, str]:

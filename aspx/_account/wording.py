@@ -186,6 +186,8 @@ def sections(account: Account) -> Iterator[Section]:
 
 def lines(account: Account, style: Style) -> Iterator[str]:
     """Write the account as plain text."""
+    if account.title is not None:
+        yield shown(account.title)
     yield f"The decision is {setting(account.target, account.value)}."
     yield from filter(None, [*decision(account), warning(account)])
     graph = with_numbers(account.parts.get("counterfactual"), account._numbers)

@@ -430,19 +430,27 @@ class Explainer:
         result: pd.DataFrame = self._ask("sensitivity", x, timeout=timeout)
         return result
 
-    @kind("aspx._account.account:AccountQuestion")
+    @kind("aspx._account.account:AccountQuestion", title=Flag("The title of an account.", "TEXT"))
     def account(
-        self, x: Instance, *, pending: Iterable[Label] | None = None, timeout: float | None = 30.0
+        self,
+        x: Instance,
+        *,
+        frozen: Iterable[Label] = (),
+        title: str | None = None,
+        pending: Iterable[Label] | None = None,
+        timeout: float | None = 30.0,
     ) -> Account:
         """Tell the decision, why it was made and how far to trust it, in plain words.
 
-        `.save` writes it as a page. No part takes over half of the time that is left. `pending` names the
-        tests to choose among.
+        `.save` writes it as a page. No part takes over half of the time that is left. It advises no change
+        to a `frozen` observation. `title` says whose case it is, and `pending` names the tests on offer.
 
         >>> list(why.account(x).parts)
         ['surprise', 'pros_and_cons', 'sensitivity', 'counterfactual', 'contrastive', 'prime_implicants']
         """
-        result: Account = self._ask("account", x, pending=pending, timeout=timeout)
+        result: Account = self._ask(
+            "account", x, frozen=frozen, title=title, pending=pending, timeout=timeout
+        )
         return result
 
     def explain_all(
