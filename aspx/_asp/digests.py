@@ -1,6 +1,6 @@
 """The digest of each encoding as the accelerators assume it to be.
 
-A file with another digest counts as edited, wherever it lies, and the accelerators that assume it are then
+A file with another digest counts as edited, wherever it lies, and the `accelerators` that assume it are then
 off. After a change to an encoding, check each of those against it, and only then pin its new digest here.
 tests/project/test_digests.py fails until that is done, and prints the new one.
 """

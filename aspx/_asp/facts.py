@@ -87,6 +87,10 @@ class Vocabulary:
         """List the terms of a variable's values, in order of code."""
         return list(self._codes[variable])
 
+    def name_terms(self) -> list[Term]:
+        """List the terms of the variables' names, in order of number."""
+        return list(self._variables)
+
     def variable(self, name: Term) -> int:
         """Find the number of the variable that a term names."""
         return self._variables[name]

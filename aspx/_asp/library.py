@@ -3,14 +3,16 @@
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from clingo.ast import ASTType
 
 from aspx._asp.digests import DIGESTS
-from aspx._asp.solver import Selection
-from aspx._asp.syntax import Text, load_texts
+from aspx._asp.solver import Selection, Source
+from aspx._asp.syntax import Signature, Text, load_texts
 from aspx._errors import AspxError, listing, suggestion, warn
 from aspx._files.opening import FilePath, as_path, reading
 
@@ -34,6 +36,37 @@ def encodings_path() -> Path:
     package = Path(__file__).resolve().parents[1]
     installed = package / "encodings"
     return installed if installed.is_dir() else package.parent / "encodings"
+
+
+class Encoding(NamedTuple):
+    """The `rules` of one encoding, which the runner takes as it does a user's `Program`.
+
+    Its predicates keep their names, so that a kind can add rules about them, and it is not checked for slips.
+    """
+
+    name: str
+    rules: str
+
+    @property
+    def selection(self) -> Selection:
+        """Which answer sets count.
+
+        The header's options say the same, but a comment is no edit. So it goes by the rules' own directives.
+        """
+        optimal = "#minimize" in self.rules or ":~" in self.rules
+        return Selection(heuristic="#heuristic" in self.rules, optimal=optimal)
+
+    def needs(self, *signatures: Signature) -> bool:
+        """Say whether it reads any of these predicates. Its kind's own rules may always read current/2."""
+        return any(name == "current" or re.search(rf"\b{name}\s*\(", self.rules) for name, _ in signatures)
+
+    def joined(self, source: Source) -> Source:
+        """Add its rules to a source."""
+        return source.plus(self.rules)
+
+    def running(self) -> AbstractContextManager[None]:
+        """Give the context in which to solve it, which has nothing to report."""
+        return nullcontext()
 
 
 @dataclass(frozen=True)
@@ -61,18 +94,13 @@ class Library:
             texts[name] = rules
         return cls(texts, frozenset(edited))
 
-    def unedited(self, *names: str) -> bool:
-        """Say whether these encodings are as an accelerator assumes. Comments and layout are no edit."""
-        return self.edited.isdisjoint(names)
-
     def rules(self, *names: str) -> str:
         """Join the rules of these encodings. They have no #show: the caller says what to show."""
         return "".join(self.texts[name] for name in names)
 
-    def selection(self, name: str) -> Selection:
-        """Say which answer sets of an encoding count, by its own #heuristic or #minimize."""
-        rules = self.rules(name)
-        return Selection(heuristic="#heuristic" in rules, optimal="#minimize" in rules or ":~" in rules)
+    def encoding(self, name: str) -> Encoding:
+        """Give one encoding, as the runner takes it."""
+        return Encoding(name, self.texts[name])
 
     def included(self, texts: Iterable[Text]) -> list[Text]:
         """Take each #include of an encoding out of a user's texts, and add that encoding's rules after them.
@@ -132,10 +160,21 @@ def _text(name: str) -> str:
 
 def digest(text: str) -> str:
     """Hash an encoding's rules, so that its comments, its layout and its #show make no difference."""
-    tokens = filter(None, _TOKEN.findall(_without_includes(text)))
-    statements = re.split(r"(?<= \.) ", " ".join(tokens))
+    statements = _spaced_statements(_without_includes(text))
     rules = [statement for statement in statements if not statement.startswith("#show")]
     return hashlib.sha256(" ".join(rules).encode()).hexdigest()[:16]
+
+
+def is_copy(text: str, name: str, shown: Signature) -> bool:
+    """Say whether a text has just the rules of a shipped encoding, and shows just this predicate."""
+    directives = [each for each in _spaced_statements(text) if each.startswith(("#show", "#include"))]
+    return directives == [f"#show {shown[0]} / {shown[1]} ."] and digest(text) == DIGESTS[name]
+
+
+def _spaced_statements(text: str) -> list[str]:
+    """Split a text into statements with no comments, and one space between each two tokens."""
+    tokens = filter(None, _TOKEN.findall(text))
+    return re.split(r"(?<= \.) ", " ".join(tokens))
 
 
 def _without_includes(text: str) -> str:

@@ -24,7 +24,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from aspx._arrays import Array
-from aspx._asp.library import FORCES
+from aspx._asp.accelerators import Accelerator
 from aspx._audit import bounds
 from aspx._audit.rows import Rows
 from aspx._explainer.batch import CHUNK, with_progress
@@ -54,7 +54,7 @@ class Reasons:
         self.found: dict[int, Reason] = {}
         self._rows = rows
         self._protected = [rows.flat.schema.names[observation] for observation in protected]
-        self._may_share = rows.flat.library.unedited("prime_implicants", *FORCES)
+        self._may_share = Accelerator.SHARED_REASONS.is_on(rows.flat.library)
         self._is_flipped = np.zeros(len(rows.index), bool)
         self._is_flipped[list(flipped)] = True
         self._lacks_reason = np.ones(len(rows.index), bool)

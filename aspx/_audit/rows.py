@@ -31,8 +31,8 @@ from aspx._explainer.kinds import question_of
 from aspx._explanations.counterfactual.question import CounterfactualQuestion
 from aspx._explanations.counterfactual.results import Counterfactual
 from aspx._explanations.explanandum import Case, Explanandum
-from aspx._explanations.question import EnumeratingQuestion
 from aspx._explanations.results import Frozen
+from aspx._explanations.runner import EnumeratingQuestion
 from aspx._inference.plans import TooDense
 from aspx._lazy import pd
 from aspx._model.instances import Numbers

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from aspx._arrays import Array
-from aspx._asp.library import FORCES
+from aspx._asp.accelerators import Accelerator
 from aspx._audit import bounds
 from aspx._audit.results import Changes
 from aspx._audit.rows import Rows, Searched
@@ -18,7 +18,7 @@ from aspx._variables.labels import Label
 
 def smallest_changes(rows: Rows, searches: int) -> dict[int, Changes]:
     """Find a smallest change for each distinct row that needs several, with at most so many searches."""
-    may_share = rows.flat.library.unedited("contrastive", *FORCES)
+    may_share = Accelerator.SHARED_CHANGES.is_on(rows.flat.library)
     pending = _needing_several_changes(rows)
     steps_left: float = bounds.SMALLEST_STEPS
     found: dict[int, Changes] = {}

@@ -4,7 +4,7 @@ A row's *twin* differs from it only in protected observations, and gets another 
 defines such pairs, and a row's twins are its answers with the row as the first of the pair.
 
 The three questions come first, and then how the encoding answers each. The accelerators at the end find the
-same without solving, while `_unedited` holds.
+same without solving, while they are on.
 """
 
 import itertools
@@ -16,17 +16,17 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array, Codes, grid, slices
+from aspx._asp.accelerators import Accelerator
 from aspx._asp.facts import Compound, lines
-from aspx._asp.library import FORCES
 from aspx._asp.solver import Source, all_answers, first_answer, minimal_answers
 from aspx._audit import bounds
 from aspx._audit.results import AnyInput, Changes, Flip
 from aspx._audit.rows import Rows
-from aspx._classifiers.family import FAMILY_ENCODINGS
 from aspx._clock import OutOfTime, seconds_left, within
 from aspx._errors import AspxError
 from aspx._explanations.explanandum import Explanandum
 from aspx._explanations.results import Frozen
+from aspx._explanations.runner import assembled
 from aspx._variables.labels import Label
 from aspx._variables.schema import Schema
 
@@ -58,7 +58,7 @@ class SingleTwin(NamedTuple):
 
 def single_flips(rows: Rows, protected: list[int]) -> tuple[Flip, ...]:
     """Find each row and protected observation that alone flips it, with all the twins that it gives."""
-    search = _listed_twins if _unedited(rows) else _solved_twins
+    search = _listed_twins if _may_list(rows) else _solved_twins
     twins = sorted(search(rows, protected))
     if not twins:
         return ()
@@ -104,7 +104,7 @@ def joint_flips(rows: Rows, protected: list[int], flips: Sequence[Flip]) -> Join
     flipped = {flip.position for flip in flips}
     unflipped = np.setdiff1d(rows.distinct, list(flipped)).astype(int)
     combinations = math.prod(rows.flat.schema.sizes[o] for o in protected)
-    search = _tried_jointly if combinations <= MOST_TRIED and _unedited(rows) else _solved_jointly
+    search = _tried_jointly if combinations <= MOST_TRIED and _may_list(rows) else _solved_jointly
     with within(bounds.JOINT_SHARE * rows.deadline.left()):
         changes, unsettled = search(rows, protected, unflipped)
     rows.deadline.record("joint", len(rows.all_like(unsettled)))
@@ -118,9 +118,9 @@ def any_input(
 
     A row of the data is the best witness, so a search is made only where there is none.
     """
-    unedited = _unedited(rows)
+    may_list = _may_list(rows)
     witnesses: dict[Label, Witness] = {}
-    if unedited:
+    if may_list:
         # Backwards, so that each observation is left with its first flipped row.
         for flip in reversed(flips):
             witnesses[flip.observation] = (flip.evaluation, flip.twins[0])
@@ -128,14 +128,14 @@ def any_input(
     answers = []
     for observation in protected:
         name = rows.flat.schema.names[observation]
-        if name not in witnesses and _unedited(rows, *FAMILY_ENCODINGS):
+        if name not in witnesses and Accelerator.TWINS_FROM_PIVOTS.is_on(rows.flat.library):
             witnesses[name] = _from_pivots(rows, observation)
         if witnesses.get(name) is None:
             witnesses[name] = _solved_pair(rows, [observation])
         answers.append(_answer(rows, [observation], witnesses[name]))
 
     if len(protected) > 1:
-        witness = _known_joint_witness(rows, witnesses, joint) if unedited else None
+        witness = _known_joint_witness(rows, witnesses, joint) if may_list else None
         if witness is None:
             witness = _solved_pair(rows, protected)
         answers.append(_answer(rows, protected, witness))
@@ -272,13 +272,13 @@ def _minimal_twins(flat: Explanandum, protected: list[int], point: Codes) -> lis
 def _source(flat: Explanandum, protected: list[int], points: Sequence[Codes] = ()) -> Source:
     """Put protected_flip.lp together with the classifier. With `points`, the first twin is one of them."""
     facts = flat.facts
-    text = facts.variables + facts.influences + facts.positions() + facts.unary("protected", protected)
+    text = facts.unary("protected", protected)
     if points:
         cells = []
         for row, point in enumerate(points):
             cells += [f"_cell({row},{facts.terms.pair(o, code)})" for o, code in enumerate(point)]
         text += lines(cells) + _ONE_OF_THE_ROWS
-    return flat.backend.forces().plus(text + flat.library.rules("protected_flip") + "#show twin/3.\n")
+    return assembled(flat, "protected_flip", None).plus(text + "#show twin/3.\n")
 
 
 def _reader(flat: Explanandum) -> Callable[[Compound], Cell]:
@@ -307,9 +307,8 @@ def _points(flat: Explanandum, answer: list[Cell]) -> tuple[Codes, Codes]:
 # The accelerators.
 
 
-def _unedited(rows: Rows, *others: str) -> bool:
-    """Say whether the encodings that define a twin, and these others, are as they were shipped."""
-    return rows.flat.library.unedited("protected_flip", *FORCES, *others)
+def _may_list(rows: Rows) -> bool:
+    return Accelerator.LISTED_TWINS.is_on(rows.flat.library)
 
 
 def _listed_twins(rows: Rows, protected: list[int]) -> Iterator[SingleTwin]:

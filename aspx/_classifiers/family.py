@@ -2,7 +2,7 @@
 
 Definition 3 asks only whether certain evaluations exist, and reads only a *family*: a classification and
 its influencers. So any rows that keep a witness for each such question give the same answers as Σ. That
-holds of the shipped `FAMILY_ENCODINGS` alone, so this is an accelerator.
+holds of the shipped encodings alone, so this is an accelerator.
 """
 
 import itertools
@@ -16,17 +16,6 @@ import numpy as np
 from aspx._arrays import Array, Codes, firsts, group_ids
 from aspx._clock import tick
 from aspx._model.model import Model
-
-FAMILY_ENCODINGS = (
-    "critical",
-    "potential",
-    "relevance",
-    "support/any_instance",
-    "support/contexts",
-    "support/find_pivot",
-    "support/rows",
-    "support/witnesses",
-)
 
 
 class Row(NamedTuple):

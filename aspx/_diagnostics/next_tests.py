@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from aspx._arrays import Array
+from aspx._explanations.encoded import with_changes
 from aspx._explanations.explanandum import Case
 from aspx._explanations.pending import PendingQuestion
-from aspx._explanations.question import with_changes
 from aspx._explanations.results import Explanation, Frozen
 from aspx._inference.unobserved import pair_logs
 from aspx._lazy import pd

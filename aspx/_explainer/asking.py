@@ -114,7 +114,8 @@ def ask(why: Explainer, request: Request, x: Instance | None) -> Any:
 
     def answer() -> Any:
         if x is None and request.question.kind == "query":
-            return request.about(why._setup.explanandum).ask(cast(Case, None), now() - start)
+            question = request.question(why._setup.explanandum, **request.options)
+            return question.ask(cast(Case, None), now() - start)
         partial = request.question.partial or request.options.get("pending") is not None
         timeout = request.options.get("timeout")
         # A timeout that is no number is refused below, by the question.

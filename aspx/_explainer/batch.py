@@ -42,7 +42,7 @@ class Request(NamedTuple):
 
     def about(self, explanandum: Explanandum) -> Question[Any]:
         """Make the question, which checks the options."""
-        return self.question(explanandum, **self.options)
+        return self.question.about(explanandum, self.options)
 
     @property
     def reads_numbers(self) -> bool:

@@ -1,14 +1,16 @@
 """What the kinds that flip a decision share: their options, their new values, and their wording."""
 
+from __future__ import annotations
+
 import contextlib
-from typing import cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array, Setting
+from aspx._asp.accelerators import Accelerator
 from aspx._asp.definition import ProgramText
 from aspx._asp.facts import Facts, lines
-from aspx._asp.program import Program
 from aspx._asp.search_cache import SearchCache
 from aspx._asp.solver import Source
 from aspx._asp.syntax import load_texts
@@ -16,11 +18,16 @@ from aspx._boxes import Box
 from aspx._classifiers.backend import CostProblem
 from aspx._errors import AspxError
 from aspx._explanations import numbers
+from aspx._explanations.encoded import EncodedQuestion, with_changes
 from aspx._explanations.explanandum import Case
-from aspx._explanations.question import EncodedQuestion, R, with_changes
+from aspx._explanations.question import R
 from aspx._explanations.results import Answer, Enumeration, Explanation
+from aspx._explanations.runner import Assembly
 from aspx._variables.labels import Label
 from aspx._wording import setting, shown
+
+if TYPE_CHECKING:
+    from aspx._asp.program import Program
 
 # The predicates that constraints in `where` may read.
 _READABLE = {
@@ -60,6 +67,7 @@ class ChangingQuestion(EncodedQuestion[R]):
     """A kind whose encoding derives change/2."""
 
     def prepare(self) -> None:
+        super().prepare()
         explanandum = self.explanandum
         to, where = self.options.to, self.options.where
         self._where = None if where is None else _constraints(where, explanandum.facts)
@@ -83,7 +91,16 @@ class ChangingQuestion(EncodedQuestion[R]):
         if self._to is not None:
             values.append(self._to)
             text += f"wanted({facts.terms.values[facts.target][self._to]}).\n"
-        return self.explanandum.source(case, self.encoding, values, self._where).plus(text)
+        assembly = Assembly(self.explanandum, self.program, self._where)
+        return assembly.source(assembly.classifier(values), case).plus(text)
+
+    def steered(self, case: Case, source: Source) -> Source:
+        """Let a propagator choose which change the solver rules out next. This is an accelerator."""
+        return source.near(case.point, "_changed" if self.accelerated(Accelerator.CHANGE_STEERING) else None)
+
+    def may_move_nearer(self) -> bool:
+        """Say whether `nearer` may be used."""
+        return self._where is None and self.accelerated(Accelerator.NEARER_RANGES)
 
     def nearer(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
         """Move each new range in turn to the nearest that flips the decision at no more cost.
@@ -92,7 +109,7 @@ class ChangingQuestion(EncodedQuestion[R]):
         """
         model = self.explanandum.flat.model
         schema = self.explanandum.schema
-        prices = cast(CostProblem, self.cost_problem(case)).prices
+        prices = self.cost_problem(case).prices
         wanted = self.rivals(case.value) if self._to is None else [self._to]
         moved = []
         for answer in answers:
@@ -122,12 +139,11 @@ class ChangingQuestion(EncodedQuestion[R]):
         return np.compress(nearer, codes)
 
     def candidates(self, case: Case, counterexamples: SearchCache) -> list[Box]:
-        problem = cast(CostProblem, self.cost_problem(case))
+        problem = self.cost_problem(case)
         return counterexamples.cheapest(np.where(problem.outside, 0, problem.prices))
 
     def greedy(self, case: Case, source: Source) -> Source:
-        steered = source.near(case.point, "_changed" if self.unedited() else None)
-        return steered.plus("#heuristic _changed(O). [1,false]\n")
+        return self.steered(case, source).plus("#heuristic _changed(O). [1,false]\n")
 
     def offered(self, case: Case) -> Array:
         """Say of each value of each observation whether it is a change that is not frozen."""
@@ -160,6 +176,8 @@ def _constraints(text: ProgramText, facts: Facts) -> Program:
 
     They may read the instance and the changes. Nothing in them may steer the enumeration.
     """
+    from aspx._asp.program import Program  # with its checks, it is slow to import
+
     where = Program(load_texts(text, "<where>"), facts)
     needed = filter(where.needs, where.signatures())
     foreign = [(name, arity) for name, arity in needed if name.lstrip("-") not in _READABLE]

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from aspx._arrays import Setting
 from aspx._asp.solver import Found, Source
+from aspx._explanations.encoded import EncodedQuestion
 from aspx._explanations.explanandum import Case
-from aspx._explanations.question import EncodedQuestion
 from aspx._explanations.results import Answer, Enumeration
+from aspx._explanations.runner import Assembly
 from aspx._wording import counted, settings
 
 
@@ -36,9 +37,9 @@ class ClashQuestion(EncodedQuestion[Clashes]):
     impossible = True
 
     def source(self, case: Case) -> Source:
-        flat = self.explanandum.flat
-        text = flat.facts.variables + flat.facts.current(case.point) + flat.library.rules(self.encoding)
-        return flat.backend.forces([]).near(case.point).plus(f"{text}#show clash/2.\n")
+        assembly = Assembly(self.explanandum.flat, self.program)
+        classifier = assembly.classifier(values=[])  # it asks only whether a box is possible
+        return assembly.source(classifier, case).plus("#show clash/2.\n")
 
     def result(self, case: Case, found: Found[Setting]) -> Clashes:
         return Clashes(self.labelled(found.answers), found.complete)

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from aspx._arrays import Setting
+from aspx._asp.accelerators import Accelerator
 from aspx._asp.facts import lines
 from aspx._asp.solver import Found, Selection, Source, minimal_answers
 from aspx._classifiers.backend import CostProblem
 from aspx._clock import GRACE_SECONDS, OutOfTime, overtime, seconds_left, untimed, within
 from aspx._explanations.changes import MOST_MOVED, Changes, ChangingQuestion, changed_set
+from aspx._explanations.encoded import FEWEST, in_order, unit_prices
 from aspx._explanations.explanandum import Case
-from aspx._explanations.question import FEWEST, in_order, unit_prices
 from aspx._variables.labels import Label
 from aspx._wording import counted
 
@@ -57,12 +58,11 @@ class ContrastiveQuestion(ChangingQuestion[Contrastive]):
 
     kind = "contrastive"
     encoding = "contrastive"
-    same_for_all = True
 
     def source(self, case: Case) -> Source:
         if self.options.smallest:
             return super().source(case).plus(f"_member(O,V) :- change(O,V).\n{FEWEST}")
-        return super().source(case).near(case.point, "_changed" if self.unedited() else None)
+        return self.steered(case, super().source(case))
 
     def selection(self) -> Selection:
         return Selection(optimal=True) if self.options.smallest else super().selection()
@@ -70,7 +70,7 @@ class ContrastiveQuestion(ChangingQuestion[Contrastive]):
     def search(self, case: Case) -> Found[Setting]:
         """Find the sets, and then improve their new values: nearer ranges, and fewer missing values."""
         found = super().search(case)
-        if self.explanandum.model.has_own_cuts and self._where is None and self.unedited():
+        if self.explanandum.model.has_own_cuts and self.may_move_nearer():
             with untimed():
                 moved = self.nearer(case, found.answers[:MOST_MOVED])
             found = found._replace(answers=moved + found.answers[MOST_MOVED:])
@@ -79,7 +79,7 @@ class ContrastiveQuestion(ChangingQuestion[Contrastive]):
     def _preferring_real_values(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
         """Where an answer changes something to the missing value, seek other values for the same set."""
         with_missing = [answer for answer in answers if self._count_missing(answer)]
-        if not with_missing or not self.unedited():
+        if not with_missing or not Accelerator.REAL_VALUES.is_on(self.explanandum.library):
             return answers
         time_limit = overtime(GRACE_SECONDS) if seconds_left() <= 0 else within(None)
         with time_limit, contextlib.suppress(OutOfTime):

@@ -8,15 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Setting
+from aspx._asp.accelerators import Accelerator
 from aspx._asp.facts import Compound
 from aspx._asp.search_cache import SearchCache
 from aspx._asp.solver import Found, Source
 from aspx._boxes import Box
 from aspx._explanations.changes import Changes
+from aspx._explanations.encoded import EncodedQuestion, with_changes
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.pending import PendingQuestion
-from aspx._explanations.question import EncodedQuestion, with_changes
 from aspx._explanations.results import Frozen
+from aspx._explanations.runner import assembled
 from aspx._variables.labels import Label
 from aspx._wording import counted
 
@@ -56,8 +58,8 @@ class DefeaterQuestion(PendingQuestion[Defeaters], EncodedQuestion[Defeaters]):
 
     def source(self, case: Case) -> Source:
         awaited, start, facts = self.classifier(case)
-        source = awaited.source(start, self.encoding, [case.value]).plus(f"{facts}#show result/2.\n")
-        return source.near(start.point, "_in" if self.unedited() else None)
+        source = assembled(awaited, self.encoding, start).plus(f"{facts}#show result/2.\n")
+        return source.near(start.point, "_in" if self.accelerated(Accelerator.CHANGE_STEERING) else None)
 
     def candidates(self, case: Case, counterexamples: SearchCache) -> list[Box]:
         awaited, start, _ = self.classifier(case)

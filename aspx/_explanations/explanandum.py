@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,9 +12,7 @@ import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes
 from aspx._asp.facts import Facts
-from aspx._asp.library import FORCES, Library
-from aspx._asp.program import Program
-from aspx._asp.solver import Source
+from aspx._asp.library import Library
 from aspx._classifiers.backend import Backend
 from aspx._classifiers.backends import choose_backend
 from aspx._classifiers.network.probable import KEPT_PATTERNS, probable
@@ -219,23 +216,3 @@ class Explanandum:
         # A pending observation has one code beyond its own values, which also means unobserved.
         known = point < self.whole.schema.sizes[: len(point)]
         return np.where(known, point, UNOBSERVED)
-
-    def source(
-        self, case: Case, encoding: str, values: Collection[int], where: Program | None = None
-    ) -> Source:
-        """Assemble an encoding over forces/3 with the classifier, the instance and any constraints `where`.
-
-        As an accelerator, a shipped encoding gets forces/3 for just these `values` of the target. It asks
-        about no others, and reads no other classification.
-        """
-        shipped = self.library.unedited(encoding, *FORCES)
-        forces = self.flat.backend.forces(values) if shipped else self.backend.forces()
-        submodel = self.flat if shipped and where is None else self
-        current, decided = submodel.facts.instance(submodel.evaluation(case))
-        source = forces.plus(submodel.facts.variables + decided + self.library.rules(encoding))
-        source = replace(source, current=current).near(case.point)
-        if where is not None:
-            return where.joined(source)
-        if shipped:
-            return source
-        return source.plus(self.facts.influences + self.facts.positions())

@@ -7,8 +7,8 @@ from aspx._arrays import Setting
 from aspx._asp.solver import Found, Source
 from aspx._classifiers.backend import CostProblem
 from aspx._errors import AspxError, listing
+from aspx._explanations.encoded import EncodedQuestion, unit_prices
 from aspx._explanations.explanandum import Case, Explanandum
-from aspx._explanations.question import EncodedQuestion, unit_prices
 from aspx._explanations.results import Answer, Enumeration, Explanation
 from aspx._variables.labels import Label
 from aspx._wording import counted, settings, shown
@@ -65,6 +65,7 @@ class CardinalityQuestion(EncodedQuestion[MinimumCardinality]):
     encoding = "minimum_cardinality"
 
     def prepare(self) -> None:
+        super().prepare()
         if wide := non_binary(self.explanandum):
             raise AspxError(
                 f"minimum cardinality needs binary variables, and these have more than two values: "
@@ -84,7 +85,7 @@ class CardinalityQuestion(EncodedQuestion[MinimumCardinality]):
         text = positive_facts(self.explanandum)
         text += f"#const scope = {self.options.scope}. [override]\n#show setting/2.\n"
         text += "_member(O,V) :- setting(O,V), _sides(O,V).\n"
-        return self.explanandum.source(case, self.encoding, [case.value]).plus(text)
+        return super().source(case).plus(text)
 
     def cost_problem(self, case: Case) -> CostProblem:
         sides = self._sides(case)

@@ -153,4 +153,5 @@ class PendingQuestion(Question[R]):
     partial = True
 
     def prepare(self) -> None:
+        super().prepare()
         self._pending = Pending(self.explanandum, self.options.pending)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from aspx._arrays import Array, Setting
+from aspx._asp.accelerators import Accelerator
 from aspx._asp.propagator import OnDemand
 from aspx._asp.search_cache import SearchCache
 from aspx._asp.solver import Found, OneOf, Selection, Source, minimal_answers
@@ -18,9 +19,11 @@ from aspx._boxes import Box
 from aspx._classifiers.backend import CostProblem
 from aspx._clock import GRACE_SECONDS, OutOfTime, seconds_left, untimed, within
 from aspx._explanations import numbers
+from aspx._explanations.encoded import FEWEST, EncodedQuestion, unit_prices
 from aspx._explanations.explanandum import Case
-from aspx._explanations.question import FEWEST, EncodedQuestion, Question, in_order, unit_prices
+from aspx._explanations.question import Question
 from aspx._explanations.results import Answer, Enumeration, Explanation, Frozen
+from aspx._explanations.runner import assembled
 from aspx._explanations.widening import widened
 from aspx._variables.labels import Label
 from aspx._variables.schema import Schema
@@ -71,9 +74,9 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
 
     kind = "prime_implicants"
     encoding = "prime_implicants"
-    same_for_all = True
 
     def prepare(self) -> None:
+        super().prepare()
         self._excluded = self.explanandum.observations(self.options.exclude)
 
     def search(self, case: Case) -> Found[Setting]:
@@ -98,7 +101,7 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
         text += "#show. #show (O,V) : keep(O), current(O,V).\n"
         if self.options.smallest:
             text += f"_member(O,V) :- keep(O), current(O,V).\n{FEWEST}"
-        return self.explanandum.source(case, self.encoding, [case.value]).plus(text)
+        return super().source(case).plus(text)
 
     def solve(self, case: Case, source: Source) -> Found[Setting]:
         """Find the answer sets, with just two values for each observation if a propagator answers forces/3.
@@ -106,9 +109,10 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
         This is an accelerator. The encoding keeps the instance's own value or allows them all, so one value
         can stand for all the others.
         """
-        if source.on_demand is None or self.options.smallest or not self.unedited():
+        two_values = Accelerator.TWO_VALUES.is_on(self.explanandum.library)
+        if source.on_demand is None or self.options.smallest or not two_values:
             return super().solve(case, source)
-        merged = self._two_valued_source(case, replace(source.on_demand, merged=True))
+        merged = self.shared(self._two_valued_source(case, replace(source.on_demand, merged=True)))
         terms = self.explanandum.flat.facts.terms
         found = self.selection().answers(merged, lambda atom: terms.variable(*atom.arguments), self.most)
         answers = [[(o, case.point[o]) for o in kept] for kept in found.answers]
@@ -128,7 +132,6 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
             text,
             on_demand=demand,
             current=[f"{names[o]},own" for o in flat.schema.observations],
-            shared=True,
             unlikely=[f"_kept({names[o]},own)" for o in self._freed_first(case, demand)],
         )
 
@@ -138,7 +141,7 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
         This is an accelerator. The solver would free them in any order, and so meet the hardest proofs.
         """
         counterexamples = demand.searches((len(case.point), case.value))[0]
-        if not counterexamples.costly:
+        if not counterexamples.costly or not Accelerator.IMPLICANT_STEERING.is_on(self.explanandum.library):
             return []
         box = counterexamples.grown(case.point, self._excluded)
         return [o for o, values in enumerate(demand.space.fields) if box & values == values]
@@ -160,7 +163,7 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
             answers = tuple(map(self._labelled_widened, found.answers))
         else:
             answers = self.labelled(found.answers)
-        return self._result(case, answers, found.complete)
+        return self.result_of(case, answers, found.complete)
 
     def _labelled_widened(self, answer: list[Setting]) -> Frozen:
         """Map each observation of a widened implicant to the labels of all its values."""
@@ -170,7 +173,8 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
             labels[schema.names[o]] = tuple(schema.label(o, code) for _, code in settings)
         return Frozen(labels)
 
-    def _result(self, case: Case, answers: Iterable[Frozen], complete: bool) -> PrimeImplicants:
+    def result_of(self, case: Case, answers: Iterable[Frozen], complete: bool) -> PrimeImplicants:
+        """Make the result that has these labelled answers."""
         excluded = tuple(self.explanandum.schema.names[o] for o in self._excluded)
         decision = self.explanandum.decision(case)
         return PrimeImplicants(
@@ -189,12 +193,8 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
         """
         schema = self.explanandum.flat.schema
         narrow = 0 < schema.width <= MAX_SHARED_WIDTH
-        if (
-            self.options.smallest
-            or self.options.widen
-            or not narrow
-            or not self.unedited("support/some_instance")
-        ):
+        plain = not self.options.smallest and not self.options.widen
+        if not (narrow and plain and Accelerator.SHARED_IMPLICANTS.is_on(self.explanandum.library)):
             return {}
         value_indices = np.array([case.point for case in cases]) + schema.starts
         implicants = self._implicants_of_any(value_indices, cases[0].value)
@@ -208,7 +208,7 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
             allowing_all = np.bitwise_and.reduce(allowing[indices])
             agrees = np.unpackbits(allowing_all, count=len(answers)).view(bool)
             if agrees.sum() <= self.most:
-                results[case] = self._result(case, answers[agrees].tolist(), complete=True)
+                results[case] = self.result_of(case, answers[agrees].tolist(), complete=True)
         return results
 
     def _implicants_of_any(self, value_indices: Array, value: int) -> list[list[Setting]] | None:
@@ -229,7 +229,7 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
         instances = OneOf(atoms, value_indices.tolist())
         limit = min(self.most * len(value_indices), MAX_SHARED)
         found = minimal_answers(source.plus(text), self.read, limit, given=instances)
-        return in_order(found.answers) if found.complete else None
+        return self.ordered(found.answers) if found.complete else None
 
 
 def _implicants_allowing(schema: Schema, implicants: list[list[Setting]]) -> Array:
@@ -306,7 +306,7 @@ class AttributionQuestion(Question[Attribution]):
         """Find the observations that are in every prime implicant, without enumerating the implicants."""
         explanandum = self.explanandum
         terms = explanandum.facts.terms
-        source = explanandum.source(case, "necessary", [case.value]).plus("#show necessary/1.\n")
-        selection = explanandum.library.selection("necessary")
+        source = assembled(explanandum, "necessary", case).plus("#show necessary/1.\n")
+        selection = explanandum.library.encoding("necessary").selection
         found = selection.answers(source, lambda atom: terms.variable(*atom.arguments), math.inf)
         return {o for answer in found.answers for o in answer}

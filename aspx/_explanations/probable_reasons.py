@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from aspx._arrays import Array, Codes, Setting
+from aspx._asp.accelerators import Accelerator
 from aspx._asp.likely import Likely
 from aspx._asp.solver import Found, Selection, Source
 from aspx._boxes import Space
 from aspx._errors import AspxError, check_number
 from aspx._explanations import numbers
+from aspx._explanations.encoded import FEWEST, EncodedQuestion, in_order
 from aspx._explanations.explanandum import Case, Explanandum
-from aspx._explanations.question import FEWEST, EncodedQuestion, in_order
 from aspx._explanations.results import Answer, Enumeration, Explanation
 from aspx._model.population import SCALE, Population, of_network, of_rows, reaches
 from aspx._wording import counted
@@ -96,6 +97,7 @@ class ProbableReasonQuestion(EncodedQuestion[ProbableReasons]):
     encoding = "probable_reasons"
 
     def prepare(self) -> None:
+        super().prepare()
         check_number("precision", self.options.precision)
         if self.options.precision > 1:
             raise AspxError(f"precision is a share from 0 to 1, not {self.options.precision!r}")
@@ -106,24 +108,20 @@ class ProbableReasonQuestion(EncodedQuestion[ProbableReasons]):
         return population_of(self.explanandum, self.options.among)
 
     def source(self, case: Case) -> Source:
-        explanandum = self.explanandum
-        text = explanandum.facts.variables
-        text += explanandum.facts.current(explanandum.evaluation(case))
-        text += f"level({self._level}).\n"
-        text += explanandum.library.rules(self.encoding)
+        text = f"level({self._level}).\n"
         text += "#show. #show (O,V) : keep(O), current(O,V).\n"
         if self.options.smallest:
             text += f"_member(O,V) :- keep(O), current(O,V).\n{FEWEST}"
         else:
             text += "#project keep/1.\n"
-        return with_likely(Source(text), explanandum, self._population, "level")
+        return with_likely(super().source(case).plus(text), self.explanandum, self._population, "level")
 
     def selection(self) -> Selection:
         return Selection(optimal=True) if self.options.smallest else super().selection()
 
     def search(self, case: Case) -> Found[Setting]:
         """Find the reasons by weighing every set at once, or by the solver if there are too many sets."""
-        if len(case.point) > MOST_AT_ONCE or not self.explanandum.library.unedited(self.encoding, "likely"):
+        if len(case.point) > MOST_AT_ONCE or not Accelerator.ALL_SUBSETS.is_on(self.explanandum.library):
             return super().search(case)
         sets = self._minimal_sets(case)
         sizes = np.bitwise_count(sets)

@@ -1,23 +1,24 @@
-"""Runs a user's definition, with the facts that it mentions and no others.
+"""Gives the runner a user's definition, with the facts that it mentions and no others.
 
 A program may read the classifier, the instance, probabilities and the built-in explanations. Each is worked
 out only if the program needs it.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from aspx._arrays import Array, changed
+from aspx._arrays import Array, Setting, changed
+from aspx._asp.accelerators import Accelerator
 from aspx._asp.definition import Definition, follows_heuristic, texts_of
 from aspx._asp.facts import Compound, Term, lines
 from aspx._asp.grounding import grounds_for_any_instance
-from aspx._asp.library import FORCES
+from aspx._asp.library import is_copy
 from aspx._asp.program import Program
-from aspx._asp.solver import Found, Selection, Source, with_so_far
+from aspx._asp.solver import Found, Selection, Source
 from aspx._asp.syntax import Signature
 from aspx._classifiers.network.model import network_of
 from aspx._classifiers.network.probable import probable
@@ -25,13 +26,15 @@ from aspx._errors import AspxError, a_type, unknown
 from aspx._explanations.contrastive import ContrastiveQuestion
 from aspx._explanations.counterfactual.nearby import check_within, nearby_facts
 from aspx._explanations.counterfactual.question import CounterfactualQuestion
+from aspx._explanations.encoded import EncodedQuestion, in_order
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.options import COUNTERFACTUAL_SECONDS, LIMIT
 from aspx._explanations.pending import Pending
 from aspx._explanations.prime_implicants import ImplicantQuestion
 from aspx._explanations.probable_reasons import population_note, population_of, with_likely
-from aspx._explanations.question import EncodedQuestion, EnumeratingQuestion
+from aspx._explanations.question import Question
 from aspx._explanations.results import Answer, Enumeration, Frozen, FrozenList
+from aspx._explanations.runner import ABOUT_BOXES, Assembly, EnumeratingQuestion
 from aspx._model.population import SCALE, Population
 from aspx._variables.labels import Label
 from aspx._wording import (
@@ -85,10 +88,19 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
     """The built-in explanations are solved apart and given as facts, so that no program can bend them."""
 
     kind = "query"
+    program: Program
 
     def __init__(self, explanandum: Explanandum, *, definition: Definition, **given: Any) -> None:
         self.definition = definition
         super().__init__(explanandum, **given)
+
+    @classmethod
+    def about(cls, explanandum: Explanandum, options: Mapping[str, Any]) -> Question[Any]:
+        """Make the question. A mere copy of prime_implicants.lp is answered as the shipped kind is."""
+        if _CopiedImplicants.suits(explanandum, options):
+            bounds = {name: options[name] for name in ("limit", "timeout") if name in options}
+            return _CopiedImplicants(explanandum, **bounds)
+        return super().about(explanandum, options)
 
     def prepare(self) -> None:
         constants, pending = self.options.constants, self.options.pending
@@ -103,8 +115,9 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
             check_within(self.explanandum.schema, self._within)
 
         texts = self.explanandum.library.included(texts_of(self.definition))
-        self._program = Program(texts, self.explanandum.facts, constants)
-        self._selection = _selection(self.definition, self._program)
+        self.program = Program(texts, self.explanandum.facts, constants)
+        self._assembly = Assembly(self.explanandum, self.program)
+        self._selection = _selection(self.definition, self.program)
         self._shown = self._implicitly_shown()
         self._refuse_choosing_by_new_values()
         self._built_in = self._built_in_questions()
@@ -112,6 +125,8 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
         self._implicants: Mapping[Case, Enumeration] = {}
         # Each atom that any answer has shown. An answer is a list of their numbers.
         self._atoms: dict[Compound, int] = {}
+        # Whether the latest source had the whole of each built-in explanation that it reads.
+        self._built_in_complete = True
 
     def _implicitly_shown(self) -> list[Signature]:
         """List the predicates that are shown unasked.
@@ -121,8 +136,8 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
         shown: list[Signature] = []
         if not follows_heuristic(self.definition):
             shown += self._selection.extreme
-        if not self._program.has("#show"):
-            shown += sorted(self._program.defined)
+        if not self.program.has("#show"):
+            shown += sorted(self.program.defined)
         return shown
 
     def _refuse_choosing_by_new_values(self) -> None:
@@ -131,7 +146,7 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
         selection = self._selection
         many_valued = [facts.terms.names[o] for o in facts.schema.observations if facts.schema.sizes[o] > 2]
         compared = [*self._shown, *selection.extreme] if selection.consequences else selection.extreme
-        self._program.refuse_choosing_by(
+        self.program.refuse_choosing_by(
             _CHANGE,
             many_valued,
             compared,
@@ -144,15 +159,15 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
         """Set up the questions whose answers the program reads as keep/1 and change/2."""
         limit = None if self.limit is None else max(self.limit, LIMIT)
         questions: dict[Signature, EncodedQuestion[Any]] = {}
-        if self._program.needs(_KEEP):
+        if self.program.needs(_KEEP):
             questions[_KEEP] = ImplicantQuestion(self.explanandum, limit=limit)
-        if self._program.needs(_CHANGE):
+        if self.program.needs(_CHANGE):
             questions[_CHANGE] = ContrastiveQuestion(self.explanandum, limit=limit)
         return questions
 
     def _population_if_needed(self) -> Population | None:
         """Give the population for likely/4, if the program reads that and defines what it is about."""
-        program = self._program
+        program = self.program
         if not program.needs(("likely", 4)):
             return None
         for name, arity in sorted({("box", 1), ("allowed", 3), ("level", 1)} - program.defined):
@@ -169,64 +184,64 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
 
     def search(self, case: Case | None) -> Found[int]:
         """Solve the program for a case, or with no case for the whole classifier."""
-        program = self._program
         self._atoms = {}
         if case is None:
             self._refuse_what_needs_an_instance()
         elif self._pending is not None:
             case = self._pending.start(self.explanandum, case)
-        extreme = [(program.solver_name((name, arity)), arity) for name, arity in self._selection.extreme]
-        selection = self._selection._replace(extreme=extreme)
-        with program.running():
-            source, facts_complete = self._source(case)
-            found = selection.answers(source, self._read, self.most)
-            if (selection.extreme or selection.optimal) and not selection.consequences:
-                found = with_so_far(found, [source], self._read)
-        return found._replace(complete=found.complete and facts_complete)
+        found = super().search(cast(Case, case))
+        return found._replace(complete=found.complete and self._built_in_complete)
+
+    def selection(self) -> Selection:
+        extreme = [
+            (self.program.solver_name((name, arity)), arity) for name, arity in self._selection.extreme
+        ]
+        return self._selection._replace(extreme=extreme)
+
+    def attempts(self, case: Case, source: Source) -> Iterator[Source]:
+        """If only the extreme or the optimal answer sets count, any other is an answer so far."""
+        selection = self._selection
+        if (selection.extreme or selection.optimal) and not selection.consequences:
+            yield self.shared(source)
 
     def _refuse_what_needs_an_instance(self) -> None:
-        needed = list(filter(self._program.needs, _ABOUT_AN_INSTANCE))
-        self._program.refuse(needed, "is about an instance; give one")
+        needed = list(filter(self.program.needs, _ABOUT_AN_INSTANCE))
+        self.program.refuse(needed, "is about an instance; give one")
         if self._within is not None or self._pending is not None:
             raise AspxError("within= and pending= are about an instance; give one")
 
-    def _source(self, case: Case | None) -> tuple[Source, bool]:
-        """Join the program to all that it reads, and say whether the built-in explanations are complete."""
-        program = self._program
+    def source(self, case: Case | None) -> Source:
+        """Join the program to all that it reads."""
+        program = self.program
         shows = lines(f"#show {program.solver_name((name, arity))}/{arity}" for name, arity in self._shown)
         source = self._classifier(case)
         source = source.plus(probability_facts(self.explanandum, case, program.needs) + "#show.\n" + shows)
         if self._population is not None:
             level = program.solver_name(("level", 1))
             source = with_likely(source, self.explanandum, self._population, level)
-        complete = True
         if case is not None:
-            explanations, complete = self._built_in_explanations(case)
-            source = self._with_current(source.plus(explanations), case).near(case.point)
-        return program.joined(source), complete
+            explanations, self._built_in_complete = self._built_in_explanations(case)
+            source = source.plus(explanations)
+        return self._assembly.source(source, case)
 
-    def _with_current(self, source: Source, case: Case) -> Source:
-        """Add the instance as current/2, if the program reads that."""
-        if not self._program.needs(("current", 2)):
-            return source
-        current, decided = self.explanandum.facts.instance(self.explanandum.evaluation(case))
+    def grounds_once(self, source: Source) -> bool:
         # With the layers left open, a propagator would be asked about every value of each.
         layers_on_demand = source.on_demand is not None and len(self.explanandum.schema.classifications) > 1
-        shared = self._same_for_all and not layers_on_demand
-        return replace(source.plus(decided), current=current, shared=shared)
+        return bool(source.current) and self._same_for_all and not layers_on_demand
 
     @cached_property
     def _same_for_all(self) -> bool:
-        """Whether the program can be ground once for all instances, which is an accelerator."""
-        program = self._program
+        """Whether the program reads nothing of the instance but current/2, and can be ground without that."""
+        program = self.program
         others = set(_ABOUT_AN_INSTANCE) - {("current", 2)}
         if self._within is not None or program.needs(*others):
             return False
-        return self.explanandum.library.unedited(*FORCES) and grounds_for_any_instance(program.statements)
+        is_on = Accelerator.GROUNDING_ONCE.is_on(self.explanandum.library)
+        return is_on and grounds_for_any_instance(program.statements)
 
-    def _read(self, atom: Compound) -> int:
+    def read(self, atom: Compound) -> int:
         """Give a shown atom its number, under the name that the user wrote."""
-        named = Compound(self._program.user_name(atom.name), atom.arguments)
+        named = Compound(self.program.user_name(atom.name), atom.arguments)
         return self._atoms.setdefault(named, len(self._atoms))
 
     def result(self, case: Case | None, found: Found[int]) -> Answers:
@@ -254,7 +269,7 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
             ranks = set(map(rank_of_number.__getitem__, numbers))
             distinct.add(tuple(sorted(ranks)))
 
-        predicates = dict.fromkeys([*self._program.shown, *(name for name, _ in self._shown)])
+        predicates = dict.fromkeys([*self.program.shown, *(name for name, _ in self._shown)])
         answers = []
         for answer in sorted(sorted(distinct), key=len):
             tuples: dict[str, list[tuple[Label, ...]]] = {name: [] for name in predicates}
@@ -270,33 +285,31 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
             return (
                 f"Influences and holds/3 are of the evaluations within {counted(self._within, 'change')}.",
             )
-        about_inputs = self._program.needs(("forces", 3), ("possible", 1), ("holds", 3))
+        about_inputs = self.program.needs(("forces", 3), ("possible", 1), ("holds", 3))
         if case is None and about_inputs and self.explanandum.model.partial:
             return (COMPLETE_INPUTS,)
         return ()
 
     def _classifier(self, case: Case | None) -> Source:
         """Describe the classifier: its variables, and holds/3 and forces/3 if the program reads them."""
-        program = self._program
+        program = self.program
         facts = self.explanandum.facts
-        text = f"#defined excerpt/0.\n{facts.variables}"
+        text = "#defined excerpt/0.\n"
         if program.needs(("holds", 3)):
             if case is None or self._within is None:
                 text += facts.table()
             else:
                 text += nearby_facts(self.explanandum, case.point, self._within)
-        about_boxes = [("forces", 3), ("possible", 1)]
-        if not program.needs(*about_boxes):
-            return Source(text)
-        for name, arity in sorted({("box", 1), ("allowed", 3)} - program.defined):
-            program.refuse(about_boxes, f"is about boxes; define {name}/{arity}")
-        return self.explanandum.backend.forces().plus(text)
+        if program.needs(*ABOUT_BOXES):
+            for name, arity in sorted({("box", 1), ("allowed", 3)} - program.defined):
+                program.refuse(ABOUT_BOXES, f"is about boxes; define {name}/{arity}")
+        return self._assembly.classifier().plus(text)
 
     def _built_in_explanations(self, case: Case) -> tuple[str, bool]:
         """Write out the built-in explanations that the program reads, and say whether they are complete."""
         text = ""
         complete = True
-        if self._program.needs(*_COUNTERFACTUAL):
+        if self.program.needs(*_COUNTERFACTUAL):
             text, complete = self._counterfactual_facts(case)
         for signature, question in self._built_in.items():
             if signature == _KEEP and case in self._implicants:
@@ -316,7 +329,7 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
         text = lines(f"critical({names[edge.source]},{names[edge.target]})" for edge in found.critical)
         text += lines(f"potential({names[edge.source]},{names[edge.target]})" for edge in found.potential)
         text += lines(f"relevant({names[name]})" for name in found.relevant)
-        complete = not found.undecided or not self._program.needs(("potential", 2), ("relevant", 1))
+        complete = not found.undecided or not self.program.needs(("potential", 2), ("relevant", 1))
         return text, complete
 
     def _pick_one(self, signature: Signature, answers: Enumeration) -> str:
@@ -333,6 +346,49 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
                     arguments = facts.terms.pair(o, facts.schema.code(o, value))
                 text += f"{name}({arguments}) :- _pick({name},{number}).\n"
         return text
+
+
+class _CopiedImplicants(ImplicantQuestion):
+    """Runs a user's copy of prime_implicants.lp as the shipped kind, and gives the `Answers` of a query.
+
+    This is an accelerator. Comments and layout apart, the copy must have the same rules and the same #show.
+    """
+
+    @staticmethod
+    def suits(explanandum: Explanandum, options: Mapping[str, Any]) -> bool:
+        """Say whether a query's options ask for no more than what that encoding defines."""
+        definition = options["definition"]
+        of_definition = [definition.minimal, definition.maximal, definition.consequences]
+        of_query = [
+            value for name, value in options.items() if name not in ("definition", "limit", "timeout")
+        ]
+        if not follows_heuristic(definition) or any(value is not None for value in of_definition + of_query):
+            return False
+        text, *others = explanandum.library.included(texts_of(definition))
+        is_on = Accelerator.COPIED_IMPLICANTS.is_on(explanandum.library)
+        return is_on and not others and is_copy(text.content, "prime_implicants", shown=_KEEP)
+
+    def search(self, case: Case) -> Found[Setting]:
+        found = super().search(case)
+        if found.so_far is None:
+            return found
+        (so_far,) = self.ordered([found.so_far])
+        return found._replace(so_far=so_far)
+
+    def ordered(self, answers: Iterable[Iterable[Setting]]) -> list[list[Setting]]:
+        """Order the answers, and the observations in each, as a query does its atoms."""
+        terms = self.explanandum.facts.terms.name_terms()
+        by_rank = sorted(self.explanandum.schema.observations, key=lambda o: _sort_key(terms[o]))
+        ranks = {o: rank for rank, o in enumerate(by_rank)}
+        ranked = in_order([(ranks[o], code) for o, code in answer] for answer in answers)
+        return [[(by_rank[rank], code) for rank, code in answer] for answer in ranked]
+
+    def labelled(self, answers: Iterable[Iterable[Setting]]) -> tuple[Frozen, ...]:
+        arguments = [(name,) for name in self.explanandum.schema.names]
+        return tuple(Frozen(keep=FrozenList([arguments[o] for o, _ in answer])) for answer in answers)
+
+    def result_of(self, case: Case, answers: Iterable[Frozen], complete: bool) -> Any:
+        return Answers(tuple(answers), complete)
 
 
 def _selection(definition: Definition, program: Program) -> Selection:

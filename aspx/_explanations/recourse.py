@@ -19,6 +19,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from aspx._arrays import Setting
+from aspx._asp.accelerators import Accelerator
 from aspx._asp.facts import lines
 from aspx._asp.solver import Found, Source, optimal_answers
 from aspx._classifiers.backend import CostProblem
@@ -26,8 +27,8 @@ from aspx._clock import OutOfTime, untimed, within
 from aspx._errors import AspxError, check_count, listing
 from aspx._explanations import numbers
 from aspx._explanations.changes import MOST_MOVED, Changes, ChangingQuestion, changed_set
+from aspx._explanations.encoded import in_order
 from aspx._explanations.explanandum import Case
-from aspx._explanations.question import in_order
 from aspx._explanations.results import Frozen, Printout
 from aspx._inference.plans import TooDense
 from aspx._model.instances import value_for
@@ -166,7 +167,7 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
         source = self.source(case).plus(_BY_SET)
         selection = self.selection()
         with contextlib.suppress(OutOfTime, TooDense):
-            if selection.optimal and self.unedited("support/cost_bound"):
+            if selection.optimal and self.accelerated(Accelerator.COST_BOUNDS):
                 problem = self.cost_problem(case)._replace(by_set=True)
                 return self.explanandum.flat.backend.cheapest(source, problem, self.read, self.most).answers
             return selection.answers(source, self.read, self.most).answers
@@ -175,7 +176,7 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
     def _nearest(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
         """For answers that could have nearer ranges, find ties that change the same observations and do."""
         distant = [answer for answer in answers if self._distance(case, answer) > len(answer)]
-        if self._where is None and self.unedited():
+        if self.may_move_nearer():
             with untimed():
                 return self.nearer(case, distant)
         found: list[list[Setting]] = []
@@ -221,7 +222,7 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
     def _exactly_cheapest(self, case: Case, answers: list[list[Setting]]) -> list[list[Setting]]:
         """Drop the answers that tie only because their costs were rounded to whole units."""
         prices = self._prices(case)
-        if not prices.rounding or not self.unedited():
+        if not prices.rounding or not Accelerator.EXACT_COSTS.is_on(self.explanandum.library):
             return answers
         totals = prices.totals(answers)
         least = min(totals, default=None)

@@ -8,13 +8,14 @@ import itertools
 from collections.abc import Sequence
 
 from aspx._arrays import Setting
+from aspx._asp.accelerators import Accelerator
 from aspx._asp.facts import lines
-from aspx._asp.library import FORCES
 from aspx._asp.search_cache import SearchCache
 from aspx._asp.solver import Source, first_answer
 from aspx._boxes import Box, Space
 from aspx._clock import OutOfTime
 from aspx._explanations.explanandum import Case, Explanandum
+from aspx._explanations.runner import assembled
 from aspx._variables.domain import Domain
 
 # Codes of one observation, from the nearest to the farthest. Each may be added only after those before it.
@@ -24,9 +25,9 @@ Direction = list[int]
 def widened(explanandum: Explanandum, case: Case, kept: Sequence[int]) -> list[Setting]:
     """Widen the prime implicant that keeps these observations, and list all their values."""
     directions = {o: _directions(explanandum.schema.domains[o], case.point[o]) for o in kept}
-    source = explanandum.source(case, "widened", [case.value])
+    source = assembled(explanandum, "widened", case)
     demand = source.on_demand
-    if demand is not None and explanandum.library.unedited("widened", *FORCES):
+    if demand is not None and Accelerator.WIDENING_BY_HALVES.is_on(explanandum.library):
         counterexamples = demand.searches((len(case.point), case.value))[0]
         return _bisected(counterexamples, demand.space, case, directions)
     return _solved(explanandum, source, case, directions)

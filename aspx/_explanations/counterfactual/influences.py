@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aspx._arrays import Array, Codes, firsts
+from aspx._asp.accelerators import Accelerator
 from aspx._asp.facts import MAX_CELLS, Compound, Facts, lines
-from aspx._asp.library import FORCES, Library
+from aspx._asp.library import Library
 from aspx._asp.solver import Evaluator, Source, all_answers
 from aspx._classifiers.backends import choose_backend
-from aspx._classifiers.family import FAMILY_ENCODINGS, Family, Near, Pair, Row, TableFamily
+from aspx._classifiers.family import Family, Near, Pair, Row, TableFamily
 from aspx._clock import OutOfTime, untimed
 from aspx._errors import AspxError, spell_count
 from aspx._explanations.explanandum import Explanandum
@@ -216,10 +217,10 @@ def _family_maker(explanandum: Explanandum) -> Callable[[int], Family]:
 
     A counterfactual does not read forces/3, so an edit to it must not reach a backend that does.
     """
-    if explanandum.library.unedited(*FORCES):
+    if Accelerator.SEARCHED_FAMILIES.is_on(explanandum.library):
         return explanandum.backend.family
     installed = Library.of()
-    if installed.unedited(*FORCES, *FAMILY_ENCODINGS):
+    if Accelerator.SEARCHED_FAMILIES.is_on(installed):
         return choose_backend(explanandum.facts, installed, explanandum.settings.backend).family
     return functools.partial(TableFamily, explanandum.model)
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array, Codes, code_type, slices
+from aspx._asp.accelerators import Accelerator
 from aspx._asp.facts import MAX_CELLS
-from aspx._classifiers.family import FAMILY_ENCODINGS, TableFamily
+from aspx._classifiers.family import TableFamily
 from aspx._classifiers.table.model import table_model
 from aspx._clock import tick
 from aspx._errors import AspxError, check_count, spell_count
@@ -68,7 +69,7 @@ def quick_distance(view: Explanandum, seconds: float) -> int | None:
     rows_in_time = seconds * WORK_PER_SECOND / view.model.work_per_row
     rows_in_memory = MAX_VALUES / 10 / len(schema.names)
     most = min(rows_in_time, rows_in_memory)
-    if not view.library.unedited(*FAMILY_ENCODINGS):  # then every row is grounded too
+    if not Accelerator.FAMILIES.is_on(view.library):  # then every row is grounded too
         most = min(most, MAX_CELLS / len(schema.names))
     if counts[-1] <= min(most, _SMALL_TABLE):
         return None
@@ -128,7 +129,7 @@ class Nearby:
     def _graph(self, evaluation: Codes, within: int) -> Graph:
         """Run the encodings on just the evaluations within this many changes."""
         part = self.explanandum(within)
-        if not part.library.unedited(*FAMILY_ENCODINGS):
+        if not Accelerator.FAMILIES.is_on(part.library):
             return WholeTable(part).explain(evaluation)
         wide_family = functools.partial(TableFamily, part.model, whole_up_to=0)
         return Families(part, wide_family).explain(evaluation)

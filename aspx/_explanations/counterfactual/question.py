@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array, Codes
-from aspx._classifiers.family import FAMILY_ENCODINGS
+from aspx._asp.accelerators import Accelerator
 from aspx._clock import OutOfTime, untimed
 from aspx._errors import AspxError
 from aspx._explanations.counterfactual.influences import Families, Graph, WholeTable, Witnesses
@@ -41,7 +41,7 @@ class CounterfactualQuestion(Question[Counterfactual]):
     def prepare(self) -> None:
         if self.options.layered not in (None, True, False):
             raise AspxError(f"layered must be True, False or None, not {self.options.layered!r}")
-        self._shipped = self.explanandum.library.unedited(*FAMILY_ENCODINGS)
+        self._shipped = Accelerator.FAMILIES.is_on(self.explanandum.library)
         if self.options.within is not None:
             check_within(self.view.schema, self.options.within)
 
