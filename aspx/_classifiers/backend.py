@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeAlias, cast
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -93,7 +93,7 @@ class Cheapest:
                 self.points.setdefault(tuple(key), tuple(point))
 
 
-def _changes(start: Codes, point: Codes) -> list[Setting]:
+def _changes(start: Sequence[int], point: Codes) -> list[Setting]:
     return [(o, code) for o, code in enumerate(point) if code != start[o]]
 
 
@@ -101,7 +101,9 @@ class Backend(ABC):
     """One way to represent a classifier to the solver."""
 
     def __init__(self, facts: Facts, library: Library) -> None:
-        self.facts, self.library, self.model = facts, library, facts.model
+        self.facts = facts
+        self.library = library
+        self.model = facts.model
         self.space = Space(facts.schema.sizes[: facts.schema.width])
 
     @abstractmethod
@@ -109,7 +111,7 @@ class Backend(ABC):
         """Say whether it can represent the model at all."""
 
     def suits(self) -> bool:
-        """Say whether it should, if no earlier backend does."""
+        """Say whether it should, if none that the decider prefers does."""
         return True
 
     @abstractmethod
@@ -130,41 +132,67 @@ class Backend(ABC):
         As an accelerator, the backend lists the cheapest points itself, if it can. The solver judges those by
         any constraints of a user's, and does the whole search if too few pass.
         """
-        constrained = bool(source.statements)
-        if constrained:
-            problem = problem._replace(by_set=False)
-        most = min(limit, _MOST_JUDGED) if constrained else limit
         demand = source.on_demand
-        points = None if demand is None else self._listed(demand, problem, most)
-        if demand is None or points is None:
-            return optimal_answers(source, read, limit)
-        if not (constrained and points):
-            answers = [_changes(cast(Codes, demand.anchor), point) for point in points]
-            return Found(answers, True) if len(answers) <= limit else Found(answers[:-1], False)
+        found = None
+        if demand is not None and source.statements:
+            found = self._cheapest_that_pass(source, demand, problem, read, limit)
+        elif demand is not None:
+            found = self._cheapest_changes(demand, problem, limit)
+        return optimal_answers(source, read, limit) if found is None else found
+
+    def _cheapest_changes(
+        self, demand: OnDemand, problem: CostProblem, limit: float
+    ) -> Found[Setting] | None:
+        """Give the backend's own cheapest points as the answers, or None if it cannot list them."""
+        cheapest = self._list_cheapest(demand, problem, limit)
+        if cheapest is None:
+            return None
+        start = cheapest.start.tolist()
+        answers = [_changes(start, point) for point in cheapest.points.values()]
+        if len(answers) > limit:  # the extra one shows only that there are more
+            return Found(answers[:-1], False)
+        return Found(answers, True)
+
+    def _cheapest_that_pass(
+        self, source: Source, demand: OnDemand, problem: CostProblem, read: Reader, limit: float
+    ) -> Found[Setting] | None:
+        """Have the solver judge the cheapest points by a user's constraints. None if that settles nothing."""
+        most = min(limit, _MOST_JUDGED)
+        # A constraint may tell apart two points that change the same observations.
+        cheapest = self._list_cheapest(demand, problem._replace(by_set=False), most)
+        if cheapest is None:
+            return None
+        points = list(cheapest.points.values())
+        if not points:
+            return Found([], True)
         one_of_them = demand.pinned(map(demand.space.box_of, points))
         found = all_answers(source.plus(one_of_them), read, limit)
-        all_were_judged = len(points) <= most
-        if not found.complete or (found.answers and all_were_judged):
+        if not found.complete:  # it reached the limit, or ran out of time
             return found
-        return optimal_answers(source, read, limit)
+        # With no answer, a dearer point may pass. With more points than were listed, one of those may.
+        all_were_judged = len(points) <= most
+        return found if found.answers and all_were_judged else None
 
-    def _listed(self, demand: OnDemand, problem: CostProblem, most: float) -> list[Codes] | None:
-        """List the cheapest changed points, up to one more than `most`. None if this backend cannot."""
-        start = self.facts.schema.values[1][problem.outside]
+    def _list_cheapest(self, demand: OnDemand, problem: CostProblem, most: float) -> Cheapest | None:
+        """List the cheapest changes to the instance, up to one more than `most`. None if this backend cannot.
+
+        The problem must be one of changes: whatever is not a member keeps the instance's value.
+        """
+        start = self.space.codes[problem.outside]
         if not len(start) or tuple(start.tolist()) != demand.anchor:
             return None
         target = self.facts.target
-        value = int(self.model.decide(start[None], target)[0])
+        decision = int(self.model.decide(start[None], target)[0])
         winners = [winner for winner, _ in problem.contests]
 
         def accepted(points: Array) -> Array:
             return np.isin(self.model.decide(points, target), winners)
 
-        counterexamples = demand.searches((target, value))[0]
+        counterexamples = demand.searches((target, decision))[0]
         cheapest = Cheapest(demand.space, problem, accepted, most, counterexamples.remember)
-        if value in winners or not self.cheapest_points(cheapest, value):
+        if decision in winners:
             return None
-        return list(cheapest.points.values())
+        return cheapest if self.cheapest_points(cheapest, decision) else None
 
     def cheapest_points(self, cheapest: Cheapest, value: int) -> bool:
         """Offer it the cheapest changes to a point with this decision. False if this backend cannot."""
@@ -176,7 +204,9 @@ class Backend(ABC):
 
     @cached_property
     def oracle(self) -> Oracle:
-        oracle, exclusions = self.plain_oracle(), self.model.exclusions
+        """What answers about boxes, and passes over the points that are excluded."""
+        oracle = self.plain_oracle()
+        exclusions = self.model.exclusions
         return Excluding(oracle, self.space, exclusions) if exclusions else oracle
 
     def on_demand(self) -> Source:

@@ -6,8 +6,9 @@ holds of the shipped encodings alone, so this is an accelerator.
 """
 
 import itertools
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -49,7 +50,7 @@ class Near(NamedTuple):
     row: Callable[[int], Row]
 
 
-# An influencer, its code, and the classification's code.
+# A value that may decide a classification: an influencer, its code, and the classification's code.
 Pivot: TypeAlias = tuple[int, int, int]
 # Two evaluations that agree on the other influencers. The first has the pivot's codes, the second neither.
 Pair: TypeAlias = tuple[Row, Row]
@@ -109,6 +110,23 @@ def flat_pair(evaluation: Codes, o: int, code: int, other: int, outcome: int) ->
     first = Row(evaluation, ((o, code),))
     second = Row(evaluation, ((o, other), (classification, outcome)))
     return first, second
+
+
+class TimeSpent:
+    """The seconds that each search was last allowed.
+
+    A search that ran out of time is not made again with about as long, so a data set pays for it once.
+    """
+
+    def __init__(self) -> None:
+        self._seconds: dict[Hashable, float] = {}
+
+    def worth_trying(self, search: Hashable, seconds: float) -> bool:
+        """Say whether this is clearly longer than the search has been allowed before, if it has been made."""
+        return self._seconds.get(search, -math.inf) < 0.9 * seconds
+
+    def record(self, search: Hashable, seconds: float) -> None:
+        self._seconds[search] = seconds
 
 
 class TableFamily(Family):

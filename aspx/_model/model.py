@@ -252,11 +252,11 @@ class Model(Cached):
         """Give the classifier that has these uncertain findings in its probabilities, not as observations."""
         raise self.lack_of_distribution()
 
-    def restricted(self, pattern: Codes) -> Model:
+    def restricted(self, observed: Codes) -> Model:
         """Give the classifier that has just these observations. Only a `partial` model can."""
         raise AspxError(NO_DISTRIBUTION)
 
-    def hides_layers(self, pattern: Codes) -> bool:
+    def hides_layers(self, observed: Codes) -> bool:
         """Say whether influences would pass through an observation that is not among these."""
         return False
 

@@ -35,8 +35,8 @@ def reaches(good: Array, bad: Array, level: int) -> Array:
     return np.asarray((good + bad > 0) & (bad * level <= good * (SCALE - level) * (1 + 1e-12)))
 
 
-def of_rows(whole: Model, pattern: Codes, frame: pd.DataFrame) -> Population:
-    """Make the population of a frame's rows, as the observations in the pattern alone decide them.
+def of_rows(whole: Model, observed: Codes, frame: pd.DataFrame) -> Population:
+    """Make the population of a frame's rows, as decided by their values in the `observed` set alone.
 
     Rows that are impossible are left out.
     """
@@ -46,7 +46,7 @@ def of_rows(whole: Model, pattern: Codes, frame: pd.DataFrame) -> Population:
         raise AspxError(f"among: {faults[min(faults)]}")
     if not len(frame):
         raise AspxError("among: it has no rows; give at least one")
-    left_out = np.setdiff1d(model.schema.observations, pattern).astype(int)
+    left_out = np.setdiff1d(model.schema.observations, observed).astype(int)
     points[:, left_out] = UNOBSERVED
 
     ids = group_ids(list((points - UNOBSERVED).T), len(points))  # shifted, so that no code is negative
@@ -57,7 +57,7 @@ def of_rows(whole: Model, pattern: Codes, frame: pd.DataFrame) -> Population:
 
     has_one_value = np.array(whole.schema.sizes[: points.shape[1]]) == 1
     points[:, has_one_value] = 0  # a blank can stand for nothing else
-    return _possible(Population(points[:, list(pattern)], counts.astype(float), outcomes, of_rows=True))
+    return _possible(Population(points[:, list(observed)], counts.astype(float), outcomes, of_rows=True))
 
 
 def of_network(model: Model) -> Population:

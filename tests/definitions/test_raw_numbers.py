@@ -78,7 +78,7 @@ def check_widened(why, case, e):
 @pytest.mark.parametrize("seed", range(15))
 def test_every_kind_on_a_small_ensemble_equals_brute_force(seed, monkeypatch):
     monkeypatch.setattr("aspx._classifiers.function.backend.SMALL_TABLE", (0,))
-    monkeypatch.setattr("aspx._classifiers.function.backend.PATIENCE", seed % 2)
+    monkeypatch.setattr("aspx._classifiers.oracle_family.PATIENCE", seed % 2)
     case = small_ensemble(seed)
     assert sorted(case.clf.table().to_dict("records"), key=str) == sorted(case.sigma, key=str)
     with named("ensemble"):

@@ -62,11 +62,15 @@ def test_every_kind_agrees_with_brute_force(seed, classes):
 
 @SEEDS
 @CLASSES
-@pytest.mark.parametrize("setting", [("PATIENCE", 0), ("SMALL_TABLE", (100, 20))], ids=["search", "table"])
+@pytest.mark.parametrize(
+    "setting",
+    [("oracle_family.PATIENCE", 0), ("function.backend.SMALL_TABLE", (100, 20))],
+    ids=["search", "table"],
+)
 def test_the_exhaustive_search_or_the_table_alone_settles_every_influence(
     seed, classes, setting, monkeypatch
 ):
-    monkeypatch.setattr(f"aspx._classifiers.function.backend.{setting[0]}", setting[1])
+    monkeypatch.setattr(f"aspx._classifiers.{setting[0]}", setting[1])
     case = random_case(seed, classes)
     why = aspx.Explainer(case.clf)
     for e in case.sigma:
@@ -76,7 +80,7 @@ def test_the_exhaustive_search_or_the_table_alone_settles_every_influence(
 @CLASSES
 @pytest.mark.parametrize("patience", [0, 1, 16])
 def test_witnesses_do_not_depend_on_earlier_calls(classes, patience, monkeypatch):
-    monkeypatch.setattr("aspx._classifiers.function.backend.PATIENCE", patience)
+    monkeypatch.setattr("aspx._classifiers.oracle_family.PATIENCE", patience)
     case = random_case(1, classes)
 
     def witnesses(rows):

@@ -54,9 +54,9 @@ class Member(NamedTuple):
         outcomes = self.model.outcomes(np.where(refused, 0, own))
         return np.where(refused.any(axis=1, keepdims=True), IMPOSSIBLE, outcomes)
 
-    def restricted(self, pattern: Codes) -> Member:
+    def restricted(self, observed: Codes) -> Member:
         """Make the member for a whole that has just these of its observations."""
-        renumbered = [pattern.index(o) if o in pattern else None for o in self.observations]
+        renumbered = [observed.index(o) if o in observed else None for o in self.observations]
         if not self.model.partial:
             return self._replace(observations=renumbered)
         recorded = tuple(at for at, o in enumerate(renumbered) if o is not None)
@@ -199,11 +199,11 @@ class CombinedModel(Model):
                 return member.model.impossibility(point, thorough)
         return super().impossibility(codes)
 
-    def restricted(self, pattern: Codes) -> Model:
+    def restricted(self, observed: Codes) -> Model:
         whole = self.schema
-        schema = Schema([whole.domains[o] for o in pattern], whole.domains[whole.width :])
-        members = [member.restricted(pattern) for member in self.decider.members]
+        schema = Schema([whole.domains[o] for o in observed], whole.domains[whole.width :])
+        members = [member.restricted(observed) for member in self.decider.members]
         decider = Combined(schema, members, self.decider.shown)
-        dropped = whole.width - len(pattern)
-        edges = tuple((pattern.index(o), c - dropped) for o, c in self.edges if o in pattern)
+        dropped = whole.width - len(observed)
+        edges = tuple((observed.index(o), c - dropped) for o, c in self.edges if o in observed)
         return replace(self, schema=schema, decider=decider, edges=edges, target=schema.width, partial=False)

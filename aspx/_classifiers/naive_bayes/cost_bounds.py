@@ -47,8 +47,8 @@ class _Relaxation(NamedTuple):
         scaled = np.floor(np.concatenate([self.members, self.others]) * scale)
         costs = scaled.clip(max=room + 1).astype(int).tolist()
         choices = zip([*pairs, *names], costs, strict=True)
-        regrets = lines(f"_regret({key},{choice},{cost})" for choice, cost in choices if cost)
-        return f"_spare({key},{room}).\n{regrets}"
+        reduced_costs = lines(f"_regret({key},{choice},{cost})" for choice, cost in choices if cost)
+        return f"_spare({key},{room}).\n{reduced_costs}"
 
 
 def cheapest_answers(

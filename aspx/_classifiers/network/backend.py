@@ -14,10 +14,11 @@ from aspx._asp.facts import Facts
 from aspx._asp.solver import Source
 from aspx._classifiers.backend import Backend, Cheapest
 from aspx._classifiers.family import Family
-from aspx._classifiers.function.backend import SMALL_TABLE, PivotByPivotFamily
+from aspx._classifiers.function.backend import SMALL_TABLE
 from aspx._classifiers.network.search.cheapest import PointSearch
 from aspx._classifiers.network.search.oracle import NetworkOracle
 from aspx._classifiers.network.search.pivots import NetworkFamily
+from aspx._classifiers.oracle_family import PivotByPivotFamily
 from aspx._inference.plans import TooDense
 
 

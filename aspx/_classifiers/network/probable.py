@@ -1,8 +1,8 @@
 """A model that decides by probabilities, and so can do without some of its observations.
 
-A row's *pattern* is the set of observations that it records. Each pattern has a submodel, in which the other
-observations are summed out, and that submodel defines the row's decision. Rows of many patterns are inferred
-together for speed, and only those near a tie then go to their submodels.
+A row's *observed set* is the observations that it records. Each such set has a submodel, in which the other
+observations are summed out, and that submodel defines the row's decision. Rows of many observed sets are
+inferred together for speed, and only those near a tie then go to their submodels.
 """
 
 from __future__ import annotations
@@ -33,10 +33,10 @@ from aspx._variables.likelihood import Likelihood, by_code
 from aspx._variables.schema import Edges, Schema, number_influences
 from aspx._wording import shown
 
-# The submodels of this many patterns are cached.
+# The submodels of this many observed sets are cached.
 KEPT_PATTERNS = 64
-# Rows of up to this many patterns are inferred a pattern at a time, and rows of more all at once.
-_FEW_PATTERNS = 3
+# Rows of up to this many observed sets are inferred a set at a time, and rows of more all at once.
+_FEW_OBSERVED_SETS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +51,9 @@ class ProbableModel(PosteriorModel):
 
     weighed: ProbableModel | None = field(default=None, kw_only=True)
 
-    def restricted(self, pattern: Codes) -> ProbableModel:
+    def restricted(self, observed: Codes) -> ProbableModel:
         """Give the submodel with just these observations. The rest are summed out, and not in its schema."""
-        return self if len(pattern) == self.schema.width else self._cached_submodel(pattern)
+        return self if len(observed) == self.schema.width else self._cached_submodel(observed)
 
     def given(self, findings: tuple[tuple[Label, Likelihood], ...]) -> Model:
         if findings not in self._variants:
@@ -93,29 +93,29 @@ class ProbableModel(PosteriorModel):
             excluded = eliminated(excluded, name, possible)
         return replace(self, decider=posteriors, posteriors=posteriors, excluded=tuple(excluded))
 
-    def _in_weighed(self, pattern: Codes) -> Codes:
+    def _in_weighed(self, observed: Codes) -> Codes:
         """Renumber some observations as the `weighed` model numbers them."""
         index = cast(ProbableModel, self.weighed).schema.index
-        return tuple(index[self.schema.names[o]] for o in pattern)
+        return tuple(index[self.schema.names[o]] for o in observed)
 
-    def hides_layers(self, pattern: Codes) -> bool:
+    def hides_layers(self, observed: Codes) -> bool:
         """Say whether an observation that is left out has children, so that influences pass through it."""
         if self.weighed is not None:
-            return self.weighed.hides_layers(self._in_weighed(pattern))
-        return not self._observations_with_children.issubset(pattern)
+            return self.weighed.hides_layers(self._in_weighed(observed))
+        return not self._observations_with_children.issubset(observed)
 
-    def layered(self, pattern: Codes) -> ProbableModel:
+    def layered(self, observed: Codes) -> ProbableModel:
         """Make the submodel, with one more classification for each unobserved ancestor of a finding."""
         if self.weighed is not None:
-            return self.weighed.layered(self._in_weighed(pattern))
-        submodel = self.restricted(pattern)
-        inferred = self._unobserved_ancestors(pattern)
-        observations = submodel.schema.domains[: len(pattern)]
-        classifications = submodel.schema.domains[len(pattern) :]
+            return self.weighed.layered(self._in_weighed(observed))
+        submodel = self.restricted(observed)
+        inferred = self._unobserved_ancestors(observed)
+        observations = submodel.schema.domains[: len(observed)]
+        classifications = submodel.schema.domains[len(observed) :]
         schema = Schema(observations, [*classifications, *(self.schema.domains[o] for o in inferred)])
 
         asked = [*self.posteriors.numbers, *inferred]
-        inference, numbers = observing(self.posteriors.inference, pattern, asked)
+        inference, numbers = observing(self.posteriors.inference, observed, asked)
         target = submodel.target
         posteriors = Posteriors(schema, inference, numbers, target, self.posteriors.threshold)
         edges = number_influences(schema, self.influences_among(schema))
@@ -127,21 +127,21 @@ class ProbableModel(PosteriorModel):
         decider = replace(posteriors, influencers=influencers, weights=weights)
         return replace(self._of_same_sort(decider, edges), excluded=self.excluded)
 
-    def _unobserved_ancestors(self, pattern: Codes) -> list[int]:
-        """Find the observations that are not in the pattern, but have a descendant that is."""
+    def _unobserved_ancestors(self, observed: Codes) -> list[int]:
+        """Find the observations outside the observed set that have a descendant in it."""
         unweighed = Inference(self.posteriors.inference.tables, self.schema.width)
-        ancestors = {x for x in unweighed.ancestors(pattern) if x < self.schema.width}
-        return sorted(ancestors.difference(pattern))
+        ancestors = {x for x in unweighed.ancestors(observed) if x < self.schema.width}
+        return sorted(ancestors.difference(observed))
 
     def outcomes(self, points: Array) -> Array:
-        """Find each point's codes for the classifications, as the submodel of its pattern decides them."""
+        """Find each point's codes for the classifications, as its observed set's submodel decides them."""
         partial = (points == UNOBSERVED).any(axis=1)
         if not partial.any():
             return super().outcomes(points)
         outcomes = np.empty((len(points), len(self.schema.classifications)), int)
         needs_submodel = np.ones(len(points), bool)
-        if len(_rows_by_pattern(points)) > _FEW_PATTERNS:
-            with contextlib.suppress(TooDense):  # each pattern may need far less
+        if len(_rows_by_observed_set(points)) > _FEW_OBSERVED_SETS:
+            with contextlib.suppress(TooDense):  # each submodel may need far less
                 decided = [
                     self.decide_roughly(self._any_findings(c).logs(points[partial]), c)
                     for c in self.schema.classifications
@@ -149,9 +149,9 @@ class ProbableModel(PosteriorModel):
                 outcomes[partial] = np.stack([codes for codes, _ in decided], axis=1)
                 needs_submodel[partial] = np.any([near_tie for _, near_tie in decided], axis=0)
         remaining = np.flatnonzero(needs_submodel)
-        for pattern, positions in _rows_by_pattern(points[remaining]).items():
+        for observed, positions in _rows_by_observed_set(points[remaining]).items():
             rows = remaining[positions]
-            outcomes[rows] = self.restricted(pattern).outcomes(points[rows][:, pattern])
+            outcomes[rows] = self.restricted(observed).outcomes(points[rows][:, observed])
         return self._without_excluded(points, outcomes)
 
     def _logs(self, points: Array, x: int) -> Array:
@@ -159,15 +159,15 @@ class ProbableModel(PosteriorModel):
         width = self.schema.width
         if x < width:
             return self._any_findings(x).logs(points)
-        patterns = _rows_by_pattern(points)
-        if len(patterns) > _FEW_PATTERNS:
+        observed_sets = _rows_by_observed_set(points)
+        if len(observed_sets) > _FEW_OBSERVED_SETS:
             with contextlib.suppress(TooDense):
                 return self._any_findings(x).logs(points)
         logs = np.empty((len(points), self.schema.sizes[x]))
-        for pattern, rows in patterns.items():
-            in_submodel = x - width + len(pattern)
-            joint = self.restricted(pattern).posteriors.exact_rule(in_submodel).joint
-            logs[rows] = joint.logs(points[rows][:, pattern])
+        for observed, rows in observed_sets.items():
+            in_submodel = x - width + len(observed)
+            joint = self.restricted(observed).posteriors.exact_rule(in_submodel).joint
+            logs[rows] = joint.logs(points[rows][:, observed])
         return logs
 
     def input_logs(self) -> Array:
@@ -206,13 +206,13 @@ class ProbableModel(PosteriorModel):
         """How far the integer weights of any restricted model can move the log-odds, for each class."""
         return widest_tolerance(self.posteriors.inference.tables)
 
-    def _submodel(self, pattern: Codes) -> ProbableModel:
+    def _submodel(self, observed: Codes) -> ProbableModel:
         """Build the model that has just these observations, with the others summed out."""
         whole = self.schema
-        schema = Schema([whole.domains[o] for o in pattern], whole.domains[whole.width :])
-        inference, numbers = observing(self.posteriors.inference, pattern, self.posteriors.numbers)
+        schema = Schema([whole.domains[o] for o in observed], whole.domains[whole.width :])
+        inference, numbers = observing(self.posteriors.inference, observed, self.posteriors.numbers)
         target = None if self.target is None else self.target - whole.width + schema.width
-        influences = None if self.hides_layers(pattern) else self.influences_among(schema)
+        influences = None if self.hides_layers(observed) else self.influences_among(schema)
         posteriors = Posteriors(schema, inference, numbers, target, self.posteriors.threshold)
         model = self._of_same_sort(posteriors, number_influences(schema, influences))
         return replace(model.deciding_by(posteriors), excluded=self.excluded)
@@ -257,7 +257,7 @@ def probable(model: Model) -> ProbableModel:
     return model
 
 
-def _rows_by_pattern(points: Array) -> dict[Codes, Array]:
+def _rows_by_observed_set(points: Array) -> dict[Codes, Array]:
     """Group the positions of the points by which observations they record."""
     if not len(points):
         return {}
@@ -267,6 +267,6 @@ def _rows_by_pattern(points: Array) -> dict[Codes, Array]:
     ids = group_ids(list(recorded.T), len(points))
     groups = {}
     for rows in pd.Series(ids).groupby(ids).indices.values():
-        pattern = tuple(np.flatnonzero(recorded[rows[0]]).tolist())
-        groups[pattern] = np.asarray(rows)
+        observed = tuple(np.flatnonzero(recorded[rows[0]]).tolist())
+        groups[observed] = np.asarray(rows)
     return groups

@@ -11,7 +11,8 @@ from aspx._arrays import Array, Codes
 from aspx._boxes import box_of_flags
 from aspx._classifiers.backend import Cheapest
 from aspx._classifiers.family import Family
-from aspx._classifiers.function.backend import OracleBackend, PivotByPivotFamily
+from aspx._classifiers.function.backend import OracleBackend
+from aspx._classifiers.oracle_family import PivotByPivotFamily
 from aspx._classifiers.trees.ensemble import Ensemble
 from aspx._classifiers.trees.trees import ScoreTest
 from aspx._model.decision import TOLERANCE

@@ -256,11 +256,11 @@ def extreme_rays(logs: Array) -> Array:
     support = logs > -np.inf
     if support.all():
         return _extreme(logs)
-    patterns = group_ids(list(support.T), len(logs))
+    support_ids = group_ids(list(support.T), len(logs))
     kept = []
-    for first in firsts(patterns):
+    for first in firsts(support_ids):
         if support[first].any():
-            rows = np.flatnonzero(patterns == patterns[first])
+            rows = np.flatnonzero(support_ids == support_ids[first])
             nonzero = logs[rows][:, support[first]]
             kept.append(rows[_extreme(nonzero)])
     if not kept:  # every row is zero, so any one will do
