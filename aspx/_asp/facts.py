@@ -13,7 +13,7 @@ from aspx._arrays import Array, Codes
 from aspx._errors import AspxError, spell_count
 from aspx._model.model import Model
 from aspx._variables.domain import Domain
-from aspx._variables.labels import Awaited, Label, plain
+from aspx._variables.labels import Label, PendingValue, plain
 from aspx._variables.schema import Schema
 
 MAX_DEPTH = 100
@@ -127,7 +127,7 @@ class Vocabulary:
 
         Other constants become text, and `f(a,b)` is `("f", a, b)`.
         """
-        if term in self.labels and not isinstance(self.labels[term], Awaited):
+        if term in self.labels and not isinstance(self.labels[term], PendingValue):
             return self.labels[term]
         if not isinstance(term, Compound):
             return term
@@ -140,7 +140,7 @@ class Vocabulary:
 def _spellings(label: Label) -> Iterator[Term]:
     """Yield the terms that could stand for a label, best first and without end."""
     text = str(label).encode(errors="backslashreplace").decode().replace("\0", "\\0")  # NUL ends a string
-    if isinstance(label, bool | Awaited | None):
+    if isinstance(label, bool | PendingValue | None):
         yield Compound("missing" if label is None else text.lower())
     elif type(label) is int and abs(label) < 1 << 31:
         yield label

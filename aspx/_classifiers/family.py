@@ -53,7 +53,7 @@ class Near(NamedTuple):
 # A value that may decide a classification: an influencer, its code, and the classification's code.
 Pivot: TypeAlias = tuple[int, int, int]
 # Two evaluations that agree on the other influencers. The first has the pivot's codes, the second neither.
-Pair: TypeAlias = tuple[Row, Row]
+WitnessPair: TypeAlias = tuple[Row, Row]
 
 
 class Family(ABC):
@@ -69,7 +69,7 @@ class Family(ABC):
         return None
 
     @abstractmethod
-    def pairs(self, evaluation: Codes) -> Mapping[Pivot, Pair]:
+    def pairs(self, evaluation: Codes) -> Mapping[Pivot, WitnessPair]:
         """Find a pair for each of this evaluation's pivots but the undecided. There may be others too.
 
         A pivot's pair does not depend on which evaluations were asked about before.
@@ -101,7 +101,7 @@ class Family(ABC):
         return Near(changed, codes, outcomes[:, self.classification - width], row)
 
 
-def flat_pair(evaluation: Codes, o: int, code: int, other: int, outcome: int) -> Pair:
+def flat_pair(evaluation: Codes, o: int, code: int, other: int, outcome: int) -> WitnessPair:
     """Make a witness pair for a model with one classification.
 
     The first row is the evaluation with `code` for `o`. The second has the `other` code, and the `outcome`.
@@ -150,7 +150,7 @@ class TableFamily(Family):
             self._rows = firsts(group_ids(self._columns, len(self._rows)))
             self._columns = [column[self._rows] for column in self._columns]
 
-        self._pairs: dict[Pivot, Pair] = {}
+        self._pairs: dict[Pivot, WitnessPair] = {}
         # How many influencers' pairs are known. A search that runs out of time goes on from there.
         self._searched = 0
 
@@ -159,7 +159,7 @@ class TableFamily(Family):
             return None
         return self._table.evaluations(self._rows)
 
-    def pairs(self, evaluation: Codes) -> dict[Pivot, Pair]:
+    def pairs(self, evaluation: Codes) -> dict[Pivot, WitnessPair]:
         """Find a pair for every pivot of the family, once for all evaluations."""
         if self._searched < len(self.influencers):
             contexts = _contexts(np.zeros(len(self._rows), int), self._columns[:-1])
@@ -188,7 +188,7 @@ class TableFamily(Family):
     def _cases(self) -> Array:
         return np.stack(self._columns, axis=1)
 
-    def _pairs_of(self, at: int, context: Array) -> list[tuple[Pivot, Pair]]:
+    def _pairs_of(self, at: int, context: Array) -> list[tuple[Pivot, WitnessPair]]:
         """Find a pair for each pivot of the influencer at this position.
 
         Two cases have the same `context` if they agree on the other influencers.

@@ -23,7 +23,7 @@ from aspx._asp.facts import Compound, lines
 from aspx._asp.solver import all_answers
 from aspx._boxes import AnyPoint
 from aspx._classifiers.backend import Backend
-from aspx._classifiers.family import Family, Pair, Pivot, TimeSpent, flat_pair
+from aspx._classifiers.family import Family, Pivot, TimeSpent, WitnessPair, flat_pair
 from aspx._clock import OutOfTime, seconds_left, tick, untimed
 
 # The walks end after this many in a row that find no new pair.
@@ -128,7 +128,7 @@ class OracleFamily(_SearchingFamily):
         self._sought: dict[int, list[Pivot]] = {}
         self._settled_classes: set[int] = set()
 
-    def pairs(self, evaluation: Codes) -> dict[Pivot, Pair]:
+    def pairs(self, evaluation: Codes) -> dict[Pivot, WitnessPair]:
         """Find the pairs for an evaluation's pivots, as far as time allows."""
         decision = evaluation[-1]
         seconds = seconds_left()
@@ -173,9 +173,9 @@ class PivotByPivotFamily(_SearchingFamily):
         super().__init__(backend)
         self._plain = plain
         # Each pivot that is settled, with its pair, or None if it has none.
-        self._settled: dict[Pivot, Pair | None] = {}
+        self._settled: dict[Pivot, WitnessPair | None] = {}
 
-    def pairs(self, evaluation: Codes) -> dict[Pivot, Pair]:
+    def pairs(self, evaluation: Codes) -> dict[Pivot, WitnessPair]:
         """Find the pairs for an evaluation's pivots, as far as time allows."""
         seconds = seconds_left()
         with contextlib.suppress(OutOfTime):
@@ -255,7 +255,7 @@ class _FoundPairs:
         observation, code, decision = pivot
         return int(self._context_of[decision, self._space.starts[observation] + code])
 
-    def pair(self, pivot: Pivot) -> Pair:
+    def pair(self, pivot: Pivot) -> WitnessPair:
         """Make the pair of a pivot that has been found."""
         observation, code, decision = pivot
         point, codes, decisions = self._contexts[self._context_number(pivot)]

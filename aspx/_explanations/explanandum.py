@@ -15,7 +15,7 @@ from aspx._asp.facts import Facts
 from aspx._asp.library import Library
 from aspx._classifiers.backend import Backend
 from aspx._classifiers.backends import choose_backend
-from aspx._classifiers.network.probable import KEPT_PATTERNS, probable
+from aspx._classifiers.network.probable import CACHED_SUBMODELS, probable
 from aspx._errors import AspxError
 from aspx._explanations.options import Options
 from aspx._lazy import pd
@@ -126,7 +126,7 @@ class Explanandum:
             part.flattened = self.model.hides_layers(pattern)
             return part
 
-        return functools.lru_cache(KEPT_PATTERNS)(restrict)
+        return functools.lru_cache(CACHED_SUBMODELS)(restrict)
 
     def locate(
         self, instance: Instance, partial: bool = False, impossible: bool = False

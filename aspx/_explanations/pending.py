@@ -16,11 +16,11 @@ from aspx._errors import AspxError, listing
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.pending_decisions import PendingDecisions
 from aspx._explanations.question import Question, R
-from aspx._inference.unobserved import awaiting, rounding_slack
+from aspx._inference.unobserved import rounding_slack, with_pending
 from aspx._model.decider import Decider
 from aspx._model.decision import TOLERANCE
 from aspx._variables.domain import Domain
-from aspx._variables.labels import Awaited, Label
+from aspx._variables.labels import Label, PendingValue
 from aspx._variables.schema import Schema, number_influences
 
 
@@ -71,7 +71,7 @@ class Pending:
         domains = classifier.schema.domains
         width = classifier.schema.width
         original = classifier.posteriors
-        inference, numbers = awaiting(original.inference, recorded, self.observations, original.numbers)
+        inference, numbers = with_pending(original.inference, recorded, self.observations, original.numbers)
 
         findings = [domains[o] for o in recorded]
         if case is not None:
@@ -80,7 +80,7 @@ class Pending:
             inference = inference.having(tables, inference.width)
             findings = [Domain(each.name, each.labels[own_value[at]]) for at, each in enumerate(findings)]
         pending = [
-            Domain(domains[o].name, [*domains[o].labels, Awaited.UNOBSERVED]) for o in self.observations
+            Domain(domains[o].name, [*domains[o].labels, PendingValue.UNOBSERVED]) for o in self.observations
         ]
         schema = Schema(findings + pending, domains[width:])
 

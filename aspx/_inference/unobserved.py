@@ -65,7 +65,7 @@ def pair_logs(
     return found
 
 
-def awaiting(
+def with_pending(
     inference: Inference, recorded: Sequence[int], pending: Sequence[int], asked: Sequence[int]
 ) -> tuple[Inference, list[int]]:
     """Make the network that observes the recorded and then the pending variables.
@@ -80,7 +80,7 @@ def awaiting(
 
 
 def rounding_slack(inference: Inference, settled: Sequence[int], pending: Sequence[int]) -> float:
-    """Bound how far the log-odds in the network of `awaiting` are from those with just some results in.
+    """Bound how far the log-odds in the network of `with_pending` are from those with just some results in.
 
     Only the tables that no `settled` variable descends from can differ, and only by the sums of their rows.
     """

@@ -19,7 +19,7 @@ from aspx._lazy import pandas_in_use, pd
 Label: TypeAlias = Any
 
 
-class Awaited(enum.Enum):
+class PendingValue(enum.Enum):
     """The value of a pending observation whose result is not in. It is no label of the user's."""
 
     UNOBSERVED = "unobserved"

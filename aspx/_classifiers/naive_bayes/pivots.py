@@ -20,7 +20,7 @@ import numpy as np
 from aspx._arrays import IMPOSSIBLE, Array, Codes
 from aspx._asp.solver import first_answer
 from aspx._classifiers.backend import Backend
-from aspx._classifiers.family import Family, Pair, Pivot, flat_pair
+from aspx._classifiers.family import Family, Pivot, WitnessPair, flat_pair
 from aspx._classifiers.network.weights import ZERO, Weights, winners
 from aspx._clock import tick
 from aspx._errors import AspxError
@@ -57,11 +57,11 @@ class NaiveFamily(Family):
                 f"a counterfactual would hold {cells:,} margins, one for each value and each two classes, "
                 f"over the limit of {MAX_MARGINS:,}; use fewer classes or fewer values"
             )
-        self._pairs: dict[Pivot, Pair] = {}
+        self._pairs: dict[Pivot, WitnessPair] = {}
         # For each class that has been surveyed, the pivots that are still in doubt, and their goals.
         self._doubtful: dict[int, dict[Pivot, list[Goal]]] = {}
 
-    def pairs(self, evaluation: Codes) -> dict[Pivot, Pair]:
+    def pairs(self, evaluation: Codes) -> dict[Pivot, WitnessPair]:
         decision = evaluation[-1]
         if decision not in self._doubtful:
             self._doubtful[decision] = self._survey(decision)
@@ -81,7 +81,7 @@ class NaiveFamily(Family):
         contests = [Contest(weights, winner, rival) for rival in range(len(weights.prior)) if rival != winner]
         # By rival, the last context that met a goal. The next search starts there, near the boundary.
         guesses: dict[int, Array] = {}
-        found: dict[Pivot, Pair] = {}
+        found: dict[Pivot, WitnessPair] = {}
         doubtful: dict[Pivot, list[Goal]] = {}
         goals_met = 0
         for observation, code in self.model.schema.values.T.tolist():
@@ -108,7 +108,7 @@ class NaiveFamily(Family):
         self._pairs |= found
         return {pivot: goals for pivot, goals in doubtful.items() if pivot not in found}
 
-    def _add_pairs_around(self, evaluation: Codes, found: dict[Pivot, Pair]) -> None:
+    def _add_pairs_around(self, evaluation: Codes, found: dict[Pivot, WitnessPair]) -> None:
         """Add the pairs that are single changes to this evaluation, and are clear of any tie.
 
         A point near the boundary is the context of many pairs.
@@ -131,7 +131,7 @@ class NaiveFamily(Family):
                 other = int(loses[rows].argmax())
                 found[pivot] = flat_pair(evaluation, observation, code, other, int(decisions[rows][other]))
 
-    def _settle(self, pivot: Pivot, goals: list["Goal"]) -> Pair | None:
+    def _settle(self, pivot: Pivot, goals: list["Goal"]) -> WitnessPair | None:
         """Find a pivot's pair, or prove that it has none: by arithmetic, a longer search, and then clingo."""
         observation, code, _ = pivot
         random = np.random.default_rng(pivot)
@@ -144,7 +144,7 @@ class NaiveFamily(Family):
                 return self._pair(rows - self._weights.starts, observation, code, goal.other)
         return self._search_exactly(pivot)
 
-    def _search_exactly(self, pivot: Pivot) -> Pair | None:
+    def _search_exactly(self, pivot: Pivot) -> WitnessPair | None:
         """Search every context for a pivot's pair, with support/find_pivot.lp."""
         observation, code, winner = pivot
         facts = self._backend.facts
@@ -164,7 +164,7 @@ class NaiveFamily(Family):
             )
         return None
 
-    def _pair(self, point: Array, observation: int, code: int, other: int) -> Pair:
+    def _pair(self, point: Array, observation: int, code: int, other: int) -> WitnessPair:
         """Make the pair in which the point has this code for the observation, and then the `other`."""
         points = np.tile(point, (2, 1))
         points[:, observation] = code, other

@@ -34,7 +34,7 @@ from aspx._variables.schema import Edges, Schema, number_influences
 from aspx._wording import shown
 
 # The submodels of this many observed sets are cached.
-KEPT_PATTERNS = 64
+CACHED_SUBMODELS = 64
 # Rows of up to this many observed sets are inferred a set at a time, and rows of more all at once.
 _FEW_OBSERVED_SETS = 3
 
@@ -240,7 +240,7 @@ class ProbableModel(PosteriorModel):
 
     @cached_property
     def _cached_submodel(self) -> Callable[[Codes], ProbableModel]:
-        return functools.lru_cache(KEPT_PATTERNS)(self._submodel)
+        return functools.lru_cache(CACHED_SUBMODELS)(self._submodel)
 
     @cached_property
     def _any_findings(self) -> Callable[[int], AnyFindings]:

@@ -17,7 +17,7 @@ from aspx._asp.facts import MAX_CELLS, Compound, Facts, lines
 from aspx._asp.library import Library
 from aspx._asp.solver import Evaluator, Source, all_answers
 from aspx._classifiers.backends import choose_backend
-from aspx._classifiers.family import Family, Near, Pair, Row, TableFamily
+from aspx._classifiers.family import Family, Near, Row, TableFamily, WitnessPair
 from aspx._clock import OutOfTime, untimed
 from aspx._errors import AspxError, spell_count
 from aspx._explanations.explanandum import Explanandum
@@ -41,7 +41,7 @@ _SWITCHES_EACH = 3
 # By "critical" or "potential" and its two ends, each influence's two rows. An edited encoding may give none.
 Witnesses = dict[tuple[str, Codes], tuple[Row, ...]]
 # By an influence's two ends, the pair of rows that shows its current values to be a pivot.
-_Pairs = Mapping[tuple[int, int], Pair]
+_Pairs = Mapping[tuple[int, int], WitnessPair]
 
 
 class Atom(NamedTuple):

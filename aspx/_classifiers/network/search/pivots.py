@@ -19,7 +19,7 @@ import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array, Codes
 from aspx._boxes import Box, Search, box_of_flags
-from aspx._classifiers.family import Family, Pair, Pivot, TimeSpent, flat_pair
+from aspx._classifiers.family import Family, Pivot, TimeSpent, WitnessPair, flat_pair
 from aspx._classifiers.network.search.oracle import NetworkOracle, OddsSearch, OddsTest
 from aspx._clock import OutOfTime, current_clock, seconds_left, tick, untimed, within
 from aspx._inference.tensors import Tensor
@@ -72,7 +72,7 @@ class NetworkFamily(Family):
         self._relevant = [o for o in self.influencers if o in self.rule.joint.relevant]
         # By class, once it has been surveyed.
         self._boundaries: dict[int, Boundary] = {}
-        self._pairs: dict[Pivot, Pair] = {}
+        self._pairs: dict[Pivot, WitnessPair] = {}
         self._ruled_out: set[Pivot] = set()
         # The searches that have begun and not ended. A later call goes on with them.
         self._searches: dict[Pivot, _PivotSearch] = {}
@@ -80,7 +80,7 @@ class NetworkFamily(Family):
         # Every proof begins with the same box, so the latest box's decisions are cached.
         self.decisions = functools.lru_cache(maxsize=1)(self._decisions)
 
-    def pairs(self, evaluation: Codes) -> dict[Pivot, Pair]:
+    def pairs(self, evaluation: Codes) -> dict[Pivot, WitnessPair]:
         """Find the pairs for an evaluation's pivots, as far as time allows."""
         decision = evaluation[-1]
         seconds = seconds_left()
