@@ -2,13 +2,15 @@
 
 To keep the page small, labels appear once. A variable is its index in `names`, where the target is last. A
 value is its index in that variable's `values`, or -1 if it is not recorded. Rows that are alike share one of
-the `cases`, and `rows` has the index of each row's case.
+the `cases`, and `rows` has the index of each row's case. Alike rows may differ in their own numbers,
+so `figures` has those for each binned variable, row by row.
 """
 
 from collections import defaultdict
 from typing import Any
 
-from aspx._audit.ranges import in_words, range_indices
+from aspx._audit.about import in_one_cell
+from aspx._audit.ranges import TwinLine, as_phrase, in_words, range_indices
 from aspx._audit.results import Audit, Changes, distinct_explanations, roles
 from aspx._explanations.counterfactual.results import Counterfactual
 from aspx._variables.labels import Label
@@ -20,12 +22,12 @@ _NOT_RECORDED = -1
 _MARKS = {"critical": "c", "potential": "p", "undecided": "u"}
 
 
-def browser_data(audit: Audit, twins: list[tuple[int, Changes]]) -> dict[str, Any]:
-    """Pack the rows, and these twins, each of which comes with its row's position."""
+def browser_data(audit: Audit, twins: list[TwinLine]) -> dict[str, Any]:
+    """Pack the rows and the lines of their twins."""
     packer = _Packer(audit)
     first_positions, case_indices = distinct_explanations(audit)
     cases = [packer.case(position) for position in first_positions]
-    packed_twins = [[position, *packer.change(change)] for position, change in twins]
+    packed_twins = [packer.twin_line(line) for line in twins]
 
     # Only now are the values all known, since packing a change may add a joined range.
     values = []
@@ -38,8 +40,14 @@ def browser_data(audit: Audit, twins: list[tuple[int, Changes]]) -> dict[str, An
         "id": "row" if audit.index_name is None else shown(audit.index_name),
         "names": [shown(name) for name in packer.names],
         "values": values,
+        "phrases": [packer.phrases(name) for name in packer.names],
+        "figures": [audit._figures.get(name) for name in packer.names],
         "cases": cases,
         "labels": [shown(label) for label in audit.index],
+        "numbered": audit.index_name is None and all(isinstance(label, int) for label in audit.index),
+        "excluded": [shown(label) for label in audit.excluded],
+        "unsettled": audit.unsettled,
+        "about": in_one_cell(audit),
         "rows": case_indices,
         "recorded": recorded,
         "protected": [packer.numbers[name] for name in audit.protected],
@@ -61,12 +69,26 @@ class _Packer:
 
     def change(self, change: Changes) -> list[Any]:
         """Pack a change as its pairs of a variable and a new value, and then its decision."""
+        settings = [[self.numbers[name], self._code(name, value)] for name, value in change.values.items()]
+        return [settings, self._code(self._audit.target, change.decision)]
+
+    def twin_line(self, line: TwinLine) -> list[Any]:
+        """Pack a line as its row, its pairs of a variable and new values, its decision, and any way."""
         settings = []
-        for name, value in change.values.items():
-            codes = self.codes[name]
-            code = codes.setdefault(value, len(codes))
-            settings.append([self.numbers[name], code])
-        return [settings, self.codes[self._audit.target][change.decision]]
+        for name, labels in line.values.items():
+            settings.append([self.numbers[name], [self._code(name, label) for label in labels]])
+        way = None if line.way is None else str(line.way)
+        return [line.position, settings, self._code(self._audit.target, line.decision), way]
+
+    def phrases(self, name: Label) -> list[str | None] | None:
+        """Word each of a variable's ranges to follow "a value", if it has ranges."""
+        if not self._range_indices.get(name):
+            return None
+        return [None if label is None else as_phrase(label) for label in self.codes[name]]
+
+    def _code(self, name: Label, value: Label) -> int:
+        codes = self.codes[name]
+        return codes.setdefault(value, len(codes))
 
     def case(self, position: int) -> dict[str, Any]:
         """Pack a row's values and all that explains it."""

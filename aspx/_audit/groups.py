@@ -1,23 +1,22 @@
-"""Sorts an audit's flipped rows into groups, for the summary and the report to tell.
+"""Sorts the rows that one protected observation flips into groups, which say who is flipped and which way.
 
-A `Group` goes by a protected value, and says who is flipped and which way. A `Subgroup` goes by the other
-columns, and says where in the data the flipped rows are.
+A tree ensemble may cut an age into sixty ranges, and a group for each would hold a few rows. So an
+observation with many ranges is *banded*: its rows go into a few broad bands, and its twins count only as
+higher or lower.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
-from aspx._arrays import Array
-from aspx._audit.ranges import range_indices
-from aspx._audit.results import Audit, Flip, distinct_explanations, twins_by_row
+from aspx._audit.ranges import range_indices, way_of
+from aspx._audit.results import Audit, Flip, distinct_explanations
 from aspx._variables.labels import Label
-from aspx._variables.runs import Indices, Run, joined, label_of, runs_of
+from aspx._variables.runs import Run, label_of, runs_of
 
-_MOST_SUBGROUPS = 4
-_MOST_CONDITIONS = 3
+# An observation with more ranges than this is banded, into at most so many bands.
+_MOST_RANGES = 6
+_BANDS = 4
 
 
 class Twin(NamedTuple):
@@ -32,7 +31,7 @@ class Group(NamedTuple):
 
     `twins` has each value that does it, with its number of rows, most first. `in_data` counts, by that
     value, the rows whose twin is itself in the data. The `example` is a twin with the first of them.
-    Any of these values may be several ranges that were joined.
+    Any of these values may be several ranges that were joined. If banded, a twin's value is a `Way`.
     """
 
     value: Label
@@ -45,27 +44,59 @@ class Group(NamedTuple):
     example: Twin
 
 
-def groups(audit: Audit, name: Label) -> list[Group]:
-    """Find who is flipped by one protected observation, and which way. The most come first.
+def is_banded(audit: Audit, name: Label) -> bool:
+    return len(range_indices(audit).get(name, {})) > _MOST_RANGES
 
-    Neighbouring ranges make one group if the same new values take them between the same two decisions.
-    """
+
+def groups(audit: Audit, name: Label) -> list[Group]:
+    """Find who is flipped by one protected observation, and which way. The most come first."""
     indices = range_indices(audit).get(name, {})
+    banded = is_banded(audit, name)
     sizes = Counter((row.evaluation[name], row.value) for row in audit.explanations if name in row.evaluation)
     first_positions, _ = distinct_explanations(audit)
     data = {audit.explanations[position].evaluation for position in first_positions}
     found = []
     for (decision, twin_decision), by_value in _twins_by_decisions(audit, name).items():
-        new_values = {}
-        for value, twins in by_value.items():
-            new_values[value] = frozenset(twin.evaluation[name] for twin in twins)
-        for run in runs_of(new_values, indices):
+        runs = _bands(sizes, indices) if banded else _runs_with_the_same_twins(name, by_value, indices)
+        for run in runs:
             twins = [twin for value in run for twin in by_value[value]]
+            if not twins:
+                continue
             rows = len({twin.flip.position for twin in twins})
             size = sum(sizes[value, decision] for value in run)
-            counts, in_data, example = _by_new_value(twins, indices, data)
+            counts, in_data, example = _by_new_value(twins, indices, banded, data)
             found.append(Group(label_of(run), decision, twin_decision, rows, size, counts, in_data, example))
     return sorted(found, key=lambda group: (-group.rows, group.example.flip.position))
+
+
+def _bands(sizes: Mapping[tuple[Label, Label], int], indices: Mapping[Label, int]) -> list[Run]:
+    """Divide the ranges into bands with about as many rows each. The missing value is a band of its own.
+
+    `sizes` counts the rows by value and decision. A band starts and ends with a range that has rows.
+    """
+    rows = Counter[Label]()
+    for (value, _), size in sizes.items():
+        rows[value] += size
+    ranges = list(indices)
+    total = sum(rows[value] for value in ranges)
+    members = defaultdict(list)
+    rows_below = 0
+    for index, value in enumerate(ranges):
+        if rows[value]:
+            members[_BANDS * rows_below // total].append(index)
+            rows_below += rows[value]
+    bands = [tuple(ranges[band[0] : band[-1] + 1]) for band in members.values()]
+    return [*bands, (None,)]
+
+
+def _runs_with_the_same_twins(
+    name: Label, by_value: Mapping[Label, list[Twin]], indices: Mapping[Label, int]
+) -> list[Run]:
+    """Join the neighbouring ranges whose rows are flipped by the same new values."""
+    new_values = {}
+    for value, twins in by_value.items():
+        new_values[value] = frozenset(twin.evaluation[name] for twin in twins)
+    return runs_of(new_values, indices)
 
 
 def _twins_by_decisions(audit: Audit, name: Label) -> dict[tuple[Label, Label], dict[Label, list[Twin]]]:
@@ -81,13 +112,17 @@ def _twins_by_decisions(audit: Audit, name: Label) -> dict[tuple[Label, Label], 
 
 
 def _by_new_value(
-    twins: list[Twin], indices: Mapping[Label, int], data: set[Mapping[Label, Label]]
+    twins: list[Twin], indices: Mapping[Label, int], banded: bool, data: set[Mapping[Label, Label]]
 ) -> tuple[list[tuple[Label, int]], dict[Label, int], Twin]:
     """Work out a group's `twins`, `in_data` and `example`. Neighbours that flip as many rows are joined."""
     by_value: dict[Label, list[Twin]] = defaultdict(list)
     for twin in twins:
-        by_value[twin.evaluation[twin.flip.observation]].append(twin)
-    rows = {value: len(alike) for value, alike in by_value.items()}
+        name = twin.flip.observation
+        new_value = twin.evaluation[name]
+        if banded:
+            new_value = way_of(indices, twin.flip.evaluation[name], new_value)
+        by_value[new_value].append(twin)
+    rows = {value: len({twin.flip.position for twin in alike}) for value, alike in by_value.items()}
     runs = sorted(runs_of(rows, indices), key=lambda run: -rows[run[0]])
 
     counts = []
@@ -110,94 +145,3 @@ def one_way(found: list[Group]) -> list[tuple[Label, Label]]:
     if len({frozenset(pair) for pair in ends}) == 1:
         return ends[0]
     return []
-
-
-class Subgroup(NamedTuple):
-    """Of the `size` rows with these `values`, so many are `flipped`."""
-
-    values: dict[Label, Label]
-    flipped: int
-    size: int
-
-
-def subgroups(audit: Audit) -> tuple[list[Subgroup], int]:
-    """Find a few groups in the other columns that hold most of the flipped rows, and how many they hold.
-
-    This is sequential covering: each group is grown for the flipped rows that no earlier one holds, until at
-    most a tenth of them are left.
-    """
-    columns = _unprotected_columns(audit)
-    flipped = np.isin(range(len(audit.explanations)), list(twins_by_row(audit)))
-    uncovered = flipped.copy()
-    found: list[Subgroup] = []
-    while len(found) < _MOST_SUBGROUPS and uncovered.sum() > flipped.sum() / 10:
-        codes, inside = _grow_subgroup(columns, uncovered)
-        if not codes:
-            break
-        values = {name: audit.domains[name][code] for name, code in codes.items()}
-        found.append(Subgroup(values, flipped=int((inside & flipped).sum()), size=int(inside.sum())))
-        uncovered &= ~inside
-    covered = int(flipped.sum() - uncovered.sum())
-    return _joined_subgroups(found, range_indices(audit)), covered
-
-
-def _unprotected_columns(audit: Audit) -> dict[Label, Array]:
-    """Give each unprotected observation's column: a row's code plus one, or 0 if it is not recorded."""
-    first_positions, indices = distinct_explanations(audit)
-    distinct_rows = [audit.explanations[position].evaluation for position in first_positions]
-    to_all_rows = np.array(indices)
-    columns = {}
-    for name in audit.observations:
-        if name in audit.protected:
-            continue
-        numbers = {value: number for number, value in enumerate(audit.domains[name], 1)}
-        column = np.array([numbers[row[name]] if name in row else 0 for row in distinct_rows])
-        columns[name] = column[to_all_rows]
-    return columns
-
-
-def _grow_subgroup(columns: Mapping[Label, Array], wanted: Array) -> tuple[dict[Label, int], Array]:
-    """Grow a group by the value that most improves its F1 score for the wanted rows, while any does.
-
-    Give the codes of its values, and which rows have them all.
-    """
-    codes: dict[Label, int] = {}
-    inside = np.ones(len(wanted), bool)
-    score = 0.0
-    if not columns:
-        return codes, inside
-    for _ in range(_MOST_CONDITIONS):
-        scores = {name: _scores(column, inside, wanted) for name, column in columns.items()}
-        best_scores = {name: by_code.max() for name, by_code in scores.items()}
-        best = max(best_scores, key=best_scores.__getitem__)
-        if best_scores[best] <= score:
-            break
-        score = best_scores[best]
-        codes[best] = int(scores[best].argmax())
-        inside &= columns[best] == codes[best] + 1
-    return codes, inside
-
-
-def _scores(column: Array, inside: Array, wanted: Array) -> Array:
-    """Give, by code, half the F1 score of the group that is left when that value is required too."""
-    hits = np.bincount(column[inside], weights=wanted[inside], minlength=2)[1:]
-    sizes = np.bincount(column[inside], minlength=2)[1:]
-    return np.asarray(hits / (sizes + wanted.sum()))
-
-
-def _joined_subgroups(found: list[Subgroup], indices: Indices) -> list[Subgroup]:
-    """Join the groups that differ only in neighbouring ranges and have the same share of flipped rows."""
-    shares = [(group.values, group.flipped / group.size) for group in found]
-    joined_groups = []
-    for runs, _, _ in joined(shares, indices):
-        members = [group for group in found if _is_among(group.values, runs)]
-        flipped = sum(group.flipped for group in members)
-        size = sum(group.size for group in members)
-        values = {name: label_of(run) for name, run in runs.items()}
-        joined_groups.append(Subgroup(values, flipped, size))
-    return joined_groups
-
-
-def _is_among(values: Mapping[Label, Label], runs: Mapping[Label, Run]) -> bool:
-    """Say whether these values are of just the runs' observations, and each lies in its run."""
-    return values.keys() == runs.keys() and all(values[name] in run for name, run in runs.items())

@@ -1,7 +1,7 @@
 """Writes an audit as one self-contained page, or as CSV or JSON.
 
 The page's findings are laid out by `templates/report.html`. Its tables of rows are drawn in the browser, by
-`report.js` and `explain.js`, from the data that `browser_data` packs.
+the scripts beside it, from the data that `browser_data` packs.
 """
 
 import dataclasses
@@ -9,10 +9,10 @@ import functools
 from collections import Counter
 from typing import Any
 
-from aspx._audit import wording
+from aspx._audit import about, wording
 from aspx._audit.browser_data import browser_data
-from aspx._audit.groups import groups, one_way, subgroups
-from aspx._audit.ranges import in_words, joined_twins, range_indices
+from aspx._audit.findings import Finding, findings
+from aspx._audit.ranges import TwinLine, as_phrase, in_words, own_value, range_indices, twin_lines
 from aspx._audit.results import Audit, records, tally
 from aspx._explanations.counterfactual.results import Change, Counterfactual
 from aspx._explanations.counterfactual.wording import by_observation, with_value
@@ -20,7 +20,6 @@ from aspx._explanations.results import Frozen
 from aspx._files.opening import FilePath
 from aspx._files.writing import csv_text, file_format, json_text, write
 from aspx._pages import templating
-from aspx._variables.labels import Label
 from aspx._variables.runs import label_of, runs_of
 from aspx._wording import settings, shown
 
@@ -43,10 +42,18 @@ def render(audit: Audit, kind: str) -> str:
 
 
 def _csv_rows(audit: Audit) -> list[list[Any]]:
-    """Give a header, and then each row's record as plain cells, with its twins' ranges joined."""
+    """Give a header, and then each row's record as plain cells, with its twins as the page has them.
+
+    A last column says what was audited, once. Lines above the header would stop programs reading the file.
+    """
     table = records(audit)
-    for position, twins in joined_twins(audit).items():
-        table[position]["twins"] = [twin._asdict() for twin in twins]
+    for record in table:
+        record["twins"] = []
+        record["about"] = ""
+    for line in twin_lines(audit):
+        values = {name: " or ".join(map(shown, labels)) for name, labels in line.values.items()}
+        table[line.position]["twins"].append({"values": values, "decision": line.decision})
+    table[0]["about"] = about.in_one_cell(audit)
     rows = [list(table[0])]
     for record in table:
         rows.append([_csv_cell(column, value) for column, value in record.items()])
@@ -61,6 +68,8 @@ def _csv_cell(column: str, value: Any) -> Any:
         return "; ".join(changes)
     if column == "enough" and value is not None:
         return settings(value, " & ") or "(nothing is needed)"
+    if column == "protected":
+        return settings(value, " & ")
     if isinstance(value, list):
         return "; ".join(map(shown, value))
     return value
@@ -68,23 +77,25 @@ def _csv_cell(column: str, value: Any) -> Any:
 
 def page(audit: Audit) -> str:
     """Give the report as HTML."""
-    findings = [_finding(audit, name) for name in audit.protected]
-    twins = []
-    for position, changes in joined_twins(audit).items():
-        twins += [(position, change) for change in changes]
+    found = findings(audit)
+    twins = twin_lines(audit)
     statistics = {statistic.kind: statistic for statistic in audit.statistics}
     total = len(audit.index)
     return templating.render(
         "report.html",
         package="aspx._audit",
         in_words=functools.partial(in_words, audit),
+        own_value=functools.partial(own_value, audit),
+        as_phrase=as_phrase,
         wording=wording,
-        find_subgroups=subgroups,
+        about=about.entries(audit),
         audit=audit,
         total=total,
         numbered=audit.index == tuple(range(total)),
         decisions=Counter(explanation.value for explanation in audit.explanations).most_common(),
-        protected=sorted(findings, key=lambda finding: -len(finding["flips"])),
+        protected=found,
+        examples={finding.observation: _example(finding, twins) for finding in found if finding.groups},
+        range_indices=range_indices(audit),
         twins=twins,
         ranking=audit.ranking().to_dict("records"),
         tally=tally(audit),
@@ -94,26 +105,12 @@ def page(audit: Audit) -> str:
     )
 
 
-def _finding(audit: Audit, name: Label) -> dict[str, Any]:
-    """Gather what the page tells of one protected observation.
-
-    The example is of the largest group, and its commonest twin.
-    """
-    found = groups(audit, name)
-    finding = {
-        "name": name,
-        "flips": [flip for flip in audit.flips if flip.observation == name],
-        "groups": found,
-        "one_way": one_way(found),
-        "unrecorded": sum(name not in explanation.evaluation for explanation in audit.explanations),
-    }
-    if found:
-        example = found[0].example
-        row = example.flip.evaluation
-        twin = example.evaluation
-        finding["example"] = example
-        finding["changed"] = [other for other in audit.observations if twin.get(other) != row.get(other)]
-    return finding
+def _example(finding: Finding, twins: list[TwinLine]) -> TwinLine:
+    """Find the line that has the commonest twin of a finding's largest group."""
+    group = finding.groups[0]
+    flip, twin = group.example
+    of_the_row = (line for line in twins if line.position == flip.position)
+    return next(line for line in of_the_row if line.decision == group.twin_decision and line.has(twin))
 
 
 def _commonest_figures(audit: Audit) -> list[dict[str, Any]]:
@@ -134,12 +131,12 @@ def _shape(explanation: Counterfactual) -> tuple[Any, ...]:
 
 
 def _figure(audit: Audit, position: int) -> dict[str, Any]:
-    """Draw one row's explanation, with its ranges joined and spelt out."""
+    """Draw one row's explanation, with its own numbers, and with ranges joined and spelt out."""
     explanation = audit.explanations[position]
     evaluation = dict(explanation.evaluation)
-    for name, value in explanation.evaluation.items():
+    for name in explanation.evaluation:
         if name in audit.binned:
-            evaluation[name] = in_words(audit, name, value)
+            evaluation[name] = own_value(audit, position, name)
     flips = []
     for change in _joined_flips(audit, explanation):
         value = change.value

@@ -12,6 +12,8 @@ from aspx._explanations.counterfactual.results import Counterfactual
 from aspx._explanations.results import Frozen, Result, as_data
 from aspx._lazy import pd
 from aspx._variables.labels import Label
+from aspx._variables.ranges import read_number
+from aspx._variables.subgroups import Subgroups
 from aspx._wording import Style
 
 # What an observation can be to a row.
@@ -109,6 +111,9 @@ class Audit(Result):
     - `every_input`: whether the rows are all the possible inputs, once each.
     - `excluded`: the labels of the rows that were left out for an excluded combination.
     - `notes`: what it all holds for.
+    - `ordered`: the observations whose values rise.
+    - `subgroups`: for each protected observation, a few broad groups that hold most of the rows that it
+      flips. `joint_subgroups` has those for the rows of `joint_twins`.
     - `timed_out`: each part that a timeout cut, with the number of rows or questions.
     """
 
@@ -140,6 +145,11 @@ class Audit(Result):
     notes: tuple[str, ...] = ()
     unshortened: tuple[int, ...] = ()
     timed_out: Mapping[Label, int] = field(default_factory=Frozen)
+    ordered: tuple[Label, ...] = ()
+    subgroups: Mapping[Label, Subgroups] = field(default_factory=Frozen)
+    joint_subgroups: Subgroups | None = None
+    # For each binned observation, every row's own number as it is printed, or None.
+    _figures: Mapping[Label, tuple[str | None, ...]] = field(default_factory=Frozen)
 
     @property
     def biased(self) -> tuple[Label, ...]:
@@ -217,6 +227,8 @@ class Audit(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """Give the findings and a record for each row, without the witnesses of influences."""
+        from aspx._audit import findings  # late, since it imports this module
+
         ranking = self.ranking().to_dict("records")
         for record in ranking:
             record["share"] = self.shares.get(record["observation"])  # None, where the table has NaN
@@ -229,11 +241,14 @@ class Audit(Result):
             "complete": self.complete,
             "influence": self.influence().to_dict("records"),
             "ranking": ranking,
+            "findings": [findings.as_record(finding) for finding in findings.findings(self)],
             "groups": self.groups().to_dict("records"),
             "biased": self.biased,
             "any_input": self.any_input,
             "flips": self.flips,
         }
+        if self.joint_subgroups is not None:
+            parts["joint_subgroups"] = findings.subgroups_record(self.joint_subgroups)
         if self.notes:
             parts["excluded"] = self.excluded
             parts["notes"] = self.notes
@@ -247,7 +262,7 @@ class Audit(Result):
 
     def to_html(self) -> str:
         """Give the report, as one page that needs no other file."""
-        from aspx._audit import report  # late, since the report imports this module
+        from aspx._audit import report
 
         return report.page(self)
 
@@ -301,6 +316,12 @@ def tally(audit: Audit) -> dict[Label, Counter[tuple[str, Label]]]:
     return counts
 
 
+def own_figure(audit: Audit, position: int, name: Label) -> str | None:
+    """Give the number that a row has for a binned observation, as text. None if it has no number."""
+    figures = audit._figures.get(name)
+    return None if figures is None else figures[position]
+
+
 def twins_by_row(audit: Audit) -> dict[int, list[Changes]]:
     """List the changes of protected observations that flip each row, by position and in order."""
     found = {position: list(changes) for position, changes in audit.joint_twins.items()}
@@ -337,5 +358,19 @@ def records(audit: Audit) -> list[dict[str, Any]]:
         }
         if audit.recorded:
             record["recorded"] = audit.recorded[position]
+        record["protected"] = _protected_values(audit, position)
         found.append(record)
     return found
+
+
+def _protected_values(audit: Audit, position: int) -> dict[Label, Label]:
+    """Give the protected values that a row records, with its own number in place of a range."""
+    row = audit.explanations[position].evaluation
+    values = {}
+    for name in audit.protected:
+        figure = own_figure(audit, position, name)
+        if figure is not None:
+            values[name] = read_number(figure)
+        elif name in row:
+            values[name] = row[name]
+    return values

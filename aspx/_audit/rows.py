@@ -10,6 +10,7 @@ runs in this process, in a fixed order, and only work with no bound goes to work
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -31,13 +32,16 @@ from aspx._explainer.kinds import question_of
 from aspx._explanations.counterfactual.question import CounterfactualQuestion
 from aspx._explanations.counterfactual.results import Counterfactual
 from aspx._explanations.explanandum import Case, Explanandum
+from aspx._explanations.numbers import own_figure
 from aspx._explanations.results import Frozen
 from aspx._explanations.runner import EnumeratingQuestion
 from aspx._inference.plans import TooDense
 from aspx._lazy import pd
 from aspx._model.instances import Numbers
 from aspx._model.model import warn_of_ignored
+from aspx._variables.domain import Column
 from aspx._variables.labels import Label, plain
+from aspx._variables.ranges import Range, read_number
 from aspx._variables.schema import row_name
 
 # Each new attempt at a counterfactual has so many times the steps of the last.
@@ -116,6 +120,29 @@ class Rows:
 
     def instance(self, position: int) -> dict[Label, Label]:
         return self.flat.schema.labelled(self.points[position].tolist())
+
+    def figures(self, observation: int) -> tuple[str | None, ...]:
+        """Write each row's own number for a binned observation, or None where it gives a label or a blank.
+
+        A label's short decimal may lie a hair off the real cut. A number in that gap is None too, so that
+        no range is printed beside a number that it does not hold.
+        """
+        domain = self.flat.schema.domains[observation]
+        if domain.name not in self._frame:
+            return (None,) * len(self.index)
+        ranges = functools.cache(Range.parse)
+        column: Column = self._frame[domain.name]
+        ids, cells = pd.factorize(column, use_na_sentinel=False)
+        _, first_rows = np.unique(ids, return_index=True)
+        codes = self.points[first_rows, observation].tolist()
+        found = []
+        for cell, code in zip(cells, codes, strict=True):
+            figure = own_figure(Numbers({domain.name: domain}, [cell]), domain.name)
+            extent = None if figure is None else ranges(domain.labels[code])
+            if figure is not None and extent is not None and not extent.holds(read_number(figure)):
+                figure = None
+            found.append(figure)
+        return tuple(found[number] for number in ids.tolist())
 
     def are_every_input(self) -> bool:
         """Say whether the rows are all the possible inputs, each complete and each just once."""

@@ -11,14 +11,13 @@ They run in order of importance, so that a timeout cuts the least important. `bo
 
 from __future__ import annotations
 
-import hashlib
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
 from aspx._arrays import Array
-from aspx._audit import bounds, counts, twins
+from aspx._audit import about, bounds, counts, twins
 from aspx._audit.bounds import Deadline
 from aspx._audit.reasons import Reasons
 from aspx._audit.results import Audit
@@ -35,10 +34,11 @@ from aspx._explanations.question import checked_limit
 from aspx._explanations.results import Frozen
 from aspx._files.opening import FilePath
 from aspx._lazy import pd
-from aspx._model.instances import prepared_rows
+from aspx._model.instances import named_rows, prepared_rows
 from aspx._model.model import Model
 from aspx._variables.domain import Domain
 from aspx._variables.labels import Label, plain
+from aspx._variables.subgroups import Subgroups, broad_groups
 
 
 def audit(
@@ -74,6 +74,7 @@ def audit(
     check_jobs(n_jobs)
     deadline = Deadline(timeout)
     given_model = model_of(clf)
+    given_rows = frame
     model, frame = _prepare(given_model, frame)
     frame, excluded_labels = _drop_excluded(model, frame)
     why = Explainer(Classifier(model), target, encodings=encodings)
@@ -114,8 +115,22 @@ def audit(
         "sample": len(sampled),
         "limit": limit,
         "timeout": timeout,
+        "missing": "unobserved" if model.partial else None,
+        "exclusions": len(model.excluded) or None,
         "encodings": ", ".join(sorted(explanandum.library.edited)) or None,
     }
+    described = provenance(given_model) | about.of_data(named_rows(given_model, given_rows))
+    described |= about.of_audit(options, excluded=len(excluded_labels), unreached=deadline.cuts["rows"])
+
+    subgroups = {}
+    for number in protected_numbers:
+        positions = [flip.position for flip in flips if flip.observation == observations[number]]
+        subgroups[observations[number]] = _subgroups(rows, positions, without=[number])
+    joint_subgroups = None
+    if joint_twins:
+        joint_subgroups = _subgroups(rows, rows.all_like(joint_twins), without=protected_numbers)
+
+    binned = [number for number, domain in enumerate(domains[:-1]) if domain.bins is not None]
     return Audit(
         target=why.target,
         classes=why.classifier.domains[why.target],
@@ -139,11 +154,15 @@ def audit(
         reasons=counts.numbers_by_row(rows, implicants),
         recorded=_recorded_decisions(domains[-1], frame),
         every_input=rows.are_every_input(),
-        about=Frozen(provenance(given_model) | _about(rows, options)),
+        about=Frozen(described),
         excluded=excluded_labels,
         notes=model.caveats,
         index_name=plain(frame.index.name),
         settings=Frozen({str(name): str(value) for name, value in (settings or {}).items()}),
+        ordered=tuple(domain.name for domain in domains[:-1] if _rises(domain)),
+        subgroups=Frozen(subgroups),
+        joint_subgroups=joint_subgroups,
+        _figures=Frozen({observations[number]: rows.figures(number) for number in binned}),
     )
 
 
@@ -177,12 +196,14 @@ def _recorded_decisions(target: Domain, frame: pd.DataFrame) -> tuple[Label, ...
     return tuple(None if code < 0 else target.labels[code] for code in codes)
 
 
-def _about(rows: Rows, options: Mapping[str, object]) -> dict[str, str]:
-    """Describe the rows and the options. The fingerprint is of the observations' values, in order."""
-    values = rows.points.astype("<i4").tobytes(order="C")
-    fingerprint = hashlib.sha256(values).hexdigest()[:16]
-    given = [f"{name} {value}" for name, value in options.items() if value is not None]
-    return {
-        "Rows": f"{len(rows.index):,}, with the fingerprint {fingerprint}",
-        "Options": "; ".join(given),
-    }
+def _subgroups(rows: Rows, positions: Collection[int], without: list[int]) -> Subgroups:
+    """Find broad groups that hold the rows at these positions."""
+    flags = np.zeros(len(rows.index), bool)
+    flags[list(positions)] = True
+    return broad_groups(rows.points, rows.flat.schema, flags, without)
+
+
+def _rises(domain: Domain) -> bool:
+    """Say whether to speak of higher and lower values. Two categories are better told by their names."""
+    categories = [label for label in domain.labels if label is not None]
+    return domain.bins is not None or (domain.ranked and len(categories) > 2)

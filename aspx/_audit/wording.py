@@ -1,13 +1,18 @@
 """An audit's findings in words: the sentences that the report shares, and then each result's plain text."""
 
 from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
 
-from aspx._audit.groups import Group, groups
+from aspx._audit.findings import Extreme, Finding, Lean, findings
+from aspx._audit.groups import Group
 from aspx._audit.ranges import indices_if_spelt
 from aspx._audit.results import AnyInput, Audit, Flip, Statistic
 from aspx._variables.labels import Label
 from aspx._variables.runs import label_of, runs_of
 from aspx._wording import Style, counted, either, setting, shown
+
+# A sentence names this many values that are tied.
+_MOST_TIED = 3
 
 # For each part that a timeout can cut: what is counted, and how to say it.
 _CUTS: dict[Label, tuple[str, str]] = {
@@ -20,6 +25,74 @@ _CUTS: dict[Label, tuple[str, str]] = {
     "prime_implicants": ("sampled row", "the count of prime implicants for {}"),
     "minimum_cardinality": ("sampled row", "the count of minimum-cardinality explanations for {}"),
 }
+
+
+class Value(NamedTuple):
+    """A variable's value within a sentence. The page marks it, and spells out a range."""
+
+    name: Label
+    label: Label
+
+
+Sentence: TypeAlias = list[str | Value]
+
+
+def direction(audit: Audit, finding: Finding) -> Iterator[Sentence]:
+    """Say whom a protected observation favours, if anything can be said of all its flips together."""
+    name = finding.observation
+    if finding.lean is not None:
+        yield from _lean_sentences(audit, finding, finding.lean)
+    elif finding.one_way and finding.rows > 1:
+        (value, decision), (other_value, other_decision) = finding.one_way
+        one: Sentence = [Value(name, value), " gets ", Value(audit.target, decision)]
+        other: Sentence = [Value(name, other_value), " gets ", Value(audit.target, other_decision)]
+        yield ["In every one of these flips, ", *one, " and ", *other, "."]
+
+
+def _lean_sentences(audit: Audit, finding: Finding, lean: Lean) -> Iterator[Sentence]:
+    name = shown(finding.observation)
+    higher = f"A higher {name} favours "
+    if list(lean.higher_gets.values()) == [finding.rows]:
+        where = "this row" if finding.rows == 1 else "every one of these rows"
+        yield [higher, Value(audit.target, lean.decision), f" in {where}."]
+        return
+
+    parts: list[Sentence] = []
+    for decision, rows in lean.higher_gets.items():
+        parts.append([Value(audit.target, decision), f" in {rows:,}{'' if parts else ' of these rows'}"])
+    if parts:
+        yield [higher, *_listed(parts, "and"), "."]
+    if lean.mixed:
+        ways = "both ways" if len(audit.classes) == 2 else "more than one way"
+        yield [f"It goes {ways} in {counted(lean.mixed, 'row')}."]
+    if lean.best.rows > lean.worst.rows:
+        # Under exclusions, which come with a note, some rows cannot take some values.
+        proviso = " as far as it can" if finding.unrecorded or audit.notes else ""
+        yield [
+            f"If every row had the same {name}{proviso}, the most would get ",
+            Value(audit.target, lean.decision),
+            f" with {name} ",
+            *_extreme_values(finding.observation, lean.best),
+            f" ({counted(lean.best.rows, 'row')}), and the fewest with {name} ",
+            *_extreme_values(finding.observation, lean.worst),
+            f" ({lean.worst.rows:,}).",
+        ]
+
+
+def _extreme_values(name: Label, extreme: Extreme) -> Sentence:
+    parts: list[Sentence] = [[Value(name, label)] for label in extreme.values[:_MOST_TIED]]
+    if len(extreme.values) > _MOST_TIED:
+        parts.append([counted(len(extreme.values) - _MOST_TIED, "other value")])
+    return _listed(parts, "or")
+
+
+def _listed(parts: list[Sentence], conjunction: str) -> Sentence:
+    """Join parts of a sentence as in "a, b or c"."""
+    found = list(parts[0])
+    for number, part in enumerate(parts[1:], start=2):
+        found.append(f" {conjunction} " if number == len(parts) else ", ")
+        found += part
+    return found
 
 
 def of_the_rows(audit: Audit) -> Iterator[str]:
@@ -150,8 +223,8 @@ def _statistic_sentence(statistic: Statistic) -> str:
 def audit_lines(audit: Audit, style: Style) -> Iterator[str]:
     yield f"Audit of {shown(audit.target)} on {counted(len(audit.index), 'row')}"
     yield from timeout_cuts(audit)
-    for name in audit.protected:
-        yield from _flipped_alone(audit, name, style)
+    for finding in findings(audit):
+        yield from _flipped_alone(audit, finding, style)
     if len(audit.protected) > 1:
         yield _flipped_together(audit)
     for answer in beyond_the_data(audit):
@@ -165,24 +238,25 @@ def audit_lines(audit: Audit, style: Style) -> Iterator[str]:
     yield from of_the_rows(audit)
 
 
-def _flipped_alone(audit: Audit, name: Label, style: Style) -> Iterator[str]:
-    """Say how many rows one protected observation flips, and list their largest groups."""
-    flips = [flip for flip in audit.flips if flip.observation == name]
-    critical = sum(flip.critical for flip in flips)
-    yield f"{shown(name)} alone flips {counted(len(flips), 'row')}, and is critical in {critical:,}."
-    found = groups(audit, name)
-    for group in found[: style.most]:
-        yield f"  {_group_sentence(name, group)}"
-    yield from style.rest(len(found))
+def _flipped_alone(audit: Audit, finding: Finding, style: Style) -> Iterator[str]:
+    """Say how many rows one protected observation flips and which way, and list their largest groups."""
+    rows = counted(finding.rows, "row")
+    yield f"{shown(finding.observation)} alone flips {rows}, and is critical in {finding.critical:,}."
+    for sentence in direction(audit, finding):
+        yield "  " + "".join(part if isinstance(part, str) else shown(part.label) for part in sentence)
+    for group in finding.groups[: style.most]:
+        yield f"  {_group_sentence(finding, group)}"
+    yield from style.rest(len(finding.groups))
 
 
-def _group_sentence(name: Label, group: Group) -> str:
+def _group_sentence(finding: Finding, group: Group) -> str:
     if len(group.twins) > 1:
         new_values = [f"{shown(value)} ({rows:,})" for value, rows in group.twins]
     else:
         new_values = [shown(value) for value, _ in group.twins]
-    who = f"{group.size:,} with {setting(name, group.value)} that get {shown(group.decision)}"
-    return f"Of {who}, {group.rows:,} would get {shown(group.twin_decision)} as {either(new_values)}."
+    who = f"{group.size:,} with {setting(finding.observation, group.value)} that get {shown(group.decision)}"
+    how = f"{'with' if finding.banded else 'as'} {either(new_values)}"
+    return f"Of {who}, {group.rows:,} would get {shown(group.twin_decision)} {how}."
 
 
 def _flipped_together(audit: Audit) -> str:

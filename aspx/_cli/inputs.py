@@ -416,6 +416,7 @@ class AuditInputs(Inputs):
         for key in ("model", "data"):
             if given[key]:
                 given[key] = Path(given[key]).name
+        given["exclusions"] = [Path(path).name for path in given["exclusions"]]
         self._shown: dict[str, list[str]] = {}
         for key, value in given.items():
             if value not in (None, (), []):

@@ -9,12 +9,15 @@ from aspx._errors import AspxError, check_choice, check_count, unknown
 from aspx._files.arff_files import split_arff
 from aspx._files.cells import typed_column, with_blanks, with_decimal_points
 from aspx._files.delimited import TextColumn, named_columns, split_text
-from aspx._files.opening import FilePath, decode, read_bytes, reading, suffix
+from aspx._files.opening import FilePath, as_path, decode, read_bytes, reading, suffix
 from aspx._files.workbook import split_workbook
 from aspx._lazy import pd
 from aspx._variables.labels import Label, several, warn_of_lookalikes
 
 _ENCODING = "name its encoding with encoding= (--encoding), such as cp1252 or utf-16"
+# The keys in a frame's `attrs` for the file that it was read from. An audit names its data by them.
+FILE_NAME = "aspx.file"
+FILE_ROWS = "aspx.rows"
 
 
 def read_data(
@@ -118,7 +121,9 @@ class DataFile:
                 else:
                     typed[name] = _as_declared(column)
                 warn_of_lookalikes(name, typed[name].unique())
-        return pd.DataFrame(typed)
+        frame = pd.DataFrame(typed)
+        frame.attrs = {FILE_NAME: as_path(self._path).name, FILE_ROWS: len(frame)}
+        return frame
 
     def _kept(self, ignore: Collection[Label]) -> dict[Label, TextColumn]:
         """Leave out the ignored columns, and those that repeat an earlier one's name and cells."""

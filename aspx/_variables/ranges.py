@@ -31,15 +31,15 @@ class Range(NamedTuple):
         """Read the range that a label spells, or give None if it is some other word."""
         text = str(label)
         if found := re.fullmatch(rf"<(=?)({_NUMBER})", text):
-            return cls(None, _read(found[2]), high_closed=bool(found[1]))
+            return cls(None, read_number(found[2]), high_closed=bool(found[1]))
         if found := re.fullmatch(rf">(=?)({_NUMBER})", text):
-            return cls(_read(found[2]), None, low_closed=bool(found[1]))
+            return cls(read_number(found[2]), None, low_closed=bool(found[1]))
         if found := re.fullmatch(rf"([(\[])({_NUMBER}), ({_NUMBER})([])])", text):
-            return cls(_read(found[2]), _read(found[3]), found[1] == "[", found[4] == "]")
+            return cls(read_number(found[2]), read_number(found[3]), found[1] == "[", found[4] == "]")
         if found := re.fullmatch(rf"({_NUMBER}) to ({_NUMBER})", text):
-            return cls(_read(found[1]), _read(found[2]), whole=True)
+            return cls(read_number(found[1]), read_number(found[2]), whole=True)
         if re.fullmatch(_NUMBER, text):
-            return cls(_read(text), _read(text))
+            return cls(read_number(text), read_number(text))
         return None
 
     @property
@@ -78,6 +78,8 @@ class Range(NamedTuple):
         ends = self._ends_in_words()
         if not ends or self.is_point or (self.whole and len(ends) == 2):
             return str(self)
+        if self.low is not None and self.low_closed and self.high is None:
+            return f"{spell(self.low)} and over"
         return ", ".join(ends)
 
     def as_phrase(self) -> str:
@@ -98,7 +100,7 @@ class Range(NamedTuple):
         return ends
 
 
-def _read(text: str) -> float:
+def read_number(text: str) -> float:
     """Read a number. A whole one keeps all its digits, of which a float may lose some."""
     return int(text) if text.removeprefix("-").isdecimal() else float(text)
 

@@ -20,18 +20,21 @@ from aspx._wording import shown
 _MOST_GROUPS = 4
 _MOST_CONDITIONS = 3
 # A group must add this many flagged rows to those of the earlier groups.
-_LEAST_ADDED = 2
+_LEAST_ADDED = 3
 # The search ends when no more than this share of the flagged rows is in no group.
 _SHARE_LEFT = 0.1
+# A group's score is hits / (size + _BREADTH * wanted rows), which is a fifth of its F2 score. That prefers a
+# broad group with most of the wanted rows to a pure one with a few.
+_BREADTH = 4
 
 
 class Subgroup(NamedTuple):
     """Of the `size` rows that meet all the `conditions`, so many are `flagged`.
 
-    A condition is an observation with a value or a range, in words: `{"job": "no", "age": "over 50"}`.
+    A condition is an observation with a value or a range, in words: `("job", "no")` or `("age", "over 50")`.
     """
 
-    conditions: dict[Label, str]
+    conditions: tuple[tuple[Label, str], ...]
     flagged: int
     size: int
 
@@ -70,10 +73,10 @@ def broad_groups(points: Array, schema: Schema, flags: Array, without: Collectio
         conditions, inside = _grow(points, ranges, uncovered)
         if not conditions or (inside & uncovered).sum() < _LEAST_ADDED:
             break
-        words = {}
+        words = []
         for o, condition in conditions.items():
-            words[schema.names[o]] = _in_words(condition, schema.domains[o], ranges[o])
-        groups.append(Subgroup(words, flagged=int((inside & flags).sum()), size=int(inside.sum())))
+            words.append((schema.names[o], _in_words(condition, schema.domains[o], ranges[o])))
+        groups.append(Subgroup(tuple(words), flagged=int((inside & flags).sum()), size=int(inside.sum())))
         uncovered &= ~inside
     return Subgroups(tuple(groups), held=flagged - int(uncovered.sum()), flagged=flagged)
 
@@ -92,21 +95,21 @@ def _spelt_ranges(domain: Domain) -> list[Range]:
 def _grow(
     points: Array, ranges: dict[int, list[Range]], wanted: Array
 ) -> tuple[dict[int, _Condition], Array]:
-    """Add the condition that most improves the group's F1 score for the wanted rows, while any does.
+    """Add the condition that most improves the group's score for the wanted rows, while any does.
 
     Give the conditions by observation, and which rows meet them all. A second condition on an observation
     narrows the first.
     """
     conditions: dict[int, _Condition] = {}
     inside = np.ones(len(points), bool)
-    total = int(wanted.sum())
-    best_score = total / (len(points) + total)
+    offset = _BREADTH * int(wanted.sum())
+    best_score = wanted.sum() / (len(points) + offset)
     while True:
         best = None
         members = points[inside]
         wanted_members = wanted[inside]
         for o in ranges if len(conditions) < _MOST_CONDITIONS else conditions:
-            for score, condition in _candidates(o, members[:, o], len(ranges[o]), wanted_members, total):
+            for score, condition in _candidates(o, members[:, o], len(ranges[o]), wanted_members, offset):
                 if score > best_score:
                     best_score = score
                     best = condition
@@ -119,25 +122,22 @@ def _grow(
 
 
 def _candidates(
-    observation: int, column: Array, range_count: int, wanted: Array, total: int
+    observation: int, column: Array, range_count: int, wanted: Array, offset: int
 ) -> Iterator[tuple[float, _Condition]]:
-    """Give an observation's best run of ranges and its best single value, each with half its F1 score.
-
-    `total` counts all the wanted rows, in the group or not.
-    """
+    """Give an observation's best run of ranges and its best single value, each with its score."""
     recorded = column != UNOBSERVED
     sizes = np.bincount(column[recorded], minlength=range_count + 1)
     hits = np.bincount(column[recorded & wanted], minlength=len(sizes))
     if range_count:
-        score, first, last = _best_run(hits[:range_count], sizes[:range_count], total)
+        score, first, last = _best_run(hits[:range_count], sizes[:range_count], offset)
         yield score, _Condition(observation, first, last)
-    scores = hits / (sizes + total)
+    scores = hits / (sizes + offset)
     code = int(scores.argmax())
     yield scores[code], _Condition(observation, code, code)
 
 
-def _best_run(hits: Array, sizes: Array, total: int) -> tuple[float, int, int]:
-    """Find the neighbouring ranges with the greatest hits / (size + total): that score, the first, the last.
+def _best_run(hits: Array, sizes: Array, offset: int) -> tuple[float, int, int]:
+    """Find the neighbouring ranges with the greatest hits / (size + offset): that score, the first, the last.
 
     This is Dinkelbach's method. If any run beats a score, so does the one with the greatest sum of
     hits - score * size. An end that leaves out no row is dropped.
@@ -148,7 +148,7 @@ def _best_run(hits: Array, sizes: Array, total: int) -> tuple[float, int, int]:
         sums = np.append(0, np.cumsum(hits - score * sizes))
         stop = 1 + int(np.argmax(sums[1:] - np.minimum.accumulate(sums[:-1])))
         start = stop - 1 - int(np.argmin(sums[stop - 1 :: -1]))
-        new_score = hits[start:stop].sum() / (sizes[start:stop].sum() + total)
+        new_score = hits[start:stop].sum() / (sizes[start:stop].sum() + offset)
         if new_score <= score:
             break
         score, first, last = new_score, start, stop - 1

@@ -1,6 +1,11 @@
 import shutil
 
+import numpy as np
+import pandas as pd
 import pytest
+from sklearn.ensemble import GradientBoostingClassifier
+
+import aspx
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -35,3 +40,17 @@ def visit(browser, tmp_path):
     yield open_report
     page.close()
     assert trouble == []
+
+
+@pytest.fixture(scope="session")
+def boosted_ages():
+    """A model that cuts age into slivers and favours the middle-aged, its rows, and their audit."""
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.integers([18, 0, 0], [80, 4, 2], (300, 3)), columns=["age", "pay", "sex"])
+    score = rows.pay + rows.sex - abs(rows.age - 55) / 8 + random.normal(size=300)
+    model = GradientBoostingClassifier(n_estimators=30, learning_rate=0.5, random_state=0)
+    model.fit(rows, np.where(score > 0, "yes", "no"))
+    rows = rows.head(80)
+    audit = aspx.audit(aspx.from_sklearn(model, target="y"), rows, protected=["age", "sex"], sample=0)
+    assert len(audit.domains["age"]) > 20
+    return model, rows, audit

@@ -115,7 +115,7 @@ def test_a_widened_range_holds_the_instances_number(number, words):
     [
         ("<=17", "up to 17", "up to 17"),
         ("18 to 24", "18 to 24", "from 18 to 24"),
-        (">=62", "from 62", "from 62 up"),
+        (">=62", "62 and over", "from 62 up"),
         ("[-1.5, 2e-07)", "from -1.5, under 2e-07", "from -1.5 to under 2e-07"),
         (">9007199254740993", "over 9007199254740993", "over 9007199254740993"),
     ],
@@ -205,9 +205,11 @@ def test_an_audits_page_joins_them_too(tiers, visit):
     page = visit(aspx.audit(tiers, AGES, protected=["age"]))
     new_ages = page.locator("#flips tbody td[data-column=to]").all_inner_texts()
     assert new_ages[:2] == ["18 to 60", "61 to 69"]
-    assert set(new_ages) == {"up to 17", "18 to 60", "61 to 69", "from 70"}
+    assert set(new_ages) == {"up to 17", "18 to 60", "61 to 69", "70 and over"}
     page.locator("#rows tbody button").first.click()
-    assert "Changing age from up to 17 to 18 to 60 gives low." in page.locator("#rows .why").inner_text()
+    assert (
+        "Changing age from 17 to a value from 18 to 60 gives low." in page.locator("#rows .why").inner_text()
+    )
     text = " ".join(page.locator("main").inner_text().split())
     assert "18 to 60 and low: how many of 4 rows would get high" in text
     assert "Changing age alone to “18 to 60” or “61 to 69” would flip" in text

@@ -2,8 +2,10 @@
 
 import csv
 import hashlib
+import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -53,7 +55,10 @@ def test_each_column_has_a_filter_and_they_combine(loans, frame, visit):
     for typed, found in (("17", ["17"]), ("Row 17", ["17"]), ("x", [])):
         page.locator("#rows").get_by_label("Filter by row").fill(typed)
         assert labels(page) == found
-    assert status(page) == "No row matches" and words(page.locator("#rows tbody")) == "No row has row “x”."
+    assert (
+        status(page) == "No row matches"
+        and words(page.locator("#rows tbody")) == "No row of this audit is named “x”."
+    )
 
 
 def test_a_page_can_be_jumped_to(loans, visit):
@@ -241,7 +246,7 @@ def test_users_text_stays_text_in_the_saved_rows_and_the_address(visit):
     choose(page, "#rows", "=cmd", awkward[1])
     page.reload()
     assert labels(page) == ["5"] and "<i>" not in page.url
-    page.goto(page.url.partition("#")[0] + "#rows.0.row=%3Cimg%20src%3Dx%3E&rows.open=1e9&rows.page=x")
+    page.goto(page.url.partition("#")[0] + "#rows.find=%3Cimg%20src%3Dx%3E&rows.row=%3Cimg%3E&rows.page=x")
     assert "<img src=x>" in words(page.locator("#rows tbody")) and not page.locator("img").count()
 
 
@@ -265,14 +270,23 @@ def test_flipped_rows_outside_the_sample_get_a_reason_too(clf, frame):
     assert set(audit.biased) <= set(audit.enough) < set(frame.index)
 
 
-def test_the_groups_that_hold_the_flipped_rows_have_their_counts_and_bases(loans, frame, visit):
-    lines = visit(loans).locator("#subgroups tr").all()[1:]
-    assert lines
-    for line in lines:
-        values = dict(part.split() for part in words(line.locator("th")).split(", "))
-        inside = frame.index[(frame[list(values)] == pd.Series(values)).all(axis=1)]
-        assert words(line.locator("td")) == f"{inside.isin(loans.biased).sum()} of {len(inside)} rows"
-        assert not values.keys() & {"sex", "age"}
+def test_each_protected_observation_has_its_own_groups_with_their_counts(loans, frame, visit):
+    ages = pd.cut(frame.age, [0, 35.33, 51.67, 99], labels=["up to 35.33", "middle", "over 51.67"])
+    labelled = frame.assign(age=ages)
+    flipped = {
+        name: [flip.row for flip in loans.flips if flip.observation == name] for name in ("age", "sex")
+    }
+    flipped["a joint change only"] = list(loans.joint_twins)
+    figures = visit(loans).locator(".subgroups").all()
+    for (cause, rows), figure in zip(flipped.items(), figures, strict=True):
+        held = set()
+        for line in figure.locator("tbody tr").all():
+            values = dict(part.split(" ", 1) for part in words(line.locator("th")).split(", "))
+            inside = frame.index[(labelled[list(values)] == pd.Series(values)).all(axis=1)]
+            assert words(line.locator("td")) == f"{inside.isin(rows).sum()} of {len(inside)} rows"
+            assert cause not in values and inside.isin(rows).any()
+            held.update(inside)
+        assert held >= set(rows) and f"all {len(rows)} rows flipped by {cause}." in words(figure)
 
 
 @pytest.mark.parametrize("most_tried", [4096, 7])
@@ -301,3 +315,171 @@ def test_closing_a_row_or_the_last_page_keeps_the_keyboards_place(loans, visit):
     page.locator("#rows").get_by_text("Next").press("Enter")
     page.locator("#rows").get_by_text("Previous").press("Enter")
     assert page.evaluate("document.activeElement.name") == "page"
+
+
+def test_a_boosted_models_row_shows_its_own_age_and_a_line_for_each_way(boosted_ages, visit):
+    model, rows, audit = boosted_ages
+    page = visit(audit)
+    assert page.locator("#rows tbody [data-column=age]").all_inner_texts() == list(map(str, rows.age[:20]))
+    choose(page, "#flips", "changed", "age")
+    ages = np.arange(18, 80)
+    seen = set()
+    for cells in page.locator("#flips tbody tr").all_inner_texts():
+        label, _, _, own, ranges, decision, *_ = cells.strip().split("\t")
+        told = {age for part in ranges.split(" or ") for age in ages if age in ages_in(part)}
+        higher = min(told) > int(own)
+        twins = rows.loc[[int(label)] * len(ages)].assign(age=ages)
+        on_that_side = (ages > int(own)) == higher
+        assert told == set(ages[on_that_side & (model.predict(twins) == decision)])
+        assert int(own) == rows.age[int(label)] and (label, higher) not in seen
+        seen.add((label, higher))
+    assert len(seen) == 20
+    for sentence in str(audit).splitlines()[2:4]:
+        assert sentence.strip() in words(page.locator(".direction").first)
+
+
+def ages_in(text):
+    numbers = list(map(int, re.findall(r"\d+", text)))
+    return range(0 if "up to" in text else numbers[0], 999 if "and over" in text else numbers[-1] + 1)
+
+
+@pytest.mark.parametrize(
+    ("towns", "more"), [(6, "2 more groups."), (20, "8 more groups, and the audit's JSON")]
+)
+def test_the_opening_promises_just_the_groups_that_the_chart_has(visit, towns, more):
+    clf = aspx.from_function(lambda rows: rows.town % 2, {"town": range(towns)}, "y")
+    audit = aspx.audit(clf, clf.table(), protected="town")
+    page = visit(audit)
+    assert f"The chart below has {more}" in words(page.locator("#findings"))
+    assert page.locator("#findings li").count() + int(more[0]) == page.locator(".groups tbody").count()
+    assert len(audit.to_dict()["findings"][0]["groups"]) == towns
+
+
+def test_a_saved_table_says_what_it_is_of_and_how_it_was_filtered(loans, frame, visit):
+    page = visit(loans)
+    choose(page, "#rows", "sex", "male")
+    with page.expect_download() as download:
+        page.locator("#rows").get_by_text("Save as CSV").click()
+    rows = list(csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines()))
+    assert [int(row["age"]) for row in rows] == frame.age[frame.sex == "male"].tolist()
+    assert rows[0]["filter"] == "sex “male”"
+    for heading, text in loans.about.items():
+        assert f"{heading}: {text}" in rows[0]["about"]
+        assert f"{heading} {text}" in words(page.locator(".settings"))
+
+
+def link_to(page, label, table="#rows"):
+    """Open a row, and give the link that its control copies."""
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.locator(table).get_by_role("searchbox").fill(label)
+    page.locator(f"{table} tbody button").last.click()
+    page.get_by_text("Copy a link to this row").click()
+    page.get_by_text("Link copied.").wait_for()
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def follow(page, link):
+    page.goto("about:blank")
+    page.goto(link)
+
+
+def is_in_view(locator):
+    return 0 <= locator.bounding_box()["y"] < 720
+
+
+@pytest.fixture
+def named(frame):
+    return frame[10:40].rename(index="P{}".format).rename_axis("person")
+
+
+@pytest.mark.parametrize("table", ["#rows", "#flips"])
+def test_a_link_lands_on_the_same_person_in_a_report_with_rows_in_another_order(clf, named, visit, table):
+    link = link_to(visit(aspx.audit(clf, named, protected=["sex", "age"], sample=0)), "P35", table)
+    page = visit(aspx.audit(clf, named[::-1].drop(columns="loan"), protected=["sex", "age"], sample=0))
+    for go in (page.goto, lambda link: follow(page, link)):  # pasted into the open report, and afresh
+        go(link)
+        page.wait_for_function("document.activeElement.textContent === 'P35'")
+        assert "For row P35," in words(page.locator(f"{table} .why")) and is_in_view(page.locator(".why"))
+        assert not page.locator(".notice").count()
+    assert table == "#rows" or "sex male female" in words(page.locator("tr:has([aria-expanded=true])"))
+
+
+def test_a_link_never_passes_off_someone_else_as_its_row(clf, named, visit):
+    def opened(rows, link):
+        """The age of the row that the link opens in a report on these rows, and any notice."""
+        page = visit(aspx.audit(clf, rows, sample=0))
+        follow(page, link)
+        assert all(map(is_in_view, page.locator(".notice").all()))
+        age = page.locator("tr:has([aria-expanded=true]) [data-column=age]")
+        return "".join(age.all_inner_texts()), "".join(page.locator(".notice").all_inner_texts())
+
+    rows, age = named[:3], named.age["P11"]
+    older = rows.assign(age=rows.age + 1)
+    link = link_to(visit(aspx.audit(clf, rows, sample=0)), "P11")
+    assert opened(rows.drop("P11"), link) == ("", "No row of this audit is named “P11”.")
+    assert opened(older, link) == (
+        str(age + 1),
+        "The values of row P11 have changed since the link was made.",
+    )
+    assert opened(pd.concat([older, rows]), link) == (str(age), "")
+    link = link_to(visit(aspx.audit(clf, rows.reset_index(drop=True), sample=0)), "1")
+    shifted, notice = opened(rows[1:].reset_index(drop=True), link)
+    assert shifted == "" and notice.endswith("so it may be someone else.")
+
+
+def test_a_link_that_cannot_be_copied_is_shown(loans, visit):
+    page = visit(loans)
+    page.evaluate("navigator.clipboard.writeText = () => Promise.reject(); null")
+    choose(page, "#rows", "sex", "male")
+    page.locator("#rows").get_by_role("button", name="Copy link").click()
+    assert page.get_by_label("Link to copy").input_value().endswith("report.html#rows.is.sex=male")
+
+
+def test_a_search_says_why_a_row_is_not_among_the_flipped(clf, frame, visit):
+    audit = aspx.audit(clf.excluding([{"job": "no", "income": "low"}]), frame, protected="sex", sample=0)
+    page = visit(audit)
+    for typed, answer in (
+        ("1", "Row 1 is not flipped: no change to sex alters its decision."),
+        ("0", "Row 0 was left out of the audit, since it has an excluded combination."),
+        ("900", "No row of this audit is named “900”."),
+    ):
+        page.locator("#flips").get_by_label("Filter by row").fill(typed)
+        assert words(page.locator("#flips tbody")).startswith(answer)
+
+
+# The texts of the cells that take more than one line.
+BROKEN = """cells => cells.filter(cell => {
+    const range = document.createRange();
+    range.selectNodeContents(cell.querySelector("button") ?? cell);
+    return range.getClientRects().length > 1;
+}).map(cell => cell.textContent)"""
+
+
+def test_print_breaks_no_value_and_has_the_key_to_the_marks(loans, adult, visit):
+    wide = aspx.audit(aspx.fit(adult, "Income"), adult[9960:9990], protected=["Gender", "Race"], sample=0)
+    for audit, as_table in ((loans, True), (wide, False)):
+        page = visit(audit)
+        page.emulate_media(media="screen")
+        page.locator("#rows").get_by_label("Filter by decision").select_option(index=1)
+        page.locator("#flips tbody button").first.click()
+        page.set_viewport_size({"width": 670, "height": 1000})
+        page.emulate_media(media="print")
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        cells = page.locator(".browser tbody tr:not(.open) > :visible")
+        assert cells.count() > 100 and cells.evaluate_all(BROKEN) == []
+        assert page.evaluate("document.documentElement.scrollWidth") == 670
+        assert page.locator("#rows thead").is_visible() == as_table
+        assert page.locator("#rows .key").get_by_text("some changes flip it").is_visible()
+        assert not page.locator("input:visible, select:visible, .controls button:visible, a:visible").count()
+
+
+def test_at_phone_width_a_link_lands_on_its_row_and_all_fits(boosted_ages, visit):
+    page = visit(boosted_ages[2])
+    page.set_viewport_size({"width": 390, "height": 720})
+    follow(page, link_to(page, "57"))
+    assert "For row 57," in words(page.locator(".why")) and is_in_view(page.locator(".why"))
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    edges = page.locator("td, th, .value").evaluate_all(
+        "all => all.map(x => x.getBoundingClientRect().right)"
+    )
+    assert max(edges) <= 390

@@ -25,7 +25,7 @@ AGE, JOB, TOWN = POINTS.T
     ("flags", "conditions"),
     [
         ((AGE >= 30) & (AGE <= 44) & (JOB == 0), [{"age": "30 to 44", "job": "no"}]),
-        ((AGE >= 50) & (AGE < 60), [{"age": "from 50"}]),
+        ((AGE >= 50) & (AGE < 60), [{"age": "50 and over"}]),
         ((AGE >= 0) & (AGE <= 9), [{"age": "up to 9"}]),
         (AGE == 60, [{"age": "(missing)"}]),
         ((TOWN == 2) & (JOB == 1) | (AGE // 2 == 4), [{"town": "c", "job": "yes"}, {"age": "8 to 9"}]),
@@ -33,14 +33,15 @@ AGE, JOB, TOWN = POINTS.T
 )
 def test_the_rule_that_set_the_flags_is_found(flags, conditions):
     found = broad_groups(POINTS, SCHEMA, flags)
-    assert [group.conditions for group in found.groups] == conditions
+    assert [dict(group.conditions) for group in found.groups] == conditions
     assert all(group.flagged == group.size for group in found.groups)
     assert found.held == found.flagged == flags.sum()
 
 
 def test_a_group_counts_its_rows_and_keeps_off_the_observations_left_out():
     found = broad_groups(POINTS, SCHEMA, (JOB == 0) & (TOWN == 1), without=[1])
-    assert found.groups == (({"town": "b"}, 62, 124),)
+    (group,) = found.groups
+    assert (dict(group.conditions), group.flagged, group.size) == ({"town": "b"}, 62, 124)
 
 
 @pytest.mark.parametrize("count", [0, 1, len(POINTS)])

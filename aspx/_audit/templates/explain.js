@@ -10,6 +10,8 @@ const LAYERED = "These words are about one step of the reasoning: a critical obs
 const count = (number) => number.toLocaleString("en");
 const caseOf = (row) => data.cases[data.rows[row]];
 const labelOf = (x, code) => (code < 0 ? "not recorded" : data.values[x][code]);
+// A row's own number, or else its label.
+const ownText = (row, x) => data.figures[x]?.[row] ?? labelOf(x, caseOf(row).values[x]);
 
 // Make an element. Its children may be text, elements, or nested arrays of them.
 function make(tag, properties, ...children) {
@@ -18,10 +20,21 @@ function make(tag, properties, ...children) {
   return element;
 }
 
-// Show a value of a variable.
-function value(x, code) {
-  const className = x === TARGET ? "value decision" : "value";
-  return make("span", { className }, labelOf(x, code));
+// Mark some text as a value. A short one is kept on one line.
+const marked = (text, look = "") => make("span", { className: `value ${look} ${text.length < 26 ? "short" : ""}` }, text);
+const value = (x, code) => marked(labelOf(x, code), x === TARGET ? "decision" : "");
+
+// Show a row's value, and its own number if that says more.
+function valueAndNumber(row, x) {
+  const code = caseOf(row).values[x];
+  return [value(x, code), ownText(row, x) === labelOf(x, code) ? "" : ` (here ${ownText(row, x)})`];
+}
+
+// Show the new values that a change may give, to follow "to".
+function newValues(x, codes) {
+  const phrases = codes.map((code) => data.phrases[x]?.[code]);
+  if (phrases.every(Boolean)) return ["a value ", listed(phrases.map((phrase) => marked(phrase)), "or")];
+  return listed(codes.map((code) => value(x, code)), "or");
 }
 
 // Put commas between the items, and a word such as "and" before the last.
@@ -49,12 +62,12 @@ function howManyReasons(reasons) {
 }
 
 // Tell a row's sufficient reason, or why it has none.
-function whatIsEnough({ enough, values, reasons, unshortened }, row) {
+function whatIsEnough({ enough, reasons, unshortened }, row) {
   const needed = flipped.has(row) ? " Every sufficient reason for this row needs a protected value." : "";
   if (!enough) return `Left out of this report, to bound the work. ${askFor("prime_implicants")}${needed}`;
   if (unshortened) return `All of its values. A bound on the work ended the search for a shorter reason. ${askFor("prime_implicants")}${needed}`;
   if (!enough.length) return "Nothing is needed: the decision is the same whatever the values.";
-  const kept = listed(enough.map((x) => [data.names[x], " ", value(x, values[x])]), "and");
+  const kept = listed(enough.map((x) => [data.names[x], " ", valueAndNumber(row, x)]), "and");
   const among = howManyReasons(reasons);
   const hasProtected = enough.some((x) => data.protected.includes(x));
   const spared = data.protected.length && !hasProtected ? " It needs no protected value." : "";
@@ -62,11 +75,10 @@ function whatIsEnough({ enough, values, reasons, unshortened }, row) {
 }
 
 // Tell the single changes that flip a row, or else a smallest change of several values.
-function whatWouldChangeIt({ changes, values, enough }) {
+function whatWouldChangeIt({ changes, enough }, row) {
   if (enough?.length === 0) return "Nothing.";
   if (!changes.length) return `No single change would. Larger ones were left out, to bound the work. ${askFor("contrastive")}`;
-  const step = (x, codes) =>
-    [data.names[x], " from ", value(x, values[x]), " to ", listed(codes.map((code) => value(x, code)), "or")];
+  const step = (x, codes) => [data.names[x], " from ", marked(ownText(row, x)), " to ", newValues(x, codes)];
   const [settings, outcome] = changes[0];
   if (settings.length > 1) {
     const steps = listed(settings.map(([x, code]) => step(x, [code])), "and");
@@ -120,7 +132,7 @@ function explanation(row) {
   const parts = {
     "The decision": theDecision(details, row),
     "What is enough": whatIsEnough(details, row),
-    "What would change it": whatWouldChangeIt(details),
+    "What would change it": whatWouldChangeIt(details, row),
     Influences: theInfluences(details),
   };
   const entries = Object.entries(parts).map(([title, content]) => [make("dt", {}, title), make("dd", {}, content)]);

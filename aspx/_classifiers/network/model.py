@@ -39,6 +39,10 @@ class NetworkModel(ProbableModel):
 
     @property
     def description(self) -> str:
+        *features, last = self.schema.names
+        naive_arcs = {(last, feature) for feature in features}
+        if len(self.schema.classifications) == 1 and set(self.network.arcs()) == naive_arcs:
+            return "naive Bayes"
         return f"a Bayesian network of {len(self.schema.names)} variables"
 
     def saved_parts(self) -> dict[str, Any]:
