@@ -1,9 +1,13 @@
+from . import claims as claims
 from . import examples as examples
 from ._account.account import Account as Account
 from ._asp.definition import Definition as Definition
 from ._asp.library import encodings_path as encodings_path
 from ._audit.results import Audit as Audit
 from ._audit.run import audit as audit
+from ._claims.verdicts import Verdict as Verdict
+from ._claims.verdicts import Verification as Verification
+from ._claims.verify import verify as verify
 from ._classifiers.classifier import Classifier as Classifier
 from ._classifiers.classifier import load as load
 from ._classifiers.combined.build import combine as combine

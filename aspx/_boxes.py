@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from aspx._arrays import Array, Codes
+from aspx._clock import tick
 
 # A bit for each value of each observation: whether the box allows it.
 Box: TypeAlias = int
@@ -174,3 +175,60 @@ class Oracle(ABC):
     @abstractmethod
     def conditions(self, c: int, code: int) -> Sequence[Search]:
         """Give searches for things that an evaluation needs for `c` to have this value. There may be more."""
+
+
+class Attaining(Search):
+    """The search for an evaluation that gives a classification some value.
+
+    Such a point meets each of the oracle's conditions. A box in which one cannot be met is dropped. One in
+    which each is met, but by no point that has the value, is halved.
+    """
+
+    def __init__(self, oracle: Oracle, space: Space, c: int, code: int) -> None:
+        self._space = space
+        self._evaluations = oracle.evaluations()
+        self._counterexamples = oracle.counterexamples(c, code)
+        self._conditions = [*oracle.conditions(c, code), self._evaluations]
+        self.costly = self._counterexamples.costly
+
+    def margins(self, points: Array) -> Array:
+        against = self._counterexamples.margins(points)
+        attained = (against < 0) & (self._evaluations.margins(points) >= 0)
+        return np.where(attained, -against, -1 - np.abs(against))
+
+    def quick(self, box: Box) -> bool:
+        # With several conditions, a search may have to halve the box many times.
+        return len(self._conditions) <= 2 and all(condition.quick(box) for condition in self._conditions)
+
+    def guess(self, box: Box) -> Codes | None:
+        guesses = (condition.guess(box) for condition in self._conditions)
+        return next((point for point in guesses if point is not None and self._attains(point)), None)
+
+    def find(self, box: Box) -> Codes | None:
+        pending = [box]
+        while pending:
+            tick()
+            part = pending.pop()
+            near_misses = []
+            for condition in self._conditions:
+                point = condition.find(part)
+                if point is None:
+                    break
+                if self._attains(point):
+                    return point
+                near_misses.append(point)
+            else:
+                pending += self._halves(part, near_misses)
+        return None
+
+    def _attains(self, point: Codes) -> bool:
+        return bool(self.margins(np.array([point], int))[0] >= 0)
+
+    def _halves(self, box: Box, points: Sequence[Codes]) -> list[Box]:
+        """Split a box in two, if possible on an observation on which these points disagree."""
+        space = self._space
+        free = [o for o, field in enumerate(space.fields) if (box & field).bit_count() > 1]
+        if not free:
+            return []
+        o = max(free, key=lambda o: len({point[o] for point in points}))
+        return [space.narrowed(box, o, half) for half in np.array_split(space.allowed(box, o), 2)]

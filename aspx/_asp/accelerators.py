@@ -9,7 +9,7 @@ from __future__ import annotations
 from enum import Enum
 from typing import NamedTuple
 
-from aspx._asp.library import FORCES, Library
+from aspx._asp.library import FORCES, QUESTIONS, Library
 
 _COUNTERFACTUAL = (
     "critical",
@@ -106,17 +106,24 @@ class Accelerator(Enum):
 
     # For the audit.
     LISTED_TWINS = _Row(
-        "A search for each row, by trying its other protected values", ("protected_flip", *FORCES)
+        "A search for each row, by trying its other protected values", ("protected_flip", *QUESTIONS)
     )
     TWINS_FROM_PIVOTS = _Row(
         "A search of all inputs, by the witnesses that the counterfactuals have found",
-        ("protected_flip", *_COUNTERFACTUAL, *FORCES),
+        ("protected_flip", *_COUNTERFACTUAL, *QUESTIONS),
     )
     SHARED_REASONS = _Row(
         "A search for each flipped row, by another row's prime implicant", ("prime_implicants", *FORCES)
     )
     SHARED_CHANGES = _Row(
         "A search for each firm row, by another row's change of two values", ("contrastive", *FORCES)
+    )
+
+    # For claims.
+    PROPOSED_COUNTEREXAMPLES = _Row(
+        "The solver's search for a counterexample and for each row in one, by trying rows and by climbing",
+        (*QUESTIONS, "support/one_of_the_rows"),
+        serves=("claims/monotone", "claims/irrelevant", "claims/implies", "claims/equivalent"),
     )
 
     def is_on(self, library: Library, running: str | None = None) -> bool:

@@ -12,7 +12,7 @@ from aspx._asp.arithmetic import guarded
 from aspx._asp.checks import Checks
 from aspx._asp.facts import Facts
 from aspx._asp.library import encodings_path
-from aspx._asp.program import PUBLIC, REDECLARABLE, REDEFINABLE
+from aspx._asp.program import ABOUT_POINTS, POINTS, PUBLIC, REDECLARABLE, REDEFINABLE
 from aspx._asp.solver import Source
 from aspx._asp.syntax import Signature, Text, atoms_in, with_given_constants
 from aspx._errors import AspxError
@@ -21,6 +21,12 @@ from aspx._errors import AspxError
 _OUTCOMES = (0, 10, 20, 30)
 # The options with which clingo prints a ground program and does not solve it, in all their spellings.
 _EXPORTS = re.compile(r"(^| )(--text?\b|-o|--(output|pre)([= ]|$)|--mode[= ]gringo)", re.IGNORECASE)
+# The private predicate by which a shipped encoding is known among the files, and those that it defines.
+_DEFINED_BESIDE = {
+    ("_evaluated", 1): {("value", 3), ("decides", 3)},
+    ("_compared", 4): {("likelier", 4)},
+    ("_attains", 3): {("avoids", 3)},
+}
 
 # From the predicates that the files mention, what to load with them, and the facts that it is made of.
 Prepare = Callable[[Collection[Signature]], tuple[Source, Facts]]
@@ -63,12 +69,12 @@ class _Application(clingo.Application):
         """Parse the files, load what they need of the classifier, and solve under the checks for slips."""
         statements: list[ast.AST] = []
         ast.parse_files(files, statements.append, control)
-        derived = _derived_predicates(statements)
         mentioned = {signature for node in statements for signature, _ in atoms_in(node)}
-        source, facts = self._prepare(mentioned - (derived & REDECLARABLE))
+        taken_over = _taken_over(statements, mentioned)
+        source, facts = self._prepare(mentioned - (taken_over & REDECLARABLE))
         if self._exports and source.on_demand is not None:
             raise AspxError(
-                "this classifier answers forces/3 while clingo solves, so a ground program without it would "
+                "this classifier answers while clingo solves, so a ground program without it would "
                 "have other answers; leave out --text, --output and --pre"
             )
 
@@ -77,7 +83,6 @@ class _Application(clingo.Application):
 
         as_written = _users_statements(statements, control)
         as_run = [(text, guarded(node)) for text, node in as_written]
-        taken_over = derived & (REDECLARABLE | REDEFINABLE)
         labelled = {
             signature: positions for signature, positions in PUBLIC.items() if signature not in taken_over
         }
@@ -93,9 +98,17 @@ class _Application(clingo.Application):
                 checks.left_unfinished()
 
 
-def _derived_predicates(statements: Sequence[ast.AST]) -> set[Signature]:
+def _taken_over(statements: Sequence[ast.AST], mentioned: Collection[Signature]) -> set[Signature]:
+    """Find the public predicates that the files define for a purpose of their own."""
     heads = [node.head for node in statements if node.ast_type == ast.ASTType.Rule]
-    return {signature for head in heads for signature, _ in atoms_in(head, derived_only=True)}
+    derived = {signature for head in heads for signature, _ in atoms_in(head, derived_only=True)}
+    for private, public in _DEFINED_BESIDE.items():
+        if private in mentioned:
+            derived -= public
+    taken_over = derived & (REDECLARABLE | REDEFINABLE)
+    if not any(signature in mentioned for signature in set(ABOUT_POINTS) - taken_over):
+        taken_over |= POINTS
+    return taken_over
 
 
 def _users_statements(statements: Sequence[ast.AST], control: clingo.Control) -> list[tuple[Text, ast.AST]]:

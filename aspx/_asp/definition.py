@@ -1,5 +1,6 @@
 """A definition of an explanation: a program, and which of its answer sets count."""
 
+import copy
 import os
 import re
 from collections.abc import Sequence
@@ -94,6 +95,13 @@ def _as_definitions(program: Any) -> list[Definition]:
 
 def texts_of(definition: Definition) -> list[Text]:
     return definition._texts
+
+
+def without_options(definition: Definition) -> Definition:
+    """Copy a definition, so that every answer set of its program counts."""
+    bare = copy.copy(definition)
+    bare._options = {}
+    return bare
 
 
 def follows_heuristic(definition: Definition) -> bool:

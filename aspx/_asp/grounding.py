@@ -78,6 +78,11 @@ class Ground:
             self._cache[key] = make()
         return cast(T, self._cache[key])
 
+    def reads(self, predicate: str, arguments: Sequence[clingo.Symbol]) -> bool:
+        """Say whether the program reads or shows this atom. It must be `tracked`."""
+        atom = self.atoms[clingo.Function(predicate, arguments)]
+        return atom is not None and atom.literal in self.read
+
     def literal(self, atom: str) -> int:
         """Find the literal of an atom as it is spelt, or 0 if no answer set can have it."""
         if atom not in self._cache:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,13 +17,32 @@ from aspx._errors import AspxError, listing, suggestion, warn
 from aspx._files.opening import FilePath, as_path, reading
 
 # An #include is never left to clingo, which would look in the working directory first.
-_INCLUDE = re.compile(r'^[ \t]*#include\s*"([^"\n]*encodings/)?([^"\n]*)\.lp"\s*\.', re.MULTILINE)
+_INCLUDE = re.compile(r'^[ \t]*#include\s*"([^"\n]*encodings/)?(?:\.\./)?([^"\n]*)\.lp"\s*\.', re.MULTILINE)
 # A comment, which is passed over; or a string, a word, two dots or any other mark.
 _TOKEN = re.compile(r"""%\*[\s\S]*?\*%|%.*|("(?:\\.|[^"\\\n])*"|[#\w']+|\.\.|\S)""")
 # The files that answer forces/3.
 FORCES = ("forces", "forces/table", "forces/diagram", "forces/weights", "forces/network")
+# Those, and the files that answer the other questions about a classifier. A backend chooses among them.
+QUESTIONS = (
+    *FORCES,
+    "avoids",
+    "likelier",
+    "points",
+    *(name for name in DIGESTS if name.startswith("points/")),
+)
 # What `_shipped_rules` has found, by the name and the content of the file.
 _SEEN: dict[tuple[str, bytes], str | None] = {}
+
+
+def encodings_for(needs: Callable[[Signature], bool]) -> list[str]:
+    """List the encodings that define what a program `needs` to know about boxes and points."""
+    defining = {
+        "forces": [("forces", 3), ("possible", 1)],
+        "avoids": [("avoids", 3)],
+        "points": [("value", 3), ("decides", 3), ("likelier", 4)],
+        "likelier": [("likelier", 4)],
+    }
+    return [name for name, predicates in defining.items() if any(map(needs, predicates))]
 
 
 def encodings_path() -> Path:
@@ -105,14 +124,14 @@ class Library:
     def included(self, texts: Iterable[Text]) -> list[Text]:
         """Take each #include of an encoding out of a user's texts, and add that encoding's rules after them.
 
-        forces/3 comes from the backend in any case. Any other encoding is known by the `encodings/` before
-        its name, so that it is never taken for a file of the user's.
+        Boxes and points come from the backend in any case. Any other encoding is known by the `encodings/`
+        before its name, so that it is never taken for a file of the user's.
         """
         names: list[str] = []
 
         def take_out(include: re.Match[str]) -> str:
             folder, name = include.groups()
-            known = DIGESTS if folder else FORCES
+            known = DIGESTS if folder else QUESTIONS
             if name not in known:
                 return include[0]
             names.append(name)
@@ -121,7 +140,7 @@ class Library:
         stripped = [Text(text.name, _INCLUDE.sub(take_out, text.content)) for text in texts]
         for name in names:  # the list grows by what those include in turn
             names += (nested for _, nested in _INCLUDE.findall(_text(name)))
-        wanted = [name for name in dict.fromkeys(names) if name not in FORCES]
+        wanted = [name for name in dict.fromkeys(names) if name not in QUESTIONS]
         return stripped + [Text(f"{name}.lp", self.rules(name)) for name in wanted]
 
 

@@ -31,6 +31,7 @@ from aspx._asp.syntax import (
     with_constants,
 )
 from aspx._errors import suggestion
+from aspx._model.model import NO_PROBABILITIES
 from aspx._variables.labels import repeated
 
 # Each public predicate, with the positions of its arguments that are labels.
@@ -53,6 +54,12 @@ PUBLIC: dict[Signature, Labelled] = {
     ("forces", 3): Labelled(names=(1,), values=(2,)),
     ("possible", 1): Labelled(),
     ("likely", 4): Labelled(names=(1,), values=(2,)),
+    ("avoids", 3): Labelled(names=(1,), values=(2,)),
+    ("point", 1): Labelled(),
+    ("alike", 3): Labelled(names=(2,)),
+    ("value", 3): Labelled(names=(1,), values=(2,)),
+    ("decides", 3): Labelled(names=(1,), values=(2,)),
+    ("likelier", 4): Labelled(names=(2,), values=(3,)),
     ("arc", 2): Labelled(names=(0, 1)),
     ("marginal", 3): Labelled(names=(0,), values=(1,)),
     ("posterior", 3): Labelled(names=(0,), values=(1,)),
@@ -61,11 +68,16 @@ PUBLIC: dict[Signature, Labelled] = {
     ("excerpt", 0): Labelled(),
 }
 BOXES = {("box", 1), ("allowed", 3)}
+# These are the program's own, unless it reads one of those that are about points.
+POINTS = {("point", 1), ("alike", 3)}
+ABOUT_POINTS = (("value", 3), ("decides", 3), ("likelier", 4))
 # A program that defines one of these takes the name for itself.
 REDEFINABLE = {("keep", 1), ("change", 2), ("possible", 1), ("position", 3)}
 # Likewise, even if it only declares one with #defined.
 REDECLARABLE = {
     ("likely", 4),
+    ("avoids", 3),
+    *ABOUT_POINTS,
     ("arc", 2),
     ("marginal", 3),
     ("posterior", 3),
@@ -75,7 +87,7 @@ REDECLARABLE = {
 }
 
 # No program may derive one of these.
-_RESERVED = PUBLIC.keys() - BOXES - REDEFINABLE - REDECLARABLE
+_RESERVED = PUBLIC.keys() - BOXES - POINTS - REDEFINABLE - REDECLARABLE
 
 _DIRECTIVES = {
     ASTType.Minimize: "#minimize",
@@ -138,12 +150,26 @@ class Program:
         unsigned = {(name.lstrip("-"), arity) for name, arity in introduced}
         new = unsigned - PUBLIC.keys()
         taken_over = (self.defined & REDEFINABLE) | (introduced & REDECLARABLE)
+        if not any(signature in self._mentions for signature in set(ABOUT_POINTS) - taken_over):
+            taken_over |= introduced & POINTS
         # -p/1 goes with p/1, so that the two still contradict each other.
         return {(sign + name, arity) for name, arity in new | taken_over for sign in ("", "-")}
 
     def needs(self, *signatures: Signature) -> bool:
         """Say whether the program reads any of these public predicates."""
         return any(signature in self._mentions and signature not in self._own for signature in signatures)
+
+    def check_questions(self) -> None:
+        """Raise if it asks about boxes or points that it does not define, or for absent probabilities."""
+        about_boxes = list(filter(self.needs, [("forces", 3), ("possible", 1), ("avoids", 3)]))
+        about_points = list(filter(self.needs, ABOUT_POINTS))
+        for signature in sorted(BOXES - self.defined):
+            self.refuse(about_boxes, f"is about boxes; define {_spell(signature)}")
+        if ("point", 1) not in self.defined:
+            self.refuse(about_points, "is about points; define point/1")
+        if not self._facts.model.has_probabilities:
+            compares = filter(self.needs, [("likelier", 4)])
+            self.refuse(list(compares), f"compares probabilities, and {NO_PROBABILITIES}")
 
     def has(self, directive: str) -> bool:
         """Say whether the program uses a directive, such as "#show"."""

@@ -1,4 +1,4 @@
-"""Answers forces/3 and possible/1 while clingo solves, from a backend's oracle. See forces/network.lp.
+"""Answers about boxes while clingo solves, from a backend's oracle. See forces/network.lp and avoids.lp.
 
 Each external atom says that its box holds a point of some sort. The values that a box surely allows, and
 those that it still may, bound it from within and without. A point within makes the atom true, and a proof
@@ -20,10 +20,14 @@ from aspx._arrays import Codes
 from aspx._asp.facts import Vocabulary, from_symbol
 from aspx._asp.grounding import Ground
 from aspx._asp.search_cache import SearchCache
-from aspx._boxes import Box, Oracle, Space
+from aspx._boxes import Attaining, Box, Oracle, Search, Space
 from aspx._clock import Clock, OutOfTime
 
-_TRUE = 1  # the solver's literal for a fact
+TRUE = 1  # the solver's literal for a fact
+# Ends the key of a search for points that have a decision, and not for counterexamples to it.
+_ATTAINED = 1
+# The name of the box that stands for a point.
+_AT = "_at"
 _PINNED = """
 { _pin(N) : _pinned(N,_,_) } = 1.
 _inside_pin(O,V) :- _pin(N), _pinned(N,O,V).
@@ -52,10 +56,13 @@ class OnDemand:
     def searches(self, key: tuple[int, ...]) -> list[SearchCache]:
         """List the search for counterexamples to a classification's code, then those for its conditions.
 
-        With no key, list the search for any evaluation. They keep their findings from solver to solver.
+        With no key, list the search for any evaluation; and with `_ATTAINED` after the code, the search for a
+        point that has it. They keep their findings from solver to solver.
         """
         if key not in self.caches:
-            if key:
+            if key[2:]:
+                found: list[Search] = [Attaining(self.oracle, self.space, *key[:2])]
+            elif key:
                 found = [self.oracle.counterexamples(*key), *self.oracle.conditions(*key)]
             else:
                 found = [self.oracle.evaluations()]
@@ -83,6 +90,16 @@ class OnDemand:
         return propagator
 
 
+def box_at(point: clingo.Symbol) -> clingo.Symbol:
+    """Name the box that stands for a point."""
+    return clingo.Function(_AT, [point])
+
+
+def _point_of(box: clingo.Symbol) -> clingo.Symbol | None:
+    """Give the point that a box stands for, if it stands for one."""
+    return box.arguments[0] if box.match(_AT, 1) else None
+
+
 def allowed_literals(
     init: clingo.PropagateInit,
     ground: Ground,
@@ -93,20 +110,18 @@ def allowed_literals(
     """For each box, find the solver's literal for its allowing each value."""
 
     def in_program() -> list[list[int]]:
-        rows = [[0] * space.length for _ in boxes]
         pairs = list(map(terms.pair, space.owners.tolist(), space.codes.tolist()))
-        places = {
-            f"allowed({box},{pair})": (row, place)
-            for box, row in zip(map(str, boxes), rows, strict=True)
-            for place, pair in enumerate(pairs)
-        }
-        for atom in ground.atoms.by_signature("allowed", 3):
-            if (found := places.get(str(atom.symbol))) is not None:
-                found[0][found[1]] = atom.literal
+        atoms = [*ground.atoms.by_signature("allowed", 3), *ground.atoms.by_signature("value", 3)]
+        literals = {str(atom.symbol): atom.literal for atom in atoms}
+        rows = []
+        for box in boxes:
+            point = _point_of(box)
+            start = f"allowed({box}" if point is None else f"value({point}"
+            rows.append([literals.get(f"{start},{pair})", 0) for pair in pairs])
         return rows
 
     rows, in_solver = ground.cached(("allowed", *boxes), in_program), init.solver_literal
-    return [[in_solver(literal) if literal else -_TRUE for literal in row] for row in rows]
+    return [[in_solver(literal) if literal else -TRUE for literal in row] for row in rows]
 
 
 class _Asked(NamedTuple):
@@ -119,13 +134,24 @@ class _Asked(NamedTuple):
 
 
 def _asked(ground: Ground, terms: Vocabulary) -> list[_Asked]:
+    """List the external atoms."""
     found = []
-    for name, arity, public in (("_evaluation", 1, "possible"), ("_escape", 3, "forces")):
-        for atom in ground.atoms.by_signature(name, arity):
+    for atom in ground.atoms.by_signature("_evaluation", 1):
+        (box,) = atom.symbol.arguments
+        read = _point_of(box) is not None or ground.reads("possible", [box])
+        found.append(_Asked(atom.literal, read, box, ()))
+    # A point has just one value of a classification, so all of them matter if one is read.
+    decided = {
+        tuple(atom.symbol.arguments[:2])
+        for atom in ground.atoms.by_signature("decides", 3)
+        if atom.literal in ground.read
+    }
+    for name, public, ending in (("_escape", "forces", ()), ("_attained", "avoids", (_ATTAINED,))):
+        for atom in ground.atoms.by_signature(name, 3):
             box, *about = arguments = atom.symbol.arguments
-            reader = ground.atoms[clingo.Function(public, arguments)]
-            read = reader is not None and reader.literal in ground.read
-            key = terms.setting(*map(from_symbol, about)) if about and read else ()
+            point = _point_of(box)
+            read = ground.reads(public, arguments) if point is None else (point, about[0]) in decided
+            key = (*terms.setting(*map(from_symbol, about)), *ending) if read else ()
             found.append(_Asked(atom.literal, read, box, key))
     return found
 
@@ -158,7 +184,7 @@ class _State(NamedTuple):
 
 
 @dataclass
-class _Bounds:
+class Assigned:
     """One solver thread's values that each box surely allows, and surely does not.
 
     `settled` has, for each external atom, the latest state in which it gave no clause.
@@ -184,7 +210,7 @@ class Propagator:
         self._literals: list[list[int]] = []
         # For each literal: whether it allows or bars some values, in which box, and which values.
         self._effects: dict[int, list[tuple[bool, int, Box]]] = defaultdict(list)
-        self._threads: list[_Bounds] = []
+        self._threads: list[Assigned] = []
 
     def finished(self) -> bool:
         """Say whether it had the time to answer every question. If not, the search has proved nothing."""
@@ -219,11 +245,11 @@ class Propagator:
             self._find_merged_values(init, boxes)
         else:
             self._find_values(init, boxes)
-        self._threads = [_Bounds([0] * len(boxes), [0] * len(boxes)) for _ in range(init.number_of_threads)]
+        self._threads = [Assigned([0] * len(boxes), [0] * len(boxes)) for _ in range(init.number_of_threads)]
         for literal in self._effects:
             if init.assignment.is_true(literal):
-                for bounds in self._threads:
-                    self._apply(bounds, [literal], int.__or__)
+                for assigned in self._threads:
+                    self._apply(assigned, [literal], int.__or__)
             elif not init.assignment.is_false(literal):
                 init.add_watch(literal)
 
@@ -259,10 +285,10 @@ class Propagator:
     def undo(self, thread_id: int, assignment: clingo.Assignment, changes: Sequence[int]) -> None:
         self._apply(self._threads[thread_id], changes, lambda box, bits: box & ~bits)
 
-    def _apply(self, bounds: _Bounds, literals: Sequence[int], change: Callable[[Box, Box], Box]) -> None:
+    def _apply(self, assigned: Assigned, literals: Sequence[int], change: Callable[[Box, Box], Box]) -> None:
         for literal in literals:
             for allows, box, bits in self._effects[literal]:
-                side = bounds.allowed if allows else bounds.barred
+                side = assigned.allowed if allows else assigned.barred
                 side[box] = change(side[box], bits)
 
     def check(self, control: clingo.PropagateControl) -> None:
@@ -294,21 +320,21 @@ class Propagator:
         except Exception as error:
             self._failure = error
 
-    def _next_clause(self, bounds: _Bounds, assignment: clingo.Assignment) -> list[int] | None:
+    def _next_clause(self, assigned: Assigned, assignment: clingo.Assignment) -> list[int] | None:
         """Find a clause for some external atom. One that gave none is not asked again in the same state."""
         values = [(external, assignment.value(external.literal)) for external in self._externals]
         nonempty = {external.box: external.literal for external, value in values if value}
         total = assignment.is_total
         for at, (external, value) in enumerate(values):
-            inner = bounds.allowed[external.box]
-            outer = self._space.full & ~bounds.barred[external.box]
+            inner = assigned.allowed[external.box]
+            outer = self._space.full & ~assigned.barred[external.box]
             state = _State(inner, outer, value, total, nonempty.get(external.box))
-            if bounds.settled.get(at) == state:
+            if assigned.settled.get(at) == state:
                 continue
             clause = self._clause(external, state)
             if clause is not None:
                 return clause
-            bounds.settled[at] = state
+            assigned.settled[at] = state
         return None
 
     def _clause(self, external: _External, state: _State) -> list[int] | None:
@@ -365,8 +391,8 @@ class _SteeringPropagator(Propagator):
         self._answers: list[frozenset[int]] = []
         self._order = functools.lru_cache(maxsize=256)(self._make_order)
 
-    def _next_clause(self, bounds: _Bounds, assignment: clingo.Assignment) -> list[int] | None:
-        clause = super()._next_clause(bounds, assignment)
+    def _next_clause(self, assigned: Assigned, assignment: clingo.Assignment) -> list[int] | None:
+        clause = super()._next_clause(assigned, assignment)
         if clause is None and assignment.is_total:
             self._answers.append(frozenset(o for o, x in self._changes.items() if assignment.is_true(x)))
         return clause

@@ -3,24 +3,33 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
 from aspx._arrays import Array, Codes, Setting
 from aspx._asp.facts import Compound, Facts
 from aspx._asp.library import Library
+from aspx._asp.points import PointsOnDemand
 from aspx._asp.propagator import OnDemand
 from aspx._asp.solver import Found, Source, all_answers, optimal_answers
 from aspx._boxes import Oracle, Space
 from aspx._classifiers.family import Family, TableFamily
 from aspx._classifiers.filtered import Excluding
+from aspx._inference.plans import WORK_PER_SECOND
+from aspx._pairs import Bounds, PairOracle
 
 Reader: TypeAlias = Callable[[Compound], Setting]
 
 # The most points that the solver is given to choose among.
 _MOST_JUDGED = 300
+# The representations in which the solver needs no help with any decision.
+_COMPLETE = ("table", "diagram")
+# Pairs of points are all tried if that is reckoned to take no longer than this, within these counts.
+_SECONDS_FOR_ALL_PAIRS = 0.02
+_FEW_POINTS = 64, 1 << 16
 
 
 class CostProblem(NamedTuple):
@@ -100,6 +109,9 @@ def _changes(start: Sequence[int], point: Codes) -> list[Setting]:
 class Backend(ABC):
     """One way to represent a classifier to the solver."""
 
+    # If `forces` gives facts: the name of the files that read them, in `encodings/forces` and `points`.
+    representation: ClassVar[str | None] = None
+
     def __init__(self, facts: Facts, library: Library) -> None:
         self.facts = facts
         self.library = library
@@ -117,6 +129,42 @@ class Backend(ABC):
     @abstractmethod
     def forces(self, values: Collection[int] | None = None) -> Source:
         """Give what clingo needs for forces/3: at least on these values of the target, or on all."""
+
+    def answering(self, encodings: Collection[str], paired: bool = False) -> Source:
+        """Give what clingo needs for some of the encodings forces, avoids, points and likelier.
+
+        A program is `paired` if it has points that are alike.
+        """
+        source = self.forces() if self.representation else self.on_demand()
+        representation = self.representation if source.on_demand is None else "network"
+        if "avoids" in encodings:
+            source = source.plus(self.library.rules("avoids"))
+        if "points" in encodings:
+            source = source.plus(self.library.rules("points", f"points/{representation}"))
+        if "likelier" in encodings:
+            source = source.plus(self.library.rules("likelier"))
+        if representation in _COMPLETE and "likelier" not in encodings:
+            return source
+        return self.with_propagator(source, points="points" in encodings)
+
+    def with_propagator(self, source: Source, points: bool) -> Source:
+        """Have the oracle answer whatever the facts leave open, about boxes and about any `points`."""
+        terms = self.facts.terms
+        if points:
+            return replace(source, on_demand=PointsOnDemand(self.oracle, self.space, terms, pairs=self.pairs))
+        return replace(source, on_demand=OnDemand(self.oracle, self.space, terms))
+
+    def bounds(self) -> Bounds:
+        """Give what can be proved about many pairs of points at once."""
+        return Bounds()
+
+    @cached_property
+    def pairs(self) -> PairOracle:
+        """What answers about pairs of points in Python."""
+        model = self.model
+        few = _SECONDS_FOR_ALL_PAIRS * WORK_PER_SECOND / max(model.work_per_row, 1)
+        few = int(np.clip(few, *_FEW_POINTS))
+        return PairOracle(self.space, self.oracle, model.logs, model.decider.tolerance, self.bounds(), few)
 
     def compressed(self) -> tuple[str, str] | None:
         """Name a file in `encodings/forces` and give facts for it, where the table is too long to export."""

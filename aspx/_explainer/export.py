@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from aspx._asp.application import run_clingo
 from aspx._asp.facts import Facts, lines
+from aspx._asp.library import encodings_for
 from aspx._asp.solver import Source
 from aspx._asp.syntax import Signature
 from aspx._classifiers.backends import plain_facts
@@ -121,7 +122,7 @@ def _source_for(
     mentioned: Collection[Signature], explanandum: Explanandum, case: Case | None
 ) -> tuple[Source, Facts]:
     """Load what a program needs, going by the predicates that it mentions."""
-    reads_boxes = ("forces", 3) in mentioned or ("possible", 1) in mentioned
+    encodings = encodings_for(mentioned.__contains__)
     mentions_table = ("holds", 3) in mentioned
     # forces.lp mentions the table itself, so only a program that knows of influences reads it.
     reads_table = mentions_table and (("influence", 2) in mentioned or ("_inside", 2) not in mentioned)
@@ -135,7 +136,7 @@ def _source_for(
         view = explanandum if question.in_layers else explanandum.flat
         sections = _excerpt_with_warnings(view, question, case)
 
-    source = view.backend.forces() if reads_boxes else Source("")
+    source = view.backend.answering(encodings) if encodings else Source("")
     if case is not None:
         source = source.near(case.point)
     sections["Probabilities."] = probability_facts(explanandum, case, mentioned.__contains__)
@@ -143,7 +144,7 @@ def _source_for(
         sides = ProsAndConsQuestion(explanandum, reading="stochastic", layered=("_shift", 4) in mentioned)
         view = sides.view
         sections["Pros and cons."] = sides.facts(sides.effects(_needed(case)))
-    if case is None and (reads_boxes or reads_table) and explanandum.model.partial:
+    if case is None and (encodings or reads_table) and explanandum.model.partial:
         warn(f"no instance is given. {COMPLETE_INPUTS}")
     return source.plus(_commented(_basics(view, case) | sections)), view.facts
 

@@ -16,7 +16,7 @@ from aspx._asp.accelerators import Accelerator
 from aspx._asp.definition import Definition, follows_heuristic, texts_of
 from aspx._asp.facts import Compound, Term, lines
 from aspx._asp.grounding import grounds_for_any_instance
-from aspx._asp.library import is_copy
+from aspx._asp.library import encodings_for, is_copy
 from aspx._asp.program import Program
 from aspx._asp.solver import Found, Selection, Source
 from aspx._asp.syntax import Signature
@@ -34,7 +34,7 @@ from aspx._explanations.prime_implicants import ImplicantQuestion
 from aspx._explanations.probable_reasons import population_note, population_of, with_likely
 from aspx._explanations.question import Question
 from aspx._explanations.results import Answer, Enumeration, Frozen, FrozenList
-from aspx._explanations.runner import ABOUT_BOXES, Assembly, EnumeratingQuestion
+from aspx._explanations.runner import Assembly, EnumeratingQuestion
 from aspx._model.population import SCALE, Population
 from aspx._variables.labels import Label
 from aspx._wording import (
@@ -75,13 +75,17 @@ class Answers(Enumeration):
             yield from super()._summary()
 
     def _describe(self, answer: Answer, index: int | None) -> str:
-        """Write the atoms that the program shows."""
-        atoms = []
-        for predicate, tuples in answer.items():
-            for arguments in tuples:
-                inside = ", ".join(map(shown, arguments))
-                atoms.append(f"{predicate}({inside})" if arguments else str(predicate))
-        return "  ".join(atoms) or "(nothing shown)"
+        return atoms_in_words(answer)
+
+
+def atoms_in_words(answer: Answer) -> str:
+    """Write the atoms that an answer shows."""
+    atoms = []
+    for predicate, tuples in answer.items():
+        for arguments in tuples:
+            inside = ", ".join(map(shown, arguments))
+            atoms.append(f"{predicate}({inside})" if arguments else str(predicate))
+    return "  ".join(atoms) or "(nothing shown)"
 
 
 class DefinitionQuestion(EnumeratingQuestion[Answers]):
@@ -285,13 +289,13 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
             return (
                 f"Influences and holds/3 are of the evaluations within {counted(self._within, 'change')}.",
             )
-        about_inputs = self.program.needs(("forces", 3), ("possible", 1), ("holds", 3))
+        about_inputs = self.program.needs(("holds", 3)) or encodings_for(self.program.needs)
         if case is None and about_inputs and self.explanandum.model.partial:
             return (COMPLETE_INPUTS,)
         return ()
 
     def _classifier(self, case: Case | None) -> Source:
-        """Describe the classifier: its variables, and holds/3 and forces/3 if the program reads them."""
+        """Describe the classifier: its variables, and any table, boxes or points that the program reads."""
         program = self.program
         facts = self.explanandum.facts
         text = "#defined excerpt/0.\n"
@@ -300,9 +304,7 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
                 text += facts.table()
             else:
                 text += nearby_facts(self.explanandum, case.point, self._within)
-        if program.needs(*ABOUT_BOXES):
-            for name, arity in sorted({("box", 1), ("allowed", 3)} - program.defined):
-                program.refuse(ABOUT_BOXES, f"is about boxes; define {name}/{arity}")
+        program.check_questions()
         return self._assembly.classifier().plus(text)
 
     def _built_in_explanations(self, case: Case) -> tuple[str, bool]:

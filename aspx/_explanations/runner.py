@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, cast
 from aspx._arrays import IMPOSSIBLE
 from aspx._asp.accelerators import Accelerator
 from aspx._asp.facts import Compound
-from aspx._asp.library import Encoding
+from aspx._asp.library import Encoding, encodings_for
 from aspx._asp.solver import Found, Selection, Source, with_so_far
 from aspx._clock import OutOfTime, untimed
 from aspx._errors import warn
@@ -29,8 +29,6 @@ from aspx._inference.plans import TooDense
 
 if TYPE_CHECKING:
     from aspx._asp.program import Program
-
-ABOUT_BOXES = (("forces", 3), ("possible", 1))
 
 
 class Assembly:
@@ -48,7 +46,7 @@ class Assembly:
         self._described = explanandum.flat if self._one_class and where is None else explanandum
 
     def classifier(self, values: Collection[int] | None = None) -> Source:
-        """Describe the classifier: its variables, and forces/3 and possible/1 if the program reads them.
+        """Describe the classifier: its variables, and what the program asks about boxes and points.
 
         As an accelerator, a shipped encoding gets forces/3 for just these `values` of the target. It asks
         about no others, and reads no other classification.
@@ -59,9 +57,11 @@ class Assembly:
         text = facts.variables
         if isinstance(self._program, Encoding):  # an edit may read these, and a `Program` adds them itself
             text += facts.influences + facts.positions()
-        if self._program.needs(*ABOUT_BOXES):
-            return self._explanandum.backend.forces().plus(text)
-        return Source(text)
+        encodings = encodings_for(self._program.needs)
+        if not encodings:
+            return Source(text)
+        paired = self._program.needs(("alike", 3))
+        return self._explanandum.backend.answering(encodings, paired).plus(text)
 
     def source(self, classifier: Source, case: Case | None) -> Source:
         """Add any instance to a description of the classifier, and then the program."""

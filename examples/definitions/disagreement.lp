@@ -4,17 +4,15 @@
 %         and disagree(C,V,D,W) says that C=V but D=W there
 
 % Pick an evaluation.
-box(here).
-{ at(O,V) : domain(O,V) } = 1 :- observation(O).
-allowed(here,O,V) :- at(O,V).
-:- not possible(here).
+point(here).
+at(O,V) :- value(here,O,V).
 
 % Pick two classifications.
 comparable(C,D) :- classification(C), classification(D), C < D, domain(C,V), domain(D,V).
 { compared(C,D) : comparable(C,D) } = 1.
 
 % Their values differ.
-disagree(C,V,D,W) :- compared(C,D), forces(here,C,V), forces(here,D,W), V != W.
+disagree(C,V,D,W) :- compared(C,D), decides(here,C,V), decides(here,D,W), V != W.
 :- not disagree(_,_,_,_).
 
 #show at/2.

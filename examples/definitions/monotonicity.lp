@@ -4,19 +4,20 @@
 % Output: an answer raises(O), and an answer lowers(O), for each that can happen.
 %         The classifier is monotone in O unless both do.
 
-% Pick an observation, and two evaluations.
+% Pick an observation, and two evaluations that differ in it alone.
 { varied(O) : observation(O) } = 1.
-box(low;high).
-{ allowed(B,O,V) : domain(O,V) } = 1 :- box(B), observation(O).
-:- box(B), not possible(B).
+point(low;high).
+alike(low,high,O) :- observation(O), not varied(O).
 
-% They differ in that observation alone, which is greater in the second.
-:- allowed(low,O,V), not allowed(high,O,V), not varied(O).
-below(X,V,W) :- position(X,V,I), position(X,W,J), I < J.
-:- varied(O), allowed(low,O,V), allowed(high,O,W), not below(O,V,W).
+% It is greater in the second. A blank is outside the order.
+above(N+1) :- varied(O), value(low,O,V), position(O,V,N).
+above(N+1) :- above(N), position(_,_,N).
+:- varied(O), value(high,O,V), position(O,V,N), not above(N).
+:- varied(O), value(_,O,missing).
 
-raises(O) :- varied(O), explanandum(E), forces(low,E,V), forces(high,E,W), below(E,V,W).
-lowers(O) :- varied(O), explanandum(E), forces(low,E,V), forces(high,E,W), below(E,W,V).
+below(V,W) :- explanandum(E), position(E,V,I), position(E,W,J), I < J.
+raises(O) :- varied(O), explanandum(E), decides(low,E,V), decides(high,E,W), below(V,W).
+lowers(O) :- varied(O), explanandum(E), decides(low,E,V), decides(high,E,W), below(W,V).
 :- not raises(_), not lowers(_).
 
 #show raises/1.

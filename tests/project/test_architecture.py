@@ -21,6 +21,7 @@ LAYERS = [
     "_clock",
     "_arrays",
     "_boxes",
+    "_pairs",
     "_variables",
     "_files",
     "_inference",
@@ -35,6 +36,8 @@ LAYERS = [
     "_account",
     "_explainer",
     "_audit",
+    "_claims",
+    "claims",
     "_cli",
 ]
 

@@ -1,4 +1,4 @@
-"""Catches atoms about boxes that can never hold: their box, level, classification or value does not exist.
+"""Catches atoms that can never hold, since their box, point, level, classification or value does not exist.
 
 Each such argument gets a rule with the conditions of its atom, which derives the terms that it takes.
 Python judges those once all is ground.
@@ -22,13 +22,16 @@ from aspx._errors import suggestion
 from aspx._model.population import SCALE
 
 ALLOWED = ("allowed", 3)
-QUESTIONS = (("forces", 3), ("possible", 1), ("likely", 4))
+ALIKE = ("alike", 3)
+BOX_QUESTIONS = (("forces", 3), ("avoids", 3), ("possible", 1), ("likely", 4))
+POINT_QUESTIONS = (("value", 3), ("decides", 3), ("likelier", 4))
+QUESTIONS = (*BOX_QUESTIONS, *POINT_QUESTIONS)
 # To search a statement's text is much quicker than to walk its tree.
-_ABOUT_BOXES = re.compile(r"(box|allowed|forces|possible|likely)\(")
+_ABOUT_BOXES = re.compile(r"(box|allowed|forces|avoids|possible|likely|point|alike|value|decides|likelier)\(")
 
 
 class Use(NamedTuple):
-    """An atom about a box, with the literals under which it is ground.
+    """An atom about a box or a point, with the literals under which it is ground.
 
     It is `derived` if it stands in a head. It is `required` if it stands under `not` or before a colon, where
     every instance counts. Elsewhere it may serve to pick out the instances that make sense.
@@ -40,6 +43,11 @@ class Use(NamedTuple):
     context: list[ast.AST]
     derived: bool
     required: bool
+
+    @property
+    def subject(self) -> str:
+        """The predicate that declares what it is about."""
+        return "point" if self.signature in (ALIKE, *POINT_QUESTIONS) else "box"
 
 
 # From a use, the arguments of each instance and the ground program, to what is wrong, if anything is.
@@ -58,7 +66,7 @@ class BoxUses:
                 continue
             derived = _derived(statement)
             for signature, atom in derived:
-                if signature == ("box", 1):
+                if signature in (("box", 1), ("point", 1)):
                     self._note_declaration(atom.arguments[0])
             for use in self._uses(text, statement, [atom.location for _, atom in derived]):
                 self._watch_arguments(use)
@@ -76,7 +84,7 @@ class BoxUses:
                 raise use.text.error_at(argument, cause)
 
     def _is_about_a_box(self, signature: Signature) -> bool:
-        return signature in (ALLOWED, *QUESTIONS) and signature in self._public
+        return signature in (ALLOWED, ALIKE, *QUESTIONS) and signature in self._public
 
     def _note_declaration(self, box: ast.AST) -> None:
         """Derive the boxes that a head stands for, even if its rule does not apply to this instance."""
@@ -91,18 +99,22 @@ class BoxUses:
         for place in places_in(text, statement, []):
             for signature, atom in atoms_of(place.node):
                 derived = atom.location in heads
-                if self._is_about_a_box(signature) and (signature == ALLOWED or not derived):
+                if self._is_about_a_box(signature) and (signature in (ALLOWED, ALIKE) or not derived):
                     required = place.node.sign != ast.Sign.NoSign or place.node in before_a_colon
                     yield Use(text, signature, atom, place.context, derived, required and not derived)
 
     def _watch_arguments(self, use: Use) -> None:
         """Watch each argument, unless a literal beside it makes sure of it."""
         beside = set(map(str, use.context))
-        box, *others = use.atom.arguments
-        if f"box({box})" not in beside:
-            self._watch(use, [box], self._undeclared_box, unless="box")
-        if not others:
+        arguments = list(use.atom.arguments)
+        count = 2 if use.signature in (ALIKE, ("likelier", 4)) else 1
+        boxes, others = arguments[:count], arguments[count:]
+        for box in boxes:
+            if f"{use.subject}({box})" not in beside:
+                self._watch(use, [box], self._undeclared_box, unless=use.subject)
+        if len(others) < 2 or use.signature == ("value", 3):
             return
+        box = boxes[0]
         name, value = others[:2]
         is_setting = not beside.isdisjoint([f"domain({name},{value})", f"current({name},{value})"])
         if use.signature == ALLOWED:
@@ -141,12 +153,14 @@ class BoxUses:
     def _undeclared_box(
         self, use: Use, instances: list[list[clingo.Symbol]], atoms: clingo.SymbolicAtoms
     ) -> str | None:
+        subject = use.subject
         for (box,) in instances:
-            if _may_hold(atoms, "box", box) or (not use.required and self._is_spare(use, box, atoms)):
+            if _may_hold(atoms, subject, box) or (not use.required and self._is_spare(use, box, atoms)):
                 continue
-            declared = [str(atom.symbol.arguments[0]) for atom in atoms.by_signature("box", 1)]
+            declared = [str(atom.symbol.arguments[0]) for atom in atoms.by_signature(subject, 1)]
             near = suggestion(box, declared, spell=str)
-            return f"the box {box} is never declared{near}; declare it with box({box}), or correct its name"
+            remedy = f"declare it with {subject}({box}), or correct its name"
+            return f"the {subject} {box} is never declared{near}; {remedy}"
         return None
 
     def _is_spare(self, use: Use, box: clingo.Symbol, atoms: clingo.SymbolicAtoms) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 import clingo
 
-from aspx._asp.checks.box_uses import ALLOWED, BoxUses, level_fault
+from aspx._asp.checks.box_uses import ALLOWED, BOX_QUESTIONS, BoxUses, level_fault
 from aspx._asp.checks.labels import Labels
 from aspx._asp.checks.near_misses import Suspicion
 from aspx._asp.checks.places import Statements
@@ -28,7 +28,7 @@ _SOME_BOX_IS_EMPTY = clingo.Function("_some_box_is_empty")
 
 
 class BoxChecks:
-    """`rules` are ground with a program that `asks` some of forces/3, possible/1 and likely/4."""
+    """`rules` are ground with a program that `asks` some questions about boxes or points."""
 
     def __init__(
         self,
@@ -37,9 +37,13 @@ class BoxChecks:
         asks: Collection[Signature],
         labels: Labels,
     ) -> None:
-        self._labels, self._asks = labels, asks
-        self._uses = BoxUses(statements, public, labels)
-        self.rules = _RULES + self._uses.rules
+        self._labels = labels
+        # A program that asks only about points may have its own use for box/1 and allowed/3.
+        asks_about_boxes = any(question in asks for question in BOX_QUESTIONS)
+        self._uses = BoxUses(statements, public if asks_about_boxes else set(public) - {ALLOWED}, labels)
+        self.rules = (_RULES if asks_about_boxes else "") + self._uses.rules
+        # Whether an empty box would pass one of its questions.
+        self._vacuous = ("forces", 3) in asks or ("avoids", 3) in asks
         spellings = [str(statement) for _, statement in statements]
         # A row of the table has classifications too, which follow from its observations.
         self._copies_rows = any(_COPIES_ROWS.search(spelling) for spelling in spellings)
@@ -60,7 +64,7 @@ class BoxChecks:
 
     def in_answer(self, model: clingo.Model, atoms: clingo.SymbolicAtoms) -> Iterator[str]:
         """Yield a warning for the first answer that chooses an empty box."""
-        if self.has_told or ("forces", 3) not in self._asks or not _holds(atoms[_SOME_BOX_IS_EMPTY], model):
+        if self.has_told or not self._vacuous or not _holds(atoms[_SOME_BOX_IS_EMPTY], model):
             return
         atom = next(atom for atom in atoms.by_signature("_allows_none", 2) if _holds(atom, model))
         yield f"in some answer, {_empty(atom.symbol)}"
@@ -68,7 +72,6 @@ class BoxChecks:
 
     def _check_empty_boxes(self, atoms: clingo.SymbolicAtoms) -> list[Suspicion]:
         """Refuse a box that is empty in every answer, unless the program asks whether boxes are possible."""
-        warns = ("forces", 3) in self._asks
         for atom in atoms.by_signature("_allows_none", 2):
             domain = self._labels.domains[from_symbol(atom.symbol.arguments[1])]
             # To ask for another value of an observation that has only one is no slip.
@@ -76,7 +79,7 @@ class BoxChecks:
                 if not self._expects_empty_boxes:
                     raise AspxError(_empty(atom.symbol))
                 self.has_told = True
-                return [Suspicion(_empty(atom.symbol), warns)]
+                return [Suspicion(_empty(atom.symbol), self._vacuous)]
         return []
 
     def _check_other_variables(self, atoms: clingo.SymbolicAtoms) -> None:

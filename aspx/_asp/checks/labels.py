@@ -14,7 +14,7 @@ from aspx._errors import suggestion, warn
 
 # A program for any classifier may mention these values, which only some variables have.
 OPTIONAL_VALUES = (Compound("missing"), Compound("unobserved"))
-_OF_OBSERVATIONS = {("keep", 1), ("change", 2), ("allowed", 3)}
+_OF_OBSERVATIONS = {("keep", 1), ("change", 2), ("allowed", 3), ("value", 3), ("alike", 3)}
 _MOST_LISTED = 20
 
 

@@ -26,6 +26,8 @@ MOST_GROUND = 400_000
 class WeightsBackend(NetworkBackend):
     """The backend of naive Bayes. What its weights cannot answer, it answers as for any other network."""
 
+    representation = "weights"
+
     def serves(self) -> bool:
         schema = self.model.schema
         if len(schema.classifications) != 1:

@@ -47,6 +47,8 @@ class _Tabulated(Backend):
 class TableBackend(_Tabulated):
     """Gives clingo every row, as holds/3."""
 
+    representation = "table"
+
     def suits(self) -> bool:
         return self.model.inputs <= LITERAL_UP_TO and self.model.can_tabulate(*QUICK_TABLE)
 
@@ -56,6 +58,8 @@ class TableBackend(_Tabulated):
 
 class DiagramBackend(_Tabulated):
     """Gives clingo a decision diagram for each classification."""
+
+    representation = "diagram"
 
     def suits(self) -> bool:
         at_hand = isinstance(self.model.decider, Table) or self.model.can_tabulate(*QUICK_TABLE)

@@ -1,0 +1,266 @@
+"""The propagator for a program with points: it answers likelier/4, and reasons about two points at once.
+
+A *question* asks for a pair of points of some sort, such as one in which a probability falls. It is open
+while its literals are true. If the classifier shows that the values still allowed hold no such pair, that
+becomes a clause. If it finds one, the solver is led to those values. See likelier.lp and `aspx._pairs`.
+"""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import clingo
+
+from aspx._arrays import Codes
+from aspx._asp.facts import from_symbol
+from aspx._asp.grounding import Ground
+from aspx._asp.propagator import TRUE, Assigned, OnDemand, Propagator, box_at
+from aspx._boxes import Box
+from aspx._pairs import Pair, PairOracle, Pairs, PairSearch
+
+# After so many fruitless climbs, a question gets no more.
+_MOST_GUESSES = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class PointsOnDemand(OnDemand):
+    """What a propagator needs in order to answer about `pairs` of points, as well as about boxes."""
+
+    pairs: PairOracle
+
+    def attach(self, control: clingo.Control, ground: Ground) -> Propagator:
+        # Minimal sets come of the order in which a #heuristic decides, so nothing may change that.
+        heuristic = cast(Any, control.configuration.solver).heuristic
+        propagator = _PointPropagator(self, ground, leads=not heuristic.lower().startswith("domain"))
+        control.register_propagator(cast(clingo.Propagator, propagator))
+        return propagator
+
+
+@dataclass
+class _Question:
+    """While all the `literals` are true, the points of the two boxes must be a pair that `search` accepts.
+
+    `alike` has, for some observations, the literal that makes the two points agree on it.
+    """
+
+    literals: list[int]
+    search: PairSearch
+    first: int
+    second: int
+    alike: dict[int, int]
+    witness: Pair | None = None
+    # The latest pairs that nothing was learnt of, and what the bound said of some wider ones.
+    unsettled: Pairs | None = None
+    ruled_out: dict[Pairs, bool] = field(default_factory=dict)
+    # The wider pairs within which a guess has failed.
+    guessed: set[Pairs] = field(default_factory=set)
+
+
+class _PointPropagator(Propagator):
+    """A propagator that also asks a backend about pairs of points.
+
+    Unless the solver follows a #heuristic, it `leads` it to the points that it has found.
+    """
+
+    def __init__(self, demand: PointsOnDemand, ground: Ground, leads: bool) -> None:
+        super().__init__(demand, ground)
+        self._pairs = demand.pairs
+        self._leads = leads
+        self._questions: list[_Question] = []
+        # The number of each point's box, and the values that it allows before the search begins.
+        self._boxes: dict[clingo.Symbol, int] = {}
+        self._widest: dict[int, Box] = {}
+        # For each point's box, the literal of its point/1.
+        self._exists: dict[int, int] = {}
+        self._alike: dict[frozenset[int], dict[int, int]] = defaultdict(dict)
+
+    def _watch_values(self, init: clingo.PropagateInit, boxes: dict[clingo.Symbol, int]) -> None:
+        """Watch the values of every point as well, and list the questions about them."""
+        for atom in self._ground.atoms.by_signature("point", 1):
+            (point,) = atom.symbol.arguments
+            box = boxes.setdefault(box_at(point), len(boxes))
+            self._boxes[point] = box
+            self._exists[box] = _frozen(init, atom.literal)
+        super()._watch_values(init, boxes)
+        self._widest = {box: self._outer(self._threads[0], box) for box in self._boxes.values()}
+        self._find_alike(init)
+        self._ask_about_probabilities(init)
+        self._ask_about_decisions(self._decision_literals(init))
+
+    def _find_alike(self, init: clingo.PropagateInit) -> None:
+        terms = self._demand.terms
+        observations = set(terms.names[: len(self._space.sizes)])
+        for atom in self._ground.atoms.by_signature("alike", 3):
+            first, second, name = atom.symbol.arguments
+            if first in self._boxes and second in self._boxes and str(name) in observations:
+                between = frozenset([self._boxes[first], self._boxes[second]])
+                self._alike[between][terms.variable(from_symbol(name))] = _frozen(init, atom.literal)
+
+    def _ask_about_probabilities(self, init: clingo.PropagateInit) -> None:
+        """Ask a question of each likelier/4 that is read, and another of its negation."""
+        for atom in self._ground.atoms.by_signature("_likelier", 4):
+            literal = _frozen(init, atom.literal)
+            if not self._ground.reads("likelier", atom.symbol.arguments):
+                init.add_clause([-literal])
+                continue
+            first, second, name, value = atom.symbol.arguments
+            c, code = self._demand.terms.setting(from_symbol(name), from_symbol(value))
+            boxes = self._boxes[first], self._boxes[second]
+            self._ask([literal], self._pairs.falls(c, code), *boxes)
+            self._ask([-literal], self._pairs.holds_up(c, code), *boxes)
+
+    def _decision_literals(self, init: clingo.PropagateInit) -> dict[tuple[int, int], list[int]]:
+        """For each point's box and each classification that is read there, list the literal of each value.
+
+        The solver is told that a point has just one, which it would otherwise learn point by point.
+        """
+        terms = self._demand.terms
+        found = {}
+        for point, box in self._boxes.items():
+            for c in range(len(self._space.sizes), len(terms.names)):
+                atoms = [f"decides({point},{terms.names[c]},{value})" for value in terms.values[c]]
+                in_program = list(map(self._ground.literal, atoms))
+                if self._ground.read.isdisjoint(in_program):
+                    continue
+                literals = [_frozen(init, literal) for literal in in_program]
+                init.add_clause([-self._exists[box], *literals])
+                for one, other in itertools.combinations(literals, 2):
+                    init.add_clause([-one, -other])
+                found[box, c] = literals
+        return found
+
+    def _ask_about_decisions(self, literals: dict[tuple[int, int], list[int]]) -> None:
+        """Ask where two points that are alike differ, and where a point's two classifications do."""
+        values = self._demand.terms.values
+        for (first, c), (second, d) in itertools.permutations(literals, 2):
+            if first == second:
+                related = sum(box == first for box, _ in literals) == 2
+            else:
+                related = c == d and bool(self._alike[frozenset([first, second])])
+            if not related:
+                continue
+            for code, value in enumerate(values[c]):
+                if value in values[d]:
+                    same = values[d].index(value)
+                    differ = [literals[first, c][code], -literals[second, d][same]]
+                    self._ask(differ, self._pairs.leaves((c, code), (d, same)), first, second)
+
+    def _ask(self, literals: list[int], search: PairSearch, first: int, second: int) -> None:
+        if first == second:
+            alike = dict.fromkeys(range(len(self._space.sizes)), TRUE)
+        else:
+            alike = self._alike[frozenset([first, second])]
+        literals = [*literals, self._exists[first], self._exists[second]]
+        self._questions.append(_Question(literals, search, first, second, alike))
+
+    def _next_clause(self, assigned: Assigned, assignment: clingo.Assignment) -> list[int] | None:
+        for question in self._open(assignment):
+            pairs = self._pairs_left(question, assigned, assignment)
+            none_among = None if pairs is None else self._settle(question, pairs)
+            if none_among is not None:
+                return self._pair_clause(question, none_among)
+        return super()._next_clause(assigned, assignment)
+
+    def _open(self, assignment: clingo.Assignment) -> Iterator[_Question]:
+        return (question for question in self._questions if all(map(assignment.is_true, question.literals)))
+
+    def _outer(self, assigned: Assigned, box: int) -> Box:
+        return self._space.full & ~assigned.barred[box]
+
+    def _pairs_left(
+        self, question: _Question, assigned: Assigned, assignment: clingo.Assignment
+    ) -> Pairs | None:
+        """Give the pairs that the solver may still choose, if there are any."""
+        first = self._outer(assigned, question.first)
+        second = self._outer(assigned, question.second)
+        if not (self._space.inhabited(first) and self._space.inhabited(second)):
+            return None
+        alike = frozenset(o for o, literal in question.alike.items() if assignment.is_true(literal))
+        return Pairs(first, second, alike)
+
+    def _settle(self, question: _Question, pairs: Pairs) -> Pairs | None:
+        """Find some pairs around these that hold no witness. Failing that, look for a witness among these."""
+        search = question.search
+        has_witness = question.witness is not None and pairs.holds(question.witness, self._space)
+        if has_witness or pairs == question.unsettled:
+            return None
+
+        wider = self._with_shared_values_free(question, pairs)
+        if wider not in question.ruled_out:
+            question.ruled_out[wider] = search.ruled_out(wider)
+        if question.ruled_out[wider]:
+            return wider
+        if pairs != wider and search.ruled_out(pairs):
+            return pairs
+
+        if search.count(pairs) <= self._pairs.few:
+            question.witness = search.find(pairs)
+            return pairs if question.witness is None else None
+        if self._leads and wider not in question.guessed and len(question.guessed) < _MOST_GUESSES:
+            question.witness = search.guess(pairs, seed=len(question.guessed))
+            if question.witness is None:
+                question.guessed.add(wider)
+        question.unsettled = pairs
+        return None
+
+    def _with_shared_values_free(self, question: _Question, pairs: Pairs) -> Pairs:
+        """Undo the solver's choices of the values that the two points share. That gives a stronger clause."""
+        shared = sum(self._space.fields[o] for o in pairs.alike)
+        free = shared & self._widest[question.first] & self._widest[question.second]
+        return Pairs(pairs.first | free, pairs.second | free, pairs.alike)
+
+    def _pair_clause(self, question: _Question, pairs: Pairs) -> list[int]:
+        """Say that the question is not open while the two points are among these pairs."""
+        premises = [*question.literals, *(question.alike[o] for o in pairs.alike)]
+        first_beyond = self._reaching_beyond(question.first, pairs.first)
+        second_beyond = self._reaching_beyond(question.second, pairs.second)
+        return [*(-literal for literal in premises), *first_beyond, *second_beyond]
+
+    def decide(self, thread_id: int, assignment: clingo.Assignment, fallback: int) -> int:
+        """Choose the solver's next literal, where there is reason to."""
+        if not self._leads or self._failure is not None:
+            return fallback
+        wanted = self._wanted(self._threads[thread_id], assignment)
+        return next(filter(assignment.is_free, wanted), fallback)
+
+    def _wanted(self, assigned: Assigned, assignment: clingo.Assignment) -> Iterator[int]:
+        """Yield literals in the order in which to make them true.
+
+        First it is settled what is alike and which questions are open, as few as may be. Then come the values
+        of each witness. Without one, the first point's own values come next, which is what a bound needs.
+        """
+        for literals in self._alike.values():
+            yield from literals.values()
+        for question in self._questions:
+            yield from (-literal for literal in question.literals)
+        for question in self._open(assignment):
+            pairs = self._pairs_left(question, assigned, assignment)
+            if pairs is None:
+                continue
+            if question.witness is not None and pairs.holds(question.witness, self._space):
+                yield from self._values(question.first, question.witness[0])
+                yield from self._values(question.second, question.witness[1])
+            else:
+                first_values = self._values(question.first, tuple(self._space.first(pairs.first).tolist()))
+                yield from (literal for o, literal in enumerate(first_values) if o not in pairs.alike)
+                return
+        for external in self._externals:
+            if external.box in self._widest and external.conditions and assignment.is_true(external.literal):
+                point = external.sought.known_in(self._outer(assigned, external.box))
+                yield from () if point is None else self._values(external.box, point)
+
+    def _values(self, box: int, point: Codes) -> list[int]:
+        """List the literals that give a program's point these values."""
+        literals = self._literals[box]
+        return [literals[start + code] for start, code in zip(self._space.starts, point, strict=True)]
+
+
+def _frozen(init: clingo.PropagateInit, literal: int) -> int:
+    """Give the solver's literal for a program's, and keep it from being simplified away. 0 is never true."""
+    if not literal:
+        return -TRUE
+    in_solver = init.solver_literal(literal)
+    init.freeze_literal(in_solver)
+    return in_solver

@@ -1,0 +1,201 @@
+"""What all claims share. A claim, put to a classifier, is a problem: to find a counterexample."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes
+from aspx._asp.facts import lines
+from aspx._asp.solver import Found
+from aspx._claims.conditions import Choice, Conditions
+from aspx._errors import AspxError
+from aspx._explanations.explanandum import Explanandum, Settings
+from aspx._lazy import Cached, pd
+from aspx._model.instances import applied, prepared_rows
+from aspx._model.model import Model
+from aspx._variables.labels import Label
+from aspx._wording import COMPLETE_INPUTS, either
+
+# A counterexample: a point for each of the claim's roles.
+Points: TypeAlias = tuple[Codes, ...]
+# The position of a row among some that were tried, and a counterexample that it takes part in.
+Violation: TypeAlias = tuple[int, Points | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Subject(Cached):
+    """A classification to be verified, with any `data`. This is what travels to a worker."""
+
+    given_model: Model
+    target: int
+    settings: Settings
+    data: Any = None
+
+    @cached_property
+    def _prepared(self) -> tuple[Model, pd.DataFrame | None]:
+        return (self.given_model, None) if self.data is None else prepared_rows(self.given_model, self.data)
+
+    @property
+    def frame(self) -> pd.DataFrame | None:
+        """The data, with a column for each observation."""
+        return self._prepared[1]
+
+    @cached_property
+    def explanandum(self) -> Explanandum:
+        """The target, in the variant of the model that takes the data's blanks."""
+        return Explanandum(self._prepared[0], self.target, self.settings)
+
+    @cached_property
+    def points(self) -> Array:
+        """The data's rows as points. A row that cannot be read is an error."""
+        model = self.explanandum.model
+        if self.frame is None:
+            return np.empty((0, model.schema.width), int)
+        points, faults = model.reader.points(self.frame)
+        if faults:
+            raise AspxError(faults[min(faults)])
+        return points
+
+
+@dataclass(frozen=True)
+class Claim(ABC):
+    """A statement about every input. Its `name` stands for it in a report."""
+
+    name: str | None = field(default=None, kw_only=True)
+
+    @abstractmethod
+    def _about(self, subject: Subject) -> Problem:
+        """Put the claim to a classifier, or raise if it makes no sense there."""
+
+
+class Proposer(ABC):
+    """An accelerator that knows what violates a claim. The encoding must then accept what it finds."""
+
+    @abstractmethod
+    def violations(self, rows: Array) -> Iterator[Violation]:
+        """Find the rows that take part in a violation."""
+
+    def guess(self) -> Points | None:
+        """Look briefly for a counterexample."""
+        return None
+
+    @property
+    def points_per_row(self) -> float:
+        """How many points `violations` decides for each row."""
+        return 1
+
+    @abstractmethod
+    def accepts(self, points: Points) -> bool:
+        """Say whether the encoding has these points as an answer."""
+
+
+class Problem(ABC):
+    """The search for a counterexample to one claim, among the inputs that meet what is `given`."""
+
+    # What the points of a counterexample are called.
+    roles: Sequence[str] = ("input",)
+
+    def __init__(self, subject: Subject, explanandum: Explanandum, given: Any) -> None:
+        self.subject = subject
+        self.explanandum = explanandum
+        self.model = explanandum.model
+        self.schema = explanandum.schema
+        self.terms = explanandum.facts.terms
+        self.backend = explanandum.backend
+        self.space = self.backend.space
+        self.conditions = Conditions(self.schema, given)
+        self.box = self.conditions.box(self.space)
+
+    @property
+    @abstractmethod
+    def statement(self) -> str:
+        """The claim as a sentence, without its conditions or a full stop."""
+
+    @abstractmethod
+    def is_refuted_by(self, points: Points) -> bool:
+        """Check a counterexample against the classifier itself."""
+
+    @abstractmethod
+    def solve(self) -> Found[Points]:
+        """Find a counterexample, as the one item of an answer. With none, `complete` says there is none."""
+
+    @abstractmethod
+    def solve_rows(self, rows: Array) -> Found[Violation]:
+        """Have the solver find the rows that take part in a violation, as an answer for each."""
+
+    @property
+    def proposer(self) -> Proposer | None:
+        """What may propose counterexamples in Python, if that is on."""
+        return None
+
+    @property
+    def compared(self) -> list[int]:
+        """The target's values whose probabilities the claim compares, if it is about those."""
+        return []
+
+    def remarks(self) -> tuple[str, ...]:
+        """Say anything more that is known of the latest counterexample."""
+        return ()
+
+    def check_possible(self) -> None:
+        """Raise if no input meets the conditions, since any claim would then hold."""
+        if self.backend.oracle.evaluations().find(self.box) is None:
+            which = f"has {self.conditions.in_words}" if self.conditions.choices else "is left"
+            raise AspxError(f"no possible input {which}, so the claim would be empty; correct it")
+
+    def coverage(self) -> Iterator[str]:
+        """Say, in sentences, what a proof leaves out."""
+        yield from self.model.caveats
+        if self.model.partial:
+            yield COMPLETE_INPUTS
+        if self.model.layout.blanks:
+            yield f"That covers no input that has a blank for {_some(self.model.layout.blanks)}."
+
+    def one_of(self, rows: Array) -> str:
+        """Write rules that hold one of a program's points to one of these rows."""
+        cells = lines(
+            f"_cell({number},{self.terms.pair(o, code)})"
+            for number, row in enumerate(rows.tolist())
+            for o, code in enumerate(row)
+        )
+        return cells + self.explanandum.library.rules("support/one_of_the_rows")
+
+    def eligible_rows(self) -> Array:
+        """List the positions of the data's rows that the claim is about: complete, possible, and as given."""
+        points = self.row_points
+        if not len(points):
+            return np.empty(0, int)
+        eligible = (points != UNOBSERVED).all(axis=1) & self.conditions.met_by(points, self.subject.frame)
+        positions = np.flatnonzero(eligible)
+        return positions.compress(self.model.outcomes(points[positions])[:, 0] != IMPOSSIBLE)
+
+    @property
+    def row_points(self) -> Array:
+        """The data's rows as points."""
+        return self.subject.points
+
+    def choice(self, role: int, o: int, code: int) -> Choice:
+        """Say how the point in this role is to meet the conditions with a code."""
+        return self.conditions.choice(o, code) or Choice(code)
+
+    def original_models(self) -> list[Model]:
+        """List the models that must accept a counterexample. The last has the last word on a cell's type."""
+        return [self.model]
+
+    def as_input(self, cells: dict[Label, Any]) -> dict[Label, Any]:
+        """Turn a cell for each observation into a row that the original model takes."""
+        row: dict[Label, Any] = {}
+        for model in self.original_models():
+            row |= applied(model.unchecked(), cells, {})
+        return row
+
+
+def _some(names: Sequence[Label], most: int = 5) -> str:
+    """Join the first few names, as in "a, b or 3 others"."""
+    return either(names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} others"])
