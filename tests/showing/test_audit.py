@@ -179,13 +179,13 @@ def conjunction():
     return aspx.from_function(lambda rows: rows.all(axis=1), dict.fromkeys("abc", (0, 1)), "y")
 
 
-@pytest.mark.parametrize("name", ["protected_flip", "forces"])
+@pytest.mark.parametrize("name", ["protected_flip", "points"])
 def test_an_edited_encoding_decides_what_a_twin_is(conjunction, tmp_path, name):
     rows, protected = conjunction.table(), ["a", "b"]
     shipped = aspx.audit(conjunction, rows, protected=protected)
     assert shipped.biased == (1, 3, 5, 7) and all(answer.flippable for answer in shipped.any_input)
     # The decision needs c = 1, so with that ruled out for the second twin nothing flips.
-    folder = edited(tmp_path, {name: ':- allowed(2,"c",1).'})
+    folder = edited(tmp_path, {name: ':- value(2,"c",1).'})
     audit = aspx.audit(conjunction, rows, protected=protected, encodings=folder)
     assert audit.biased == () and not audit.rows()["biased"].any() and audit.rows()["flips"].sum() == []
     assert [answer.flippable for answer in audit.any_input] == [False] * 3

@@ -21,11 +21,12 @@ _MOST_LISTED = 20
 class Labelled(NamedTuple):
     """The positions of a predicate's arguments that name variables, and of those that are values.
 
-    Any first value is one of the first variable.
+    Any first value is one of the first variable. `boxes` has the positions that name boxes or points.
     """
 
     names: tuple[int, ...] = ()
     values: tuple[int, ...] = ()
+    boxes: tuple[int, ...] = ()
 
 
 class Labels:

@@ -22,7 +22,6 @@ from aspx._asp.syntax import Signature, Text, atoms_in
 
 # The sorts of term. In one of aspx's predicates, the slot of a label is its sort.
 NAME, VALUE, BOX = SORTS = ("name", "value", "box")
-_OF_BOXES = {("box", 1), ("allowed", 3), ("forces", 3), ("possible", 1), ("likely", 4)}
 _BOX_SLOT = (("box", 1), 0)
 _EQUALITIES = (ComparisonOperator.Equal, ComparisonOperator.NotEqual)
 
@@ -85,7 +84,7 @@ class NearMisses:
             slot: Hashable = (signature, at)
             if positions is not None and at in positions.names + positions.values:
                 slot = NAME if at in positions.names else VALUE
-            elif positions is not None and at == 0 and signature in _OF_BOXES:
+            elif positions is not None and at in positions.boxes:
                 slot = _BOX_SLOT
             self._read_term(text, number, argument, slot)
 
