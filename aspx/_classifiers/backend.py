@@ -170,6 +170,11 @@ class Backend(ABC):
         """Name a file in `encodings/forces` and give facts for it, where the table is too long to export."""
         return None
 
+    def point_facts(self) -> str | None:
+        """Give facts for a file in `encodings/points`, where the table is too long to export."""
+        compressed = self.compressed()
+        return None if compressed is None else compressed[1]
+
     def family(self, classification: int) -> Family:
         """Give the rows that bear on the influences on a classification. This is an accelerator."""
         return TableFamily(self.model, classification)

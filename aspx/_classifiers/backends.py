@@ -46,6 +46,12 @@ def plain_facts(facts: Facts, library: Library) -> tuple[str, str] | None:
     return None
 
 
+def point_facts(facts: Facts, library: Library) -> str | None:
+    """Write the whole classifier as facts for points.lp in stock clingo, if any backend can."""
+    written = (backend.point_facts() for backend in _serving(facts, library))
+    return next((text for text in written if text is not None), None)
+
+
 def _serving(facts: Facts, library: Library) -> Iterator[Backend]:
     """Yield the backends that can represent the model, in its decider's order of preference."""
     for name in facts.model.decider.backends:

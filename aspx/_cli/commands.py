@@ -111,10 +111,12 @@ def query(
 @instance_options
 @exclusions_option
 @kind_flag("within")
-def facts(within: int | None, **options: Any) -> None:
+@click.option("--points", is_flag=True, help="Write the facts that points.lp and likelier.lp read.")
+def facts(within: int | None, points: bool, **options: Any) -> None:
     """Print the classifier and any instance as facts for stock clingo."""
     inputs = _inputs(options)
-    text = aspx.Explainer(inputs.classifier, inputs.target).facts(inputs.instance(), within=within)
+    why = aspx.Explainer(inputs.classifier, inputs.target)
+    text = why.facts(inputs.instance(), within=within, points=points)
     print_facts(text)
 
 

@@ -524,11 +524,11 @@ class Explainer:
         }
         return cast("Answers", asking.ask(self, batch.Request(DefinitionQuestion, options), x))
 
-    def facts(self, x: Instance | None = None, *, within: int | None = None) -> str:
+    def facts(self, x: Instance | None = None, *, within: int | None = None, points: bool = False) -> str:
         """Write the classifier, and the instance if one is given, as facts for stock clingo.
 
         With `within`, they are those of the classifier that has only the evaluations within that many
-        changes.
+        changes. With `points`, they serve points.lp and likelier.lp, and can hold a tree ensemble.
 
         >>> 'current("gpa","-").' in why.facts(x)
         True
@@ -536,6 +536,10 @@ class Explainer:
         from aspx._explainer import asking, export
 
         explanandum, case = asking.locate(self, x)
+        if points and within is not None:
+            raise AspxError("points are about every input; leave within= (--within) out")
+        if points:
+            return export.export_points(explanandum, case)
         return export.export(explanandum, case, within)
 
     def _ask(self, kind: str, x: Instance, **options: Any) -> Any:

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
+
 from aspx._asp.application import run_clingo
 from aspx._asp.facts import Facts, lines
 from aspx._asp.library import encodings_for
 from aspx._asp.solver import Source
 from aspx._asp.syntax import Signature
-from aspx._classifiers.backends import plain_facts
+from aspx._classifiers.backends import plain_facts, point_facts
 from aspx._clock import OutOfTime, within
 from aspx._errors import AspxError, spell_count, warn
 from aspx._explanations.counterfactual.influences import Families
@@ -23,6 +25,11 @@ from aspx._wording import COMPLETE_INPUTS, counted
 
 # Groups of facts, each under the comment that is printed above it.
 Sections = dict[str, str]
+
+_LEFT_OPEN = (
+    "Where these facts cannot tell, as near a tie or in comparing some probabilities, stock clingo tries "
+    "both ways. Having no answer set is then still a proof, but an answer set may be spurious."
+)
 
 
 def export(explanandum: Explanandum, case: Case | None, changes: int | None = None) -> str:
@@ -45,13 +52,52 @@ def export(explanandum: Explanandum, case: Case | None, changes: int | None = No
 
     plain = plain_facts(facts, explanandum.library)
     if plain is None:
-        raise AspxError(
-            f"plain facts cannot hold this classifier, which has {spell_count(facts.size)} evaluations; "
-            "run clingo with it loaded, as `aspx clingo MODEL ... -- FILE.lp`, or use query"
-        )
+        raise _too_large(facts, ". Trees do have facts for a program about points: points=True (--points)")
     backend, backend_facts = plain
     sections[f"The whole classifier, for forces/{backend}.lp."] = backend_facts
     return _commented(sections | _excerpt(explanandum, case))
+
+
+def export_points(explanandum: Explanandum, case: Case | None) -> str:
+    """Write the classifier and any instance as commented facts, for programs about points."""
+    facts = explanandum.facts
+    sections = _basics(explanandum, case)
+    if facts.table_fits():
+        sections["Every evaluation."] = facts.table()
+        if facts.model.has_probabilities:
+            sections["The rows' probabilities, ranked for likelier.lp."] = _ranks(facts)
+        return _commented(sections)
+
+    text = point_facts(facts, explanandum.library)
+    if text is None:
+        raise _too_large(facts)
+    warn(f"{_LEFT_OPEN} `aspx clingo` and query leave nothing open")
+    sections[f"The whole classifier, for points.lp.\n% {_LEFT_OPEN}"] = f"excerpt.\n{text}"
+    return _commented(sections)
+
+
+def _ranks(facts: Facts) -> str:
+    """Write _rank/5, which orders the table's rows by each probability. See points/likelier.lp."""
+    model = facts.model
+    points = facts.every_evaluation()[:, : model.schema.width]
+    atoms: list[str] = []
+    for c in model.schema.classifications:
+        for code, probabilities in enumerate(model.probabilities(points, c).T):
+            levels, ranks = np.unique(probabilities, return_inverse=True)
+            exceeded = np.searchsorted(levels, probabilities - model.decider.tolerance) - 1
+            rows = enumerate(zip(ranks.tolist(), exceeded.tolist(), strict=True))
+            atoms += (
+                f"_rank({row},{facts.terms.pair(c, code)},{rank},{below})" for row, (rank, below) in rows
+            )
+    return lines(atoms)
+
+
+def _too_large(facts: Facts, remedy: str = "") -> AspxError:
+    """Make the error for a classifier that no facts can hold."""
+    return AspxError(
+        f"plain facts cannot hold this classifier, which has {spell_count(facts.size)} evaluations; "
+        f"run clingo with it loaded, as `aspx clingo MODEL ... -- FILE.lp`, or use query{remedy}"
+    )
 
 
 def _basics(explanandum: Explanandum, case: Case | None) -> Sections:

@@ -51,6 +51,13 @@ class WeightsBackend(NetworkBackend):
     def compressed(self) -> tuple[str, str] | None:
         return None if self.model.exclusions else ("weights", self._weight_facts)
 
+    def point_facts(self) -> str | None:
+        """Give the weights. With two classes, their sums compare probabilities too."""
+        text = super().point_facts()
+        if text is None or self.model.schema.sizes[-1] != 2:
+            return text
+        return text + self.facts.unary("_by_log_odds", [self.facts.target])
+
     def family(self, classification: int) -> Family:
         return super().family(classification) if self.model.exclusions else self.flat_family()
 
