@@ -55,6 +55,14 @@ class Outline(NamedTuple):
     partial: bool
 
 
+class DifferingTables(NamedTuple):
+    """Where two networks differ: the variables whose tables or parents have `changed`, and the unshared."""
+
+    changed: tuple[Label, ...]
+    only_ours: tuple[Label, ...]
+    only_theirs: tuple[Label, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Model(Cached):
     """A classifier: its variables, its decision function, and the influences that are its `edges`.
@@ -102,6 +110,10 @@ class Model(Cached):
 
     def to_pgmpy(self) -> Any:
         """Copy its network into pgmpy's form, or give None if it has none."""
+        return None
+
+    def differing_tables(self, other: Model) -> DifferingTables | None:
+        """Say where its network differs from another model's, or give None unless both have one."""
         return None
 
     @cached_property

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from aspx._arrays import UNOBSERVED, Array
+from aspx._classifiers.network.comparison import differing_tables
 from aspx._classifiers.network.network import Network
 from aspx._classifiers.network.pgmpy_bridge import to_pgmpy
 from aspx._classifiers.network.posteriors import Posteriors
@@ -23,7 +24,7 @@ from aspx._classifiers.saved_parts import (
 from aspx._clock import OutOfTime
 from aspx._errors import AspxError
 from aspx._inference.plans import TooDense
-from aspx._model.model import Model, Outline
+from aspx._model.model import DifferingTables, Model, Outline
 from aspx._variables.labels import Label
 from aspx._variables.schema import Edges, Schema
 from aspx._wording import setting
@@ -54,6 +55,9 @@ class NetworkModel(ProbableModel):
 
     def to_pgmpy(self) -> Any:
         return to_pgmpy(self.network)
+
+    def differing_tables(self, other: Model) -> DifferingTables | None:
+        return differing_tables(self.network, other.network) if isinstance(other, NetworkModel) else None
 
     @property
     def _known_variables(self) -> Collection[Label]:
