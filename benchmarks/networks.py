@@ -19,6 +19,7 @@ from benchmarks.baselines import Record
 from benchmarks.measure import Case, Series, Work
 from benchmarks.reference import Reference
 from benchmarks.releases import against_last_release
+from benchmarks.tables import kept_values
 
 PATIENTS, FEW_ROWS = 20, 5
 # Of a long enumeration or an audit, about this many answers are checked.
@@ -32,6 +33,14 @@ QUESTIONS: dict[str, Callable[[aspx.Explainer, Record], Any]] = {
 }
 
 
+def _by_a_copy(why: aspx.Explainer, x: Record) -> Any:
+    return kept_values(why.query(aspx.encodings_path() / "prime_implicants.lp", x, limit=1), x)
+
+
+# With one more, which only Hepar II is asked.
+_EVERY_QUESTION = QUESTIONS | {"a copy's first prime implicant": _by_a_copy}
+
+
 def cases(folder: Path) -> Iterator[Case]:
     for data, question in itertools.product(("adult", "mushroom", "splice"), QUESTIONS):
         yield Case(f"TAN on {data.title()}: {question}", partial(tan, data, question, folder))
@@ -41,6 +50,12 @@ def cases(folder: Path) -> Iterator[Case]:
         for question in ("first prime implicant", "first contrastive explanation"):
             yield against_last_release(f"{title}: {question}", partial(hepar, target, question, folder))
         yield Case(f"{title}: counterfactuals of 20 patients", partial(hepar_counterfactuals, target, folder))
+    yield Case(
+        "Hepar II, 41 leaves, PBC: a user's copy of `prime_implicants.lp`, first answer",
+        partial(hepar, "PBC", "a copy's first prime implicant", folder),
+        partial(hepar, "PBC", "first prime implicant", folder),
+        "`prime_implicants`",
+    )
     yield Case("Hepar II, 10 to 30 findings: first prime implicant", partial(findings, folder))
     for name in ("pathfinder", "pigs", "munin", "link"):
         yield Case(f"{name.title()}, every leaf: first prime implicant, timeout=15", partial(hard, name))
@@ -91,13 +106,13 @@ def _series(network: Any, make: Sequence[Callable[[], aspx.Classifier]], rows: A
     def digest(results: list[Any]) -> bool:
         return all(
             confirmed(clf, reference(clf.target, clf.observations), x, found)
-            and (found.complete or not isinstance(found, aspx.Counterfactual))
+            and (not isinstance(found, aspx.Counterfactual) or found.complete)
             for clf, x, found in zip((build() for build in make), rows, results, strict=True)
         )
 
     def run(build: Callable[[], aspx.Classifier], x: Record) -> Any:
         clf = build()
-        return QUESTIONS[question](aspx.Explainer(clf), {o: x[o] for o in clf.observations})
+        return _EVERY_QUESTION[question](aspx.Explainer(clf), {o: x[o] for o in clf.observations})
 
     return Series([partial(run, build, x) for build, x in zip(make, rows, strict=True)], digest)
 

@@ -23,6 +23,12 @@ def cases(folder: Path) -> Iterator[Case]:
         ("Child: build, and 1,080 counterfactuals", child, child_queries, "pyAgrum's 1,080 queries"),
         ("Child: the same, against the first release", child, first_release, f"aspx at {FIRST_RELEASE}"),
         ("Voting: the tutorial's definition, 5 answers a record", tutorial, shipped, "`prime_implicants`"),
+        (
+            "Voting: a user's copy of `prime_implicants.lp`",
+            copied_implicants,
+            implicants,
+            "`prime_implicants`",
+        ),
         ("Adult: counterfactuals of 30,000 rows", partial(rows, 30_000), partial(rows, 3_000), "3,000 rows"),
         ("Adult: BRL search", partial(search, "adult"), partial(pgmpy_search, "adult"), "pgmpy's K2"),
         (
@@ -47,6 +53,22 @@ def implicants(folder: Path) -> Work:
     frame = datasets.votes(folder)
     clf, kind = aspx.fit(frame, "party"), "prime_implicants"
     return Work(lambda: aspx.Explainer(clf).explain_all(frame, kind)[kind], _fingerprints)
+
+
+def copied_implicants(folder: Path) -> Work:
+    frame = datasets.votes(folder)
+    clf = aspx.fit(frame, "party")
+    copy = aspx.Definition(aspx.encodings_path() / "prime_implicants.lp", name="copy")
+
+    def digest(results: Iterable[aspx.Answers]) -> list[str]:
+        return _fingerprints(map(kept_values, results, frame.to_dict("records")))
+
+    return Work(lambda: aspx.Explainer(clf).explain_all(frame, [copy])["copy"], digest)
+
+
+def kept_values(answers: aspx.Answers, x: Mapping[Any, Any]) -> list[dict[Any, Any]]:
+    """Each answer's keep/1 as a prime implicant of this record."""
+    return [{o: x[o] for (o,) in answer["keep"]} for answer in answers]
 
 
 def backtracking(folder: Path) -> Work:

@@ -66,7 +66,7 @@ class Accelerator(Enum):
         ("prime_implicants", *FORCES),
     )
     IMPLICANT_STEERING = _Row(
-        "The hardest proofs on a network, by the order in which the solver frees observations",
+        "Proofs that are too dense to finish, by the order in which the solver frees observations",
         ("prime_implicants", *FORCES),
     )
     SHARED_IMPLICANTS = _Row(

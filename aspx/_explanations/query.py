@@ -26,7 +26,7 @@ from aspx._errors import AspxError, a_type, unknown
 from aspx._explanations.contrastive import ContrastiveQuestion
 from aspx._explanations.counterfactual.nearby import check_within, nearby_facts
 from aspx._explanations.counterfactual.question import CounterfactualQuestion
-from aspx._explanations.encoded import EncodedQuestion, in_order
+from aspx._explanations.encoded import EncodedQuestion
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.options import COUNTERFACTUAL_SECONDS, LIMIT
 from aspx._explanations.pending import Pending
@@ -379,11 +379,12 @@ class _CopiedImplicants(ImplicantQuestion):
 
     def ordered(self, answers: Iterable[Iterable[Setting]]) -> list[list[Setting]]:
         """Order the answers, and the observations in each, as a query does its atoms."""
-        terms = self.explanandum.facts.terms.name_terms()
-        by_rank = sorted(self.explanandum.schema.observations, key=lambda o: _sort_key(terms[o]))
-        ranks = {o: rank for rank, o in enumerate(by_rank)}
-        ranked = in_order([(ranks[o], code) for o, code in answer] for answer in answers)
-        return [[(by_rank[rank], code) for rank, code in answer] for answer in ranked]
+        facts = self.explanandum.facts
+        keys = list(map(_sort_key, facts.terms.name_terms()))
+        settings = sorted(facts.settings, key=lambda setting: keys[setting[0]])
+        rank_of = {setting: rank for rank, setting in enumerate(settings)}
+        ranked = sorted(sorted(map(rank_of.__getitem__, answer)) for answer in answers)
+        return [list(map(settings.__getitem__, ranks)) for ranks in sorted(ranked, key=len)]
 
     def labelled(self, answers: Iterable[Iterable[Setting]]) -> tuple[Frozen, ...]:
         arguments = [(name,) for name in self.explanandum.schema.names]
