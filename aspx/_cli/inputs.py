@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Mapping
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aspx import examples
 from aspx._classifiers.classifier import Classifier, load, model_of
@@ -22,7 +22,6 @@ from aspx._classifiers.network.probable import probable
 from aspx._classifiers.network.reading import MAX_BYTES, NETWORK_SUFFIXES, load_network
 from aspx._errors import AspxError, check_choice, listing, unknown
 from aspx._files.cells import is_missing_number
-from aspx._files.data import DataFile
 from aspx._files.model_files import booster_library, load_booster
 from aspx._files.opening import read_bytes, reading, suffix
 from aspx._lazy import pd
@@ -30,6 +29,9 @@ from aspx._model.table import MAX_EVALUATIONS
 from aspx._variables.labels import Label, number, repeated
 from aspx._variables.likelihood import Likelihood
 from aspx._wording import as_flag
+
+if TYPE_CHECKING:
+    from aspx._files.data import DataFile
 
 _FITTING = ("structure", "alpha", "max_parents")
 _READING = ("encoding", "separator", "decimal", "skip_rows", "sheet")
@@ -197,6 +199,8 @@ class Inputs:
         return self._read(self._model)
 
     def _open(self, path: str) -> DataFile:
+        from aspx._files.data import DataFile  # a network needs none of its readers
+
         given = self._given(_READING)
         if given.get("separator") == "\\t":
             given["separator"] = "\t"

@@ -174,7 +174,8 @@ def _flips(view: Explanandum, evaluation: Codes, graph: Graph) -> _Flips:
     listed = flipped & ~blank
     neighbours = zip(changed[listed].tolist(), codes[listed].tolist(), outcomes[listed].tolist(), strict=True)
     changes = tuple(_change(view, evaluation, *neighbour) for neighbour in neighbours)
-    decisive = np.setdiff1d(changed[listed], changed[~flipped & ~blank])
+    # Python's sets will do, and numpy's would import its masked arrays, which slows a command's start.
+    decisive = sorted(set(changed[listed].tolist()) - set(changed[~flipped & ~blank].tolist()))
     blanking = changed[flipped & blank]
     names = view.schema.names
     return _Flips(changes, tuple(names[o] for o in decisive), tuple(names[o] for o in blanking))
