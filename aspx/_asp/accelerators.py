@@ -133,8 +133,17 @@ class Accelerator(Enum):
             if running not in self.value.serves:
                 return False
             assumed.add(running)
-        return self not in SWITCHED_OFF and assumed.isdisjoint(library.edited)
+        if self in SWITCHED_OFF or (self in _ON_ONE_CLASS and Accelerator.ONE_CLASS in SWITCHED_OFF):
+            return False
+        return assumed.isdisjoint(library.edited)
 
 
+# These use the search that `ONE_CLASS` sets up. They assume all that it does, and are switched off with it.
+_ON_ONE_CLASS = {
+    Accelerator.COST_BOUNDS,
+    Accelerator.CANDIDATES,
+    Accelerator.TWO_VALUES,
+    Accelerator.WIDENING_BY_HALVES,
+}
 # Those that are off whatever the encodings, so that a test or a benchmark can do without them.
 SWITCHED_OFF: set[Accelerator] = set()

@@ -360,11 +360,12 @@ class _CopiedImplicants(ImplicantQuestion):
     def suits(explanandum: Explanandum, options: Mapping[str, Any]) -> bool:
         """Say whether a query's options ask for no more than what that encoding defines."""
         definition = options["definition"]
-        of_definition = [definition.minimal, definition.maximal, definition.consequences]
-        of_query = [
-            value for name, value in options.items() if name not in ("definition", "limit", "timeout")
-        ]
-        if not follows_heuristic(definition) or any(value is not None for value in of_definition + of_query):
+        extras = [definition.minimal, definition.maximal, definition.consequences]
+        extras += [options.get(name) for name in ("within", "pending", "among")]
+        if any(extra is not None for extra in extras) or not follows_heuristic(definition):
+            return False
+        constants = options.get("constants")
+        if constants is not None and (not isinstance(constants, Mapping) or constants):
             return False
         text, *others = explanandum.library.included(texts_of(definition))
         is_on = Accelerator.COPIED_IMPLICANTS.is_on(explanandum.library)

@@ -137,7 +137,15 @@ def test_a_network_is_explained_without_the_other_sorts_or_the_other_formats(tmp
     assert not {name[0] for name in names} & {"naive_bayes", "trees", "combined", "fitted"}
     assert {name[2] for name in names if name[1:2] == ["formats"] and name[2:]} == {"bif", "declarations"}
     # Nor does it wait for the other kinds, the checks on users' programs, the pages or the readers of data.
-    unneeded = "_account _asp.checks _audit _diagnostics _explanations.runner _files.data _pages".split()
+    unneeded = [
+        "_account",
+        "_asp.checks",
+        "_audit",
+        "_diagnostics",
+        "_explanations.runner",
+        "_files.data",
+        "_pages",
+    ]
     assert not {f"aspx.{name}" for name in unneeded} & set(loaded)
 
 
