@@ -26,13 +26,15 @@ class Lean(NamedTuple):
     """Which way an ordered observation leans, in the rows that it flips.
 
     Of a row and its twin, one has the higher value. `higher_gets` counts, by decision and most first, the
-    rows in which that one always gets the decision. In the `mixed` rows, it depends on the twin.
+    rows in which that one always gets the decision. In the `mixed` rows, it depends on the twin. The
+    `blank` rows have no value to compare.
 
     `best` and `worst` have the values with which the most and the fewest rows get the `decision`.
     """
 
     higher_gets: dict[Label, int]
     mixed: int
+    blank: int
     decision: Label
     best: Extreme
     worst: Extreme
@@ -100,7 +102,8 @@ def _lean(audit: Audit, name: Label, flips: list[Flip]) -> Lean | None:
     indices = range_indices(audit).get(name, {})
     best = _extreme(rows, max(rows.values()), indices)
     worst = _extreme(rows, min(rows.values()), indices)
-    return Lean(higher_gets, mixed, decision, best, worst)
+    blank = sum(flip.evaluation[name] is None for flip in flips)
+    return Lean(higher_gets, mixed, blank, decision, best, worst)
 
 
 def _decisions_of_the_higher(flip: Flip, order: Mapping[Label, int], target: Label) -> set[Label]:

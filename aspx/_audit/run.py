@@ -20,7 +20,7 @@ from aspx._arrays import Array
 from aspx._audit import about, bounds, counts, twins
 from aspx._audit.bounds import Deadline
 from aspx._audit.reasons import Reasons
-from aspx._audit.results import Audit
+from aspx._audit.results import Audit, Flip
 from aspx._audit.rows import Rows
 from aspx._audit.smallest import smallest_changes
 from aspx._classifiers.classifier import Classifier, model_of
@@ -122,10 +122,6 @@ def audit(
     described = provenance(given_model) | about.of_data(named_rows(given_model, given_rows))
     described |= about.of_audit(options, excluded=len(excluded_labels), unreached=deadline.cuts["rows"])
 
-    subgroups = {}
-    for number in protected_numbers:
-        positions = [flip.position for flip in flips if flip.observation == observations[number]]
-        subgroups[observations[number]] = _subgroups(rows, positions, without=[number])
     joint_subgroups = None
     if joint_twins:
         joint_subgroups = _subgroups(rows, rows.all_like(joint_twins), without=protected_numbers)
@@ -160,7 +156,7 @@ def audit(
         index_name=plain(frame.index.name),
         settings=Frozen({str(name): str(value) for name, value in (settings or {}).items()}),
         ordered=tuple(domain.name for domain in domains[:-1] if _rises(domain)),
-        subgroups=Frozen(subgroups),
+        subgroups=_subgroups_by_observation(rows, protected_numbers, flips),
         joint_subgroups=joint_subgroups,
         _figures=Frozen({observations[number]: rows.figures(number) for number in binned}),
     )
@@ -194,6 +190,16 @@ def _recorded_decisions(target: Domain, frame: pd.DataFrame) -> tuple[Label, ...
         return ()
     codes = target.codes(frame[target.name], True)
     return tuple(None if code < 0 else target.labels[code] for code in codes)
+
+
+def _subgroups_by_observation(rows: Rows, protected: list[int], flips: Collection[Flip]) -> Frozen:
+    """Find, for each protected observation, broad groups in the other columns that hold the rows it flips."""
+    found = {}
+    for number in protected:
+        name = rows.flat.schema.names[number]
+        positions = [flip.position for flip in flips if flip.observation == name]
+        found[name] = _subgroups(rows, positions, without=[number])
+    return Frozen(found)
 
 
 def _subgroups(rows: Rows, positions: Collection[int], without: list[int]) -> Subgroups:

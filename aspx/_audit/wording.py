@@ -62,9 +62,12 @@ def _lean_sentences(audit: Audit, finding: Finding, lean: Lean) -> Iterator[Sent
         parts.append([Value(audit.target, decision), f" in {rows:,}{'' if parts else ' of these rows'}"])
     if parts:
         yield [higher, *_listed(parts, "and"), "."]
-    if lean.mixed:
-        ways = "both ways" if len(audit.classes) == 2 else "more than one way"
-        yield [f"It goes {ways} in {counted(lean.mixed, 'row')}."]
+    if lean.mixed and len(audit.classes) == 2:
+        yield [f"It goes both ways in {counted(lean.mixed, 'row')}."]
+    elif lean.mixed:
+        yield [f"In {counted(lean.mixed, 'row')}, what it favours depends on how far it changes."]
+    if lean.blank:
+        yield [f"It is missing in {counted(lean.blank, 'flipped row')}."]
     if lean.best.rows > lean.worst.rows:
         # Under exclusions, which come with a note, some rows cannot take some values.
         proviso = " as far as it can" if finding.unrecorded or audit.notes else ""

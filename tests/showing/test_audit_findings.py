@@ -94,6 +94,7 @@ def test_ordered_categories_lean_too_and_a_blank_is_neither_higher_nor_lower():
     )
     with_blanks = str(aspx.audit(clf, rows, protected="size"))
     assert "size alone flips 8 rows" in with_blanks and "favours yes in 6 of these rows." in with_blanks
+    assert "It is missing in 2 flipped rows." in with_blanks
 
 
 def test_a_number_that_its_rounded_label_does_not_hold_is_not_printed_beside_it(tmp_path):

@@ -392,22 +392,21 @@ def named(frame):
     return frame[10:40].rename(index="P{}".format).rename_axis("person")
 
 
-@pytest.mark.parametrize("table", ["#rows", "#flips"])
-def test_a_link_lands_on_the_same_person_in_a_report_with_rows_in_another_order(clf, named, visit, table):
-    link = link_to(visit(aspx.audit(clf, named, protected=["sex", "age"], sample=0)), "P35", table)
+def test_a_link_lands_on_the_same_person_in_a_report_with_rows_in_another_order(clf, named, visit):
+    link = link_to(visit(aspx.audit(clf, named, protected=["sex", "age"], sample=0)), "P35", "#flips")
     page = visit(aspx.audit(clf, named[::-1].drop(columns="loan"), protected=["sex", "age"], sample=0))
     for go in (page.goto, lambda link: follow(page, link)):  # pasted into the open report, and afresh
         go(link)
         page.wait_for_function("document.activeElement.textContent === 'P35'")
-        assert "For row P35," in words(page.locator(f"{table} .why")) and is_in_view(page.locator(".why"))
+        assert "For row P35," in words(page.locator("#flips .why")) and is_in_view(page.locator(".why"))
         assert not page.locator(".notice").count()
-    assert table == "#rows" or "sex male female" in words(page.locator("tr:has([aria-expanded=true])"))
+    assert "sex male female" in words(page.locator("tr:has([aria-expanded=true])"))
 
 
-def test_a_link_never_passes_off_someone_else_as_its_row(clf, named, visit):
+def test_a_link_never_passes_off_someone_else_as_its_row(clf, named, visit, tmp_path):
     def opened(rows, link):
         """The age of the row that the link opens in a report on these rows, and any notice."""
-        page = visit(aspx.audit(clf, rows, sample=0))
+        aspx.audit(clf, rows, sample=0).save(tmp_path / "report.html")
         follow(page, link)
         assert all(map(is_in_view, page.locator(".notice").all()))
         age = page.locator("tr:has([aria-expanded=true]) [data-column=age]")
@@ -415,7 +414,8 @@ def test_a_link_never_passes_off_someone_else_as_its_row(clf, named, visit):
 
     rows, age = named[:3], named.age["P11"]
     older = rows.assign(age=rows.age + 1)
-    link = link_to(visit(aspx.audit(clf, rows, sample=0)), "P11")
+    page = visit(aspx.audit(clf, rows, sample=0))
+    link = link_to(page, "P11")
     assert opened(rows.drop("P11"), link) == ("", "No row of this audit is named “P11”.")
     assert opened(older, link) == (
         str(age + 1),

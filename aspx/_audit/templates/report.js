@@ -73,7 +73,7 @@ function browse(id, items, columns, unit) {
       copyLink(link, link.href);
     };
     const why = explanation(item[0]);
-    why.append(make("dt", { className: "screen" }, "Link"), make("dd", { className: "screen" }, link, " "));
+    why.append(make("dt", { className: "screen" }, "Link"), make("dd", { className: "screen" }, link));
     return across("open", why);
   }
 
