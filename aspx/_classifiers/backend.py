@@ -135,6 +135,8 @@ class Backend(ABC):
 
         A program is `paired` if it has points that are alike.
         """
+        if set(encodings) == {"forces"}:  # a propagator with nothing to answer would only slow the solver
+            return self.forces()
         source = self.forces() if self.representation else self.on_demand()
         representation = self.representation if source.on_demand is None else "network"
         if "avoids" in encodings:
