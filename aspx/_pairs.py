@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -51,6 +52,12 @@ class Pairs(NamedTuple):
         first, second = pair
         inside = not space.box_of(first) & ~self.first and not space.box_of(second) & ~self.second
         return inside and all(first[o] == second[o] for o in self.alike)
+
+
+class Settled(NamedTuple):
+    """The end of a complete search. No `witness` is a proof that no pair is sought."""
+
+    witness: Pair | None
 
 
 class Bounds:
@@ -107,6 +114,10 @@ class PairSearch(ABC):
         first, second = np.array(pair, int)
         return bool(self.margins(self.first_scores(first[None]), self.second_scores(second[None]))[0] > 0)
 
+    def settle(self, pairs: Pairs, few: int) -> Settled | None:
+        """Search these pairs to the end, unless that is too much work: here, scoring over a `few` points."""
+        return Settled(self.find(pairs)) if self.count(pairs) <= few else None
+
     def count(self, pairs: Pairs) -> int:
         """Count the points that `find` would score."""
         differing = self._differing(pairs)
@@ -141,7 +152,13 @@ class PairSearch(ABC):
 
         `admits` may narrow the pairs further.
         """
-        return _Climb(self, pairs, np.random.default_rng(seed), admits).run()
+        pair, margin = _Climb(self, pairs, np.random.default_rng(seed), admits).run(_CLIMBS)
+        return pair if margin > 0 else None
+
+    def climb(self, pairs: Pairs) -> Pair:
+        """Climb once, to a pair that is sought or else to one that no single change brings nearer to that."""
+        pair, _ = _Climb(self, pairs, np.random.default_rng(0), None).run(climbs=1)
+        return pair
 
 
 class _Climb:
@@ -169,16 +186,16 @@ class _Climb:
         # If only some changes are tried, each coordinate gets the same share of them.
         self._chances = 1 / (len(counts) * counts[self._coordinates])
 
-    def run(self) -> Pair | None:
-        """Climb from the best of some random pairs."""
+    def run(self, climbs: int) -> tuple[Pair, float]:
+        """Climb from the best of some random pairs. Give the end of the last climb, and its margin."""
         starts = np.column_stack([self._random.choice(codes, _RANDOM_PAIRS) for codes in self._choices])
         margins = self._margins(starts)
-        for start in np.argsort(-margins, kind="stable")[:_CLIMBS]:
+        for start in np.argsort(-margins, kind="stable")[:climbs]:
             top, margin = self._climb(starts[start], margins[start])
             if margin > 0:
-                firsts, seconds = self._points(top[None])
-                return _as_pair(firsts[0], seconds[0])
-        return None
+                break
+        firsts, seconds = self._points(top[None])
+        return _as_pair(firsts[0], seconds[0]), margin
 
     def _climb(self, here: Array, margin: float) -> tuple[Array, float]:
         """Make the best single change, until the pair is sought or no change helps."""
@@ -216,7 +233,8 @@ class _Climb:
         return margins
 
 
-class PairOracle(NamedTuple):
+@dataclass(frozen=True)
+class PairOracle:
     """What a backend offers for questions about pairs. Each method gives a search.
 
     `logs` finds the log-probabilities of a classification's values at some points, but for a constant a row.

@@ -195,8 +195,9 @@ class _PointPropagator(Propagator):
         if pairs != wider and search.ruled_out(pairs):
             return pairs
 
-        if search.count(pairs) <= self._pairs.few:
-            question.witness = search.find(pairs)
+        settled = search.settle(pairs, self._pairs.few)
+        if settled is not None:
+            question.witness = settled.witness
             return pairs if question.witness is None else None
         if self._leads and wider not in question.guessed and len(question.guessed) < _MOST_GUESSES:
             question.witness = search.guess(pairs, seed=len(question.guessed))

@@ -19,8 +19,10 @@ from aspx._asp.solver import Source
 from aspx._boxes import Box, Oracle, Search, Space
 from aspx._classifiers.backend import Backend
 from aspx._classifiers.family import Family, TableFamily
+from aspx._classifiers.sorts import backend_type
 from aspx._clock import tick
 from aspx._model.table import QUICK_TABLE, Table
+from aspx._pairs import PairOracle
 
 # Up to this many evaluations, forces/3 reads the literal table.
 LITERAL_UP_TO = 64
@@ -42,6 +44,15 @@ class _Tabulated(Backend):
 
     def plain_oracle(self) -> Oracle:
         return Scanner(self.model.table)
+
+    @cached_property
+    def pairs(self) -> PairOracle:
+        """That of the model's own backend, if it has one, since a table knows nothing of probabilities."""
+        for name in self.model.decider.backends:
+            backend = backend_type(name)(self.facts, self.library)
+            if not isinstance(backend, _Tabulated) and backend.serves():
+                return backend.pairs
+        return super().pairs
 
 
 class TableBackend(_Tabulated):
