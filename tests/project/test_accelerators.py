@@ -13,6 +13,7 @@ from aspx._asp.library import Library
 from aspx._asp.search_cache import SearchCache
 from aspx._classifiers.backends import named
 from aspx._clock import OutOfTime
+from aspx.claims import Irrelevant, Monotone
 
 X = {"work": "+", "first_time": "-", "exam": "-", "gpa": "-"}
 IMPLICANTS = (aspx.encodings_path() / "prime_implicants.lp").read_text("utf-8")
@@ -100,6 +101,12 @@ def sizes_of_reasons_and_changes():
     return set(done.enough), {row: len(change.values) for row, change in done.smallest.items()}
 
 
+def verdicts():
+    clf = aspx.examples.admissions()
+    claims = [Irrelevant(["gpa"]), Monotone("gpa", "+", order=["-", "+"])]
+    return [(verdict.status, verdict.rows) for verdict in aspx.verify(clf, claims, data=clf.table())]
+
+
 # For each accelerator, a question on which it is used.
 QUESTIONS = {
     Accelerator.ONE_CLASS: cheapest,
@@ -122,6 +129,7 @@ QUESTIONS = {
     Accelerator.TWINS_FROM_PIVOTS: twins,
     Accelerator.SHARED_REASONS: sizes_of_reasons_and_changes,
     Accelerator.SHARED_CHANGES: sizes_of_reasons_and_changes,
+    Accelerator.PROPOSED_COUNTEREXAMPLES: verdicts,
 }
 
 
