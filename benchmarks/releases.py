@@ -1,4 +1,4 @@
-"""An earlier release of aspx as a baseline. It comes from the checkout's history."""
+"""The last release of aspx as a baseline. It comes from the checkout's history."""
 
 import atexit
 import importlib
@@ -13,14 +13,14 @@ from typing import Any
 from benchmarks.measure import Case, Series, Work
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-FIRST_RELEASE, LAST_RELEASE = "7fea0e5", "f9acbbb"
+LAST_RELEASE = "f9acbbb"
 
 
-def use_release(commit: str) -> None:
-    """Let that release take today's place in this process, for whatever imports aspx from now on."""
+def _use_last_release() -> None:
+    """Let the last release take today's place in this process, for whatever imports aspx from now on."""
     copy = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, copy)
-    archive = subprocess.check_output(["git", "-C", CHECKOUT, "archive", commit, "aspx", "encodings"])
+    archive = subprocess.check_output(["git", "-C", CHECKOUT, "archive", LAST_RELEASE, "aspx", "encodings"])
     subprocess.run(["tar", "-x", "-C", copy], input=archive, check=True)
     for name in [name for name in sys.modules if name.partition(".")[0] == "aspx"]:
         del sys.modules[name]
@@ -33,7 +33,7 @@ def against_last_release(name: str, setup: partial[Any]) -> Case:
 
 
 def _at_last_release(setup: partial[Any]) -> Work | Series:
-    use_release(LAST_RELEASE)
+    _use_last_release()
     for name in [name for name in sys.modules if name.startswith("benchmarks")]:
         if name != Case.__module__:
             del sys.modules[name]

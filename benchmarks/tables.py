@@ -1,7 +1,6 @@
 """Tables and naive Bayes. Every run of aspx starts from a fresh Explainer, and decodes its results."""
 
 import hashlib
-import importlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ import aspx
 from aspx._classifiers.network.structure import best_parents, k2_score
 from benchmarks import baselines, datasets
 from benchmarks.measure import Case, Work
-from benchmarks.releases import CHECKOUT, FIRST_RELEASE, use_release
+from benchmarks.releases import CHECKOUT
 
 
 def cases(folder: Path) -> Iterator[Case]:
@@ -21,7 +20,6 @@ def cases(folder: Path) -> Iterator[Case]:
         ("Voting: prime implicants of 435 records", implicants, backtracking, "backtracking"),
         ("Voting: counterfactuals of 435 records", counterfactuals, table_search, "numpy"),
         ("Child: build, and 1,080 counterfactuals", child, child_queries, "pyAgrum's 1,080 queries"),
-        ("Child: the same, against the first release", child, first_release, f"aspx at {FIRST_RELEASE}"),
         ("Voting: the tutorial's definition, 5 answers a record", tutorial, shipped, "`prime_implicants`"),
         (
             "Voting: a user's copy of `prime_implicants.lp`",
@@ -122,19 +120,14 @@ def _five_each(folder: Path, kinds: Any) -> Work:
     )
 
 
-def child(folder: Path, package: Any = aspx) -> Work:
-    network = package.read_network(folder / "child.bif")
+def child(folder: Path) -> Work:
+    network = aspx.read_network(folder / "child.bif")
 
     def run() -> list[aspx.Counterfactual]:
-        clf = package.from_network(network, target="Disease")
-        return list(package.Explainer(clf).explain_all(clf.table())["counterfactual"])
+        clf = aspx.from_network(network, target="Disease")
+        return list(aspx.Explainer(clf).explain_all(clf.table())["counterfactual"])
 
     return Work(run, lambda found: [dict(x.evaluation) for x in found])
-
-
-def first_release(folder: Path) -> Work:
-    use_release(FIRST_RELEASE)
-    return child(folder, importlib.import_module("aspx"))
 
 
 def child_queries(folder: Path) -> Work:
