@@ -1,5 +1,6 @@
 """Labels and counts as people read them."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,9 @@ COMPLETE_INPUTS = "That covers only complete inputs, and none with unobserved va
 
 # Of more values than this, only the first and the last are printed.
 MOST_VALUES = 20
+# Probabilities whose ratio is this near to 1 are tied, and no number of digits should tell them apart.
+_SAME = 1e-10
+_MOST_PLACES = 12
 
 
 class Style(NamedTuple):
@@ -43,8 +47,17 @@ def settings(values: Mapping[Any, Any], separator: str = ", ") -> str:
 
 def either(labels: Iterable[Any]) -> str:
     """Join labels as in "a, b or c"."""
+    return _joined(labels, "or")
+
+
+def each(labels: Iterable[Any]) -> str:
+    """Join labels as in "a, b and c"."""
+    return _joined(labels, "and")
+
+
+def _joined(labels: Iterable[Any], conjunction: str) -> str:
     *others, last = map(shown, labels)
-    return f"{', '.join(others)} or {last}" if others else last
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def listed(labels: Sequence[Any]) -> str:
@@ -54,13 +67,27 @@ def listed(labels: Sequence[Any]) -> str:
     return f"{shown(labels[0])}, {shown(labels[1])}, ... {shown(labels[-1])} ({len(labels):,} values)"
 
 
-def chance(probability: float) -> str:
-    """Write a probability to three places. One that is near 0 or 1 is never rounded to a certainty."""
-    if 0 < probability < 0.0005:
-        return "under 0.001"
-    if probability >= 0.9995:
-        return "over 0.999"
-    return f"{probability:.3f}"
+def chance(probability: float, *beside: float) -> str:
+    """Write a probability as a percentage. One that is near 0 or 1 is never rounded to a certainty.
+
+    It has one decimal, or as many more as show on which side it lies of each number `beside` it.
+    """
+    others = [other for other in beside if not math.isclose(other, probability, rel_tol=_SAME)]
+    if 0 < probability < 0.0005 and all(other >= 0.001 for other in others):
+        return "under 0.1%"
+    if probability >= 0.9995 and all(other <= 0.999 for other in others):
+        return "over 99.9%"
+    others += [end for end in (0, 1) if end != probability]
+    for places in range(1, _MOST_PLACES):
+        written = f"{probability:.{places}%}"
+        if all(written != f"{other:.{places}%}" for other in others):
+            break
+    return written
+
+
+def exact_chance(probability: float) -> str:
+    """Write a probability that the user chose, such as a threshold, as a percentage with all its digits."""
+    return f"{100 * probability:.12g}%"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,233 +1,384 @@
-"""Writes an account for someone who is no logician: as text, and as a page with the same parts."""
+"""Words an account for someone who is no logician. The text and the page both have just these sentences.
 
-import dataclasses
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+Whatever is said of the decision, or of what would change it, is read from the account's summary.
+"""
 
-from aspx._account.account import Account
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from aspx._account import sides
+from aspx._account.summary import Change, Finding, Test
 from aspx._explanations import numbers
-from aspx._explanations.arrows import tree
-from aspx._explanations.counterfactual.wording import verdict
-from aspx._explanations.results import with_numbers
-from aspx._files.opening import FilePath
-from aspx._files.writing import file_format, write
-from aspx._pages import templating
-from aspx._pages.templating import percent
+from aspx._explanations.arrows import branches, foremost
+from aspx._explanations.counterfactual.results import Counterfactual
+from aspx._explanations.counterfactual.wording import mismatches, scope
 from aspx._variables.labels import Label
-from aspx._wording import Style, counted, setting, shown
+from aspx._variables.runs import Run
+from aspx._wording import Style, chance, counted, each, either, setting, shown
 
-# How many findings, tests or entries a part lists.
-_MOST = 4
+if TYPE_CHECKING:
+    from aspx._account.account import Account
 
+# How many of the network's numbers are listed.
+_MOST_ENTRIES = 4
+# How many new values of one finding, and how many findings, a sentence names.
+_MOST_VALUES = 3
+_MOST_NAMES = 8
 
-class Section(NamedTuple):
-    """One titled part of an account: a sentence, and a list of points under it."""
-
-    title: str
-    sentence: str
-    points: list[str]
-
-
-def decision(account: Account) -> Iterator[str]:
-    """Write the decision's probability, runner-up and threshold, and the account's notes."""
-    if account.probability is not None:
-        sentence = f"Its probability is {percent(account.probability)}."
-        if account.runner_up is not None:
-            runner_up, probability = account.runner_up
-            sentence += f" The runner-up is {shown(runner_up)}, at {percent(probability)}."
-        yield sentence
-    if account.threshold is not None:
-        value, level = account.threshold
-        yield f"The rule is to decide {shown(value)} whenever its probability is {percent(level)} or more."
-    yield from account.notes
-
-
-def warning(account: Account) -> str | None:
-    """Word a warning if the findings conflict, and name the least expected of them."""
-    surprise = account.parts.get("surprise")
-    if surprise is None or surprise.conflict <= 0:
-        return None
-    name, chance = next(iter(surprise.probability.items()))
-    ratio = 2 ** min(surprise.conflict, 1000)
-    rarer = f"{ratio:,.1f} times as rare as" if ratio > 1.1 else "a little rarer than"
-    return (
-        f"The findings conflict: together they are {rarer} if they were unrelated. The least expected is "
-        f"{setting(name, account.findings[name])}, which the others give a probability of {percent(chance)}. "
-        "Check the record for a slip."
-    )
-
-
-def _sides(account: Account, found: Any) -> Iterator[Section]:
-    """Tell which findings speak for the decision, and which against it."""
-    yield _side(account, found, supporting=True)
-    yield _side(account, found, supporting=False)
-
-
-def _side(account: Account, found: Any, supporting: bool) -> Section:
-    """List the findings on one side, by how far another value would move the decision's probability."""
-    title = "What speaks for it" if supporting else "What speaks against it"
-    findings = found.supports if supporting else found.attacks
-    if not findings:
-        return Section(title, "No finding always points this way.", [])
-
-    extreme = min if supporting else max
-    furthest_value = {}
-    shift = {}
-    for name in findings:
-        value, probability = extreme(found.otherwise[name].items(), key=lambda other: other[1])
-        furthest_value[name] = value
-        shift[name] = abs(probability - found.probability)
-    ranked = sorted(findings, key=lambda name: -shift[name])
-
-    points = []
-    for name in ranked[:_MOST]:
-        finding = numbers.finding(account._numbers, name, findings[name])
-        otherwise = _if_it_were(account, name, furthest_value[name], found.otherwise[name])
-        points.append(f"{finding}: {otherwise}")
-    way = "fall" if supporting else "rise"
-    sentence = f"The probability of {percent(found.probability)} would {way} with any other value."
-    if len(ranked) > _MOST:
-        sentence += f" These are the strongest of {len(ranked)}."
-    return Section(title, sentence, points)
-
-
-def _if_it_were(account: Account, name: Label, value: Label, probabilities: Mapping[Label, float]) -> str:
-    """Write the probability at another value, which is joined with any neighbours that print the same."""
-    percents = {other: percent(probability) for other, probability in probabilities.items()}
-    run = next(run for run in numbers.runs(account._numbers, name, percents) if value in run)
-    return f"{percents[value]} if it were {shown(numbers.label(account._numbers, name, run))}"
-
-
-def _reason(account: Account, found: Any) -> Iterator[Section]:
-    """Tell which findings are enough for the decision: the first prime implicant, or the set so far."""
-    reason = found[0] if found else found.so_far
-    points = []
-    if reason is None:
-        sentence = "Time ran out before a reason was proved."
-    elif not reason:
-        sentence = "Nothing is needed: the decision is the same whatever these findings are."
-    else:
-        sentence = "With these findings, the decision stands whatever the other recorded ones are. "
-        sentence += "Other such sets may exist." if found else "Time ran out on whether all are needed."
-        points = [numbers.finding(account._numbers, name, value) for name, value in reason.items()]
-    yield Section("What is enough", sentence, points)
-
-
-def _change(account: Account, found: Any) -> Iterator[Section]:
-    """Tell what would change the decision: the first smallest change, or the change so far."""
-    change = found[0] if found else found.so_far
-    if found:
-        outcome = shown(found.outcomes[0])
-        sentence = f"With {counted(len(change), 'change')}, and no fewer, the decision would be {outcome}."
-    elif change is not None:
-        sentence = "This would change the decision. Time ran out on whether less would."
-    elif found.complete:
-        sentence = "No change to the findings would."
-    else:
-        sentence = "Time ran out before one was found."
-    points = []
-    for name, new in (change or {}).items():
-        old = numbers.label(account._numbers, name, (account.findings[name],))
-        points.append(f"{numbers.change(account._numbers, name, (new,))}, in place of {shown(old)}")
-    yield Section("What would change it", sentence, points)
-
-
-def _tests(account: Account, found: Any) -> Iterator[Section]:
-    """Tell which pending results would give the most information."""
-    informative = [name for name, test in found.tests.items() if test["information"] > 0]
-    points = []
-    for name in informative[:_MOST]:
-        flip_probability = found.tests[name]["flip_probability"]
-        if flip_probability:
-            points.append(f"{shown(name)}: {percent(flip_probability)} likely to change the decision")
-        else:
-            points.append(f"{shown(name)}: cannot change the decision alone")
-    if points:
-        sentence = "These would tell the most, the best first."
-    else:
-        sentence = "No pending result would tell any more."
-    yield Section("What to test next", sentence, points)
-
-
-def _entries(account: Account, found: Any) -> Iterator[Section]:
-    """Tell which numbers in the network's tables are nearest to flipping the decision."""
-    # The two entries of a row of two are one number, so only the first entry of each row is listed.
-    first_by_row = {(cell.variable, cell.given): cell for cell in reversed(found.entries)}
-    nearest = sorted(first_by_row.values(), key=lambda cell: cell.log_odds)
-    if nearest:
-        sentence = (
-            "These numbers in the network would have to move the least, each alone, to change the decision."
-        )
-    else:
-        sentence = "No one number in the network could change the decision alone."
-    yield Section("Which numbers it hangs on", sentence, [str(cell) for cell in nearest[:_MOST]])
-
-
-# By kind: what it is called if it is unfinished, and its sections.
-_PARTS: dict[str, tuple[str, Callable[[Account, Any], Iterator[Section]] | None]] = {
-    "surprise": ("Whether the findings fit together", None),
-    "counterfactual": ("How the findings lead to it", None),
-    "pros_and_cons": ("What speaks for and against it", _sides),
-    "prime_implicants": ("What is enough", _reason),
-    "contrastive": ("What would change it", _change),
-    "next_tests": ("What to test next", _tests),
-    "sensitivity": ("Which numbers it hangs on", _entries),
+# What each kind's part is called.
+TITLES = {
+    "pros_and_cons": "What speaks for and against it",
+    "contrastive": "What would change it",
+    "prime_implicants": "What is enough",
+    "next_tests": "What to test next",
+    "surprise": "The least expected finding",
+    "sensitivity": "Which of the model's numbers it hangs on",
+    "counterfactual": "The graph of influences",
+}
+# What the words of that graph mean.
+INFLUENCES = {
+    "critical": "any change to it changes what it leads to, if the other influences on that stay as they are",
+    "potential": "not critical, but some change to it changes what it leads to, in this case or another",
+    "undecided": "not critical, and time ran out on whether it is potential",
 }
 
 
+class Section(NamedTuple):
+    """One titled part of an account: a sentence, a list of points under it, and any closing remarks."""
+
+    title: str
+    sentence: str
+    points: Sequence[str] = ()
+    remarks: Sequence[str] = ()
+
+
+def headline(account: Account) -> Iterator[str]:
+    """Say how probable the decision is, and what alone could change it."""
+    summary = account.summary
+    if account.probability is not None:
+        yield " ".join(account._probability_lines())
+    flipping = [finding.name for finding in summary.findings if finding.flipping]
+    if flipping:
+        yield f"A change to {_some(flipping)} alone could change the decision."
+    elif summary.findings:
+        yield f"No change to one {sides.noun(account)} alone would change the decision."
+    for finding in summary.uncertain:
+        if finding.flipping:
+            yield f"Settling {shown(finding.name)}, which is uncertain, could change the decision."
+        else:
+            yield f"Settling {shown(finding.name)}, which is uncertain, would not change the decision alone."
+    yield from account._caveats
+
+
+def _some(names: Sequence[Label]) -> str:
+    """Join the first few findings' names with "or", and count the rest."""
+    rest = len(names) - _MOST_NAMES
+    return either([*names[:_MOST_NAMES], f"any of {rest} others"] if rest > 1 else names)
+
+
+def warning(account: Account) -> Section | None:
+    """Warn of the findings that are improbable enough to be slips, if there are any."""
+    surprise = account.parts.get("surprise")
+    if surprise is None or not surprise.suspect:
+        return None
+    least = next(iter(surprise.probability))
+    points = [_rarity(account, name) for name in dict.fromkeys([least, *surprise.suspect])]
+    order = "The least expected finding comes first." if points[1:] else "It is the least expected finding."
+    sentence = f"What is recorded for {each(surprise.suspect)} is rare enough to be a slip. {order}"
+    return Section("Check the record", sentence, points)
+
+
+def _least_expected(account: Account) -> Section:
+    """Name the least expected finding, where none is suspect."""
+    least = next(iter(account.parts["surprise"].probability))
+    among = counted(len(account.summary.findings), sides.noun(account))
+    remark = f"In a case with {among}, that is not rare enough to suggest a slip in the record."
+    return Section(TITLES["surprise"], _rarity(account, least), remarks=[remark])
+
+
+def _rarity(account: Account, name: Label) -> str:
+    """Say how probable the other findings make one of them, and whether the decision turns on it."""
+    finding = _by_name(account)[name]
+    probability = chance(account.parts["surprise"].probability[name])
+    rarity = f"Given the other findings, the probability of {sides.named(account, finding)} is {probability}."
+    if finding.flipping:
+        return f"{rarity} The decision turns on it: another value could change the decision."
+    return f"{rarity} The decision does not turn on it: it is the same with any other value."
+
+
+def _by_name(account: Account) -> dict[Label, Finding]:
+    return {finding.name: finding for finding in account.summary.findings}
+
+
 def sections(account: Account) -> Iterator[Section]:
-    """Write the sections of each part in order. An unfinished part says why it is missing."""
-    for kind, (title, tell) in _PARTS.items():
-        if kind in account.unfinished:
-            yield Section(title, f"This part is missing: {account.unfinished[kind]}.", [])
-        elif kind in account.parts and tell is not None:
-            yield from tell(account, account.parts[kind])
+    """Write the parts that follow the chart. One that is unfinished says why it is missing."""
+    summary = account.summary
+    parts = account.parts
+    yield _advice(account)
+    if "prime_implicants" in parts:
+        yield _enough(account)
+    if summary.tests:
+        yield _tests(account)
+    if "surprise" in parts and summary.findings and warning(account) is None:
+        yield _least_expected(account)
+    if "sensitivity" in parts:
+        yield _entries(account)
+    for kind, reason in account.unfinished.items():
+        if kind != "contrastive":  # the advice speaks for that
+            yield Section(TITLES[kind], f"This part is missing: {reason}.")
+
+
+def _advice(account: Account) -> Section:
+    """List the smallest changes that flip the decision, and the ways of settling a finding that do."""
+    summary = account.summary
+    changes = summary.advice.changes
+    is_single = bool(changes) and len(changes[0].values) == 1
+    points = _single_changes(account) if is_single else [_change(account, change) for change in changes]
+
+    remarks = []
+    held = [x.name for x in summary.findings if x.flipping and x.name in summary.frozen]
+    if held:
+        remarks.append(f"A change to {either(held)} alone could change the decision, but was ruled out.")
+    for finding in summary.uncertain:
+        decisions = {other.value: other.decision for other in finding.flipping}
+        for decision, values in _by_decision(decisions).items():
+            outcome = _would_be(account, decision)
+            remarks.append(f"If {shown(finding.name)} proved to be {either(values)}, {outcome}.")
+    return Section(TITLES["contrastive"], " ".join(_about_the_changes(account)), points, remarks)
+
+
+def _about_the_changes(account: Account) -> Iterator[str]:
+    """Say what is kept fixed, how many findings must change, and how much of that is proved."""
+    summary = account.summary
+    advice = summary.advice
+    finding = sides.noun(account)
+    if summary.frozen:
+        yield f"As asked, no change to {either(summary.frozen)} is considered."
+        finding = f"other {finding}"
+    if not advice.changes:
+        if advice.complete:
+            yield f"No change to the {finding}s would change the decision."
+        elif "contrastive" in account.unfinished:
+            yield f"This part is missing: {account.unfinished['contrastive']}."
+        else:
+            yield f"It would take changes to at least 2 {finding}s. Time ran out before any were found."
+        return
+
+    size = len(advice.changes[0].values)
+    if not advice.smallest:
+        yield f"Changes to these {size} findings would do. Time ran out on whether fewer would."
+    elif size == 1:
+        yield "One change is enough, and each such change is listed."
+    elif advice.complete:
+        yield f"It takes {size} changes together, and no fewer. Each set of {size} that would do is listed."
+    else:
+        others = "There are more such sets than these." if advice.more else "There may be other such sets."
+        yield f"It takes {size} changes together, and no fewer. {others}"
+
+
+def _by_decision(decisions: Mapping[Label, Label]) -> dict[Label, list[Label]]:
+    """Group values by the decision that each leads to."""
+    grouped: dict[Label, list[Label]] = {}
+    for value, decision in decisions.items():
+        grouped.setdefault(decision, []).append(value)
+    return grouped
+
+
+def _would_be(account: Account, decision: Label) -> str:
+    return f"the decision would be {setting(account.target, decision)}"
+
+
+def _single_changes(account: Account) -> list[str]:
+    """Write a line for each finding and new decision, with the new values that give it, the nearest first."""
+    by_name: dict[Label, dict[Label, Label]] = {}
+    for change in account.summary.advice.changes:
+        ((name, value),) = change.values.items()
+        by_name.setdefault(name, {})[value] = change.decision
+
+    points = []
+    for name, decisions in by_name.items():
+        for decision, values in _by_decision(decisions).items():
+            runs = _nearest_first(account, name, values)
+            options = [numbers.change(account._numbers, name, run) for run in runs]
+            rest = len(options) - _MOST_VALUES
+            if rest > 1:
+                options[_MOST_VALUES:] = [f"{rest} other values of it"]
+            points.append(
+                f"With {' or '.join(options)}{_now(account, name)}, {_would_be(account, decision)}."
+            )
+    return points
+
+
+def _nearest_first(account: Account, name: Label, values: list[Label]) -> list[Run]:
+    """Join a finding's new values where they are neighbouring ranges, and sort those by distance."""
+    runs = numbers.runs(account._numbers, name, dict.fromkeys(values))
+    indices = numbers.indices(account._numbers).get(name, {})
+    own = indices.get(account.findings[name])
+    if own is None:
+        return runs
+    return sorted(runs, key=lambda run: min(abs(indices.get(x, 2 * len(indices)) - own) for x in run))
+
+
+def _change(account: Account, change: Change) -> str:
+    """Write new values for several findings, and the decision that follows."""
+    steps = []
+    for name, value in change.values.items():
+        steps.append(numbers.change(account._numbers, name, (value,)) + _now(account, name))
+    return f"With {' and '.join(steps)}, {_would_be(account, change.decision)}."
+
+
+def _now(account: Account, name: Label) -> str:
+    """Write a finding's present value as an aside. A change from a number has that in it already."""
+    if numbers.own_figure(account._numbers, name) is not None:
+        return ""
+    return f" (now {shown(account.findings[name])})"
+
+
+def _enough(account: Account) -> Section:
+    """Tell which findings are enough for the decision, and what could still overturn it."""
+    summary = account.summary
+    title = TITLES["prime_implicants"]
+    reason = summary.enough
+    if reason is None:
+        return Section(title, "Time ran out before any findings were proved to be enough.")
+
+    findings = f"{sides.noun(account)}s"
+    proviso = ", so long as nothing new is learnt" if summary.uncertain or account._is_partial else ""
+    if reason.findings:
+        stands = f"{account._decision} stands whatever the other {findings} are{proviso}"
+        doubt = "Other such sets may exist." if reason.minimal else "Time ran out on whether all are needed."
+        sentence = f"With the findings below, {stands}. {doubt}"
+    else:
+        sentence = f"Nothing is needed: {account._decision} stands whatever the {findings} are{proviso}."
+
+    remarks = []
+    unsettled = [finding.name for finding in summary.uncertain if finding.flipping]
+    if unsettled:
+        remarks.append(f"Settling {either(unsettled)} could still change the decision.")
+    if any(test.results for test in summary.tests):
+        remarks.append("A new test result could still change the decision.")
+    by_name = _by_name(account)
+    return Section(
+        title, sentence, [sides.named(account, by_name[name]) for name in reason.findings], remarks
+    )
+
+
+def _tests(account: Account) -> Section:
+    """List every test whose result alone could change the decision, the likeliest to do so first."""
+    tests = account.summary.tests
+    points = [_test(account, test) for test in tests if test.results]
+    considered = f"{counted(len(tests), 'test')} considered"
+    if points:
+        sentence = (
+            f"Of the {considered}, {len(points):,} could change the decision alone, the likeliest first."
+        )
+    else:
+        sentence = f"Of the {considered}, none could change the decision alone."
+    return Section(TITLES["next_tests"], sentence, points)
+
+
+def _test(account: Account, test: Test) -> str:
+    """Say how likely a test is to change the decision, and with which results."""
+    ways = []
+    for decision, results in _by_decision(test.results).items():
+        runs = numbers.runs(account._numbers, test.name, dict.fromkeys(results))
+        values = [numbers.label(account._numbers, test.name, run) for run in runs]
+        ways.append(f"to {setting(account.target, decision)} if the result is {either(values)}")
+    return f"{shown(test.name)}: {chance(test.flip_probability)} likely to change it, {', or '.join(ways)}"
+
+
+def _entries(account: Account) -> Section:
+    """Tell which numbers in the network's tables are nearest to flipping the decision."""
+    title = TITLES["sensitivity"]
+    # The two entries of a row of two are one number, so only the first entry of each row is listed.
+    entries = account.parts["sensitivity"].entries
+    first_by_row = {(entry.variable, entry.given): entry for entry in reversed(entries)}
+    nearest = sorted(first_by_row.values(), key=lambda entry: entry.log_odds)
+    if not nearest:
+        return Section(title, "No one number in the model could change the decision alone.")
+    sentence = (
+        "These rates are built into the model, and are not probabilities for this case. "
+        "Of all its rates, they are the nearest to changing the decision."
+    )
+    return Section(title, sentence, [str(entry) for entry in nearest[:_MOST_ENTRIES]])
+
+
+class Influences(NamedTuple):
+    """The paper's `graph`, unless it is empty, with the `kinds` of arrow in it and some `remarks`."""
+
+    graph: Counterfactual | None
+    kinds: list[str]
+    remarks: list[str]
+
+
+def influences(account: Account, everything: bool = False) -> Influences | None:
+    """Take the paper's graph without its own word on flips and probabilities, which is the summary's."""
+    found = account.parts.get("counterfactual")
+    if found is None:
+        return None
+    graph = replace(found, flips=(), probability=None, _numbers=account._numbers)
+    arrows, left_out = foremost(graph, everything)
+    drawn = {arrow.source for arrow in arrows}
+    flipping = {finding.name for finding in account.summary.findings if finding.flipping}
+
+    remarks = []
+    if not arrows:
+        remarks.append(
+            "The graph is empty. It shows only direct influences, each with the others held fixed."
+        )
+    elif not drawn.issuperset(account.findings):
+        remarks.append("A finding that is not in this graph may still speak for the decision, or against it.")
+    remarks += mismatches(graph, among=drawn | flipping)
+    if drawn.intersection(graph.inferred):
+        remarks.append("What is inferred is the model's own best guess. It is not a finding, or a cause.")
+    if any((arrow.depth or 0) > 1 for arrow in arrows):
+        remarks.append("A number with an influence is how many findings must change before it shows.")
+    if left_out:
+        remarks.append(left_out)
+    remarks += scope(graph)
+    kinds = [kind for kind in INFLUENCES if any(arrow.kind == kind for arrow in arrows)]
+    return Influences(graph if arrows else None, kinds, remarks)
 
 
 def lines(account: Account, style: Style) -> Iterator[str]:
     """Write the account as plain text."""
-    if account.title is not None:
+    if account.title:
         yield shown(account.title)
-    yield f"The decision is {setting(account.target, account.value)}."
-    yield from filter(None, [*decision(account), warning(account)])
-    graph = with_numbers(account.parts.get("counterfactual"), account._numbers)
-    if graph is not None:
-        title, _ = _PARTS["counterfactual"]
-        yield ""
-        yield title
-        for line in (*tree(graph, style), *verdict(graph)):
-            yield f"  {line}"
+    yield f"The decision is {account._decision}."
+    yield from headline(account)
+    for section in filter(None, [warning(account), *map(_as_section, sides.groups(account))]):
+        yield from _section_lines(section)
     for section in sections(account):
+        yield from _section_lines(section)
+
+    found = influences(account, everything=style.most is None)
+    if found is not None:
         yield ""
-        yield section.title
-        yield f"  {section.sentence}"
-        for point in section.points:
-            yield f"  - {point}"
+        yield TITLES["counterfactual"]
+        twigs = [] if found.graph is None else branches(found.graph, style)
+        drawing = ["".join(twig) + text for twig, text in twigs]
+        key = [f"{kind.capitalize()}: {INFLUENCES[kind]}." for kind in found.kinds]
+        for line in (*drawing, *key, *found.remarks):
+            yield f"  {line}"
     yield ""
     for name, text in account.about.items():
         yield f"{name}: {shown(text)}"
 
 
-def page(account: Account) -> str:
-    """Write the account as an HTML page."""
-    graph = account.parts.get("counterfactual")
-    drawing = None
-    if graph is not None:
-        drawing = templating.figure(dataclasses.replace(graph, _numbers=account._numbers), everything=False)
-    findings = [numbers.finding(account._numbers, name, value) for name, value in account.findings.items()]
-    return templating.render(
-        "account.html",
-        package="aspx._account",
-        account=account,
-        decision=list(decision(account)),
-        warning=warning(account),
-        drawing=drawing,
-        sections=list(sections(account)),
-        findings=findings,
-    )
+def _as_section(group: sides.Group) -> Section:
+    """Turn a group of the chart into a list."""
+    points = [f"{row.finding}: {'; '.join(outcome.text for outcome in row.outcomes)}" for row in group.rows]
+    return Section(group.title, group.sentence, points, [group.rest] if group.rest else [])
 
 
-def save(account: Account, path: FilePath) -> None:
-    """Write the account's page to an .html file."""
-    file_format(path, ["html"])
-    write(path, page(account))
+def _section_lines(section: Section) -> Iterator[str]:
+    yield ""
+    yield section.title
+    yield f"  {section.sentence}"
+    for point in section.points:
+        yield f"  - {point}"
+    for remark in section.remarks:
+        yield f"  {remark}"

@@ -64,6 +64,8 @@ def explain(
 
     inputs = Inputs(**input_flags)
     values = kind_flags.read_options(given, inputs)
+    if input_flags["row"] is not None:
+        values.setdefault("title", _row_title(input_flags))
     why = _explainer(inputs, positive, encodings)
     options_by_kind = {kind: _own_options(kind, values) for kind in output.needed_kinds}
     requests = make_requests(options_by_kind, limit, timeout, batch=every_row)
@@ -142,6 +144,12 @@ def _check_choice_of_rows(flags: Mapping[str, Any], every_row: bool, output: _Ou
         raise aspx.AspxError(
             "name the instance to explain, with --row N or --set NAME=VALUE, or give --every-row"
         )
+
+
+def _row_title(flags: Mapping[str, Any]) -> str:
+    """Say which row of which file is explained, as the title of its account."""
+    title = f"Row {flags['row']} of {Path(flags['data'] or flags['model']).name}"
+    return f"{title}, with {', '.join(flags['settings'])}" if flags["settings"] else title
 
 
 def _explainer(inputs: Inputs, positive: tuple[str, ...], encodings: str | None) -> aspx.Explainer:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from aspx._arrays import Array
+from aspx._arrays import IMPOSSIBLE, Array
 from aspx._explanations.encoded import with_changes
 from aspx._explanations.explanandum import Case
 from aspx._explanations.pending import PendingQuestion
@@ -31,6 +31,8 @@ class NextTests(Explanation):
     target: Label
     value: Label
     tests: Mapping[Label, Mapping[str, float]]
+    # For each pending observation, the possible results that flip the decision, with what it then is.
+    _flipping: Mapping[Label, Mapping[Label, Label]] = field(default=Frozen(), kw_only=True, compare=False)
 
     def _lines(self, style: Style) -> Iterator[str]:
         decision = self._decision
@@ -55,13 +57,17 @@ class NextTestsQuestion(PendingQuestion["pd.DataFrame"]):
         target = posteriors.variables[pending.target]
         logs = pair_logs(posteriors.inference, pending.findings(case), pending.observations, target)
         tests = {}
+        flipping = {}
         for o, name in zip(pending.observations, pending.names, strict=True):
-            tests[name] = self._figures(case, o, logs[o])
+            tests[name], flipping[name] = self._try(case, o, logs[o])
         ranked = sorted(tests.items(), key=lambda test: -test[1]["information"])
-        return NextTests(*self.explanandum.decision(case), Frozen(ranked))
+        return NextTests(*self.explanandum.decision(case), Frozen(ranked), _flipping=Frozen(flipping))
 
-    def _figures(self, case: Case, o: int, logs: Array) -> Frozen:
-        """Work out the `COLUMNS` of one observation, from the log-probability of each result and class."""
+    def _try(self, case: Case, o: int, logs: Array) -> tuple[Frozen, Frozen]:
+        """Work out one observation's `COLUMNS`, and its results that flip the decision.
+
+        `logs` has the log-probability of each result and class.
+        """
         results = [[(o, code)] for code in range(len(logs))]
         points = with_changes(self.explanandum.partial_point(case), results)
         excluded = self._pending.model.exclusions.cover(points)
@@ -71,9 +77,15 @@ class NextTestsQuestion(PendingQuestion["pd.DataFrame"]):
         by_result = joint.sum(axis=1)
         by_class = joint.sum(axis=0)
         information = max(_entropy(by_result) + _entropy(by_class) - _entropy(joint), 0.0)
-        flips = self._decisions(points, logs) != case.value
+        decisions = self._decisions(points, logs)
+        flips = (decisions != case.value) & (decisions != IMPOSSIBLE)
         flip_probability = float(by_result[flips].sum())
-        return Frozen(zip(COLUMNS, (round(flip_probability, 12), round(information, 12)), strict=True))
+        figures = zip(COLUMNS, (round(flip_probability, 12), round(information, 12)), strict=True)
+
+        flipping = {}
+        for code in np.flatnonzero(flips).tolist():
+            flipping[self._pending.schema.label(o, code)] = self.explanandum.label(decisions[code])
+        return Frozen(figures), Frozen(flipping)
 
     def _decisions(self, points: Array, logs: Array) -> Array:
         """Decide each point from its log-probabilities, and ask the classifier itself about close calls."""

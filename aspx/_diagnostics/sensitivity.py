@@ -7,7 +7,7 @@ in an entry. So it is enough to know those with the entry at 0 and at 1, and one
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from aspx._inference.tensors import log
 from aspx._lazy import pd
 from aspx._model.decision import TOLERANCE, Threshold, choose
 from aspx._variables.labels import Label
-from aspx._wording import Style, counted, setting, shown
+from aspx._wording import Style, counted, each, setting
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,21 +39,30 @@ class Entry(Result):
     flips_at: float
     decision: Label
     log_odds: float
+    _target: Label = field(kw_only=True, compare=False)
 
     def _lines(self, style: Style) -> Iterator[str]:
-        """Say what one number in the network's tables is, and at what value it would flip the decision."""
-        given = ""
-        if self.given:
-            parents = " and ".join(setting(name, value) for name, value in self.given.items())
-            given = f", given {parents},"
+        """Say what one number in the network's tables is, and at what value it would flip the decision.
+
+        It is called a rate, so that no reader takes it for a probability in the case at hand.
+        """
         digits = _digits_to_tell_apart(self.probability, self.flips_at, 1)
-        now = f"{self.probability:.{digits}g}"
-        flips_at = f"{self.flips_at:.{digits}g}"
-        side = "Above" if self.flips_at > self.probability else "Below"
-        yield (
-            f"The probability of {setting(self.variable, self.value)}{given} is {now}. "
-            f"{side} {flips_at}, the decision would be {shown(self.decision)}."
-        )
+        now = _percentage(self.probability, digits)
+        what = setting(self.variable, self.value)
+        if self.given:
+            parents = each(setting(name, value) for name, value in self.given.items())
+            rate = f"Among cases with {parents}, the rate of {what} is {now}."
+        else:
+            rate = f"The base rate of {what}, before any finding, is {now}."
+        side = "above" if self.flips_at > self.probability else "below"
+        decision = setting(self._target, self.decision)
+        flips_at = _percentage(self.flips_at, digits)
+        yield f"{rate} If it were {side} {flips_at}, the decision would be {decision}."
+
+
+def _percentage(probability: float, digits: int) -> str:
+    """Write a probability to so many significant digits, since a table's may be very small."""
+    return np.format_float_positional(100 * probability, digits, fractional=False, trim="-") + "%"
 
 
 def _digits_to_tell_apart(*figures: float) -> int:
@@ -154,6 +163,7 @@ class SensitivityQuestion(Question["pd.DataFrame"]):
                 flips_at=float(crossings[nearest, at]),
                 decision=self.explanandum.label(int(decision)),
                 log_odds=float(abs(np.log(odds[nearest, at] * (1 - now[at]) / now[at]))),
+                _target=self.explanandum.name,
             )
 
     def _parent_values(self, name: Label, row: int) -> Frozen:
@@ -166,7 +176,8 @@ class SensitivityQuestion(Question["pd.DataFrame"]):
     @classmethod
     def public(cls, result: Sensitivity) -> pd.DataFrame:
         rows = [vars(entry) | {"given": dict(entry.given)} for entry in result.entries]
-        frame = pd.DataFrame(rows, columns=list(Entry.__annotations__), dtype=object)
+        columns = [name for name in Entry.__annotations__ if not name.startswith("_")]
+        frame = pd.DataFrame(rows, columns=columns, dtype=object)
         return frame.astype(dict.fromkeys(("probability", "flips_at", "log_odds"), float))
 
 

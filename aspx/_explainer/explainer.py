@@ -248,7 +248,7 @@ class Explainer:
         >>> why.pros_and_cons(x).attacks
         {'work': '+'}
         >>> why.pros_and_cons(x, layered=True).edges[0]
-        <gpa supports admit, by 0.87>
+        <gpa supports admit, by 87 points>
         """
         result: ProsAndCons = self._ask("pros_and_cons", x, reading=reading, layered=layered, timeout=timeout)
         return result
@@ -443,11 +443,14 @@ class Explainer:
         """Tell the decision, why it was made and how far to trust it, in plain words.
 
         `.save` writes it as a page. No part takes over half of the time that is left. It advises no change
-        to a `frozen` observation. `title` says whose case it is, and `pending` names the tests on offer.
+        to a `frozen` observation. `title` says whose case it is, and by default names a frame's row.
+        `pending` names the tests on offer, which by default are a network's unobserved leaves.
 
         >>> list(why.account(x).parts)
         ['surprise', 'pros_and_cons', 'sensitivity', 'counterfactual', 'contrastive', 'prime_implicants']
         """
+        if title is None and getattr(x, "name", None) is not None:
+            title = f"Row {cast('pd.Series', x).name}"
         result: Account = self._ask(
             "account", x, frozen=frozen, title=title, pending=pending, timeout=timeout
         )

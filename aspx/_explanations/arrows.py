@@ -97,12 +97,21 @@ def foremost(explanation: Drawable, everything: bool) -> tuple[list[Arrow], str 
 
 
 def tree(explanation: Drawable, style: Style) -> Iterator[str]:
-    """Draw the influences as a tree of text, from the decision down. A variable is expanded only once."""
-    edges, left_out = foremost(explanation, style.most is None)
+    """Draw the influences as a tree of text, from the decision down."""
+    for twigs, text in branches(explanation, style):
+        yield "".join(twigs) + text
+    _, left_out = foremost(explanation, style.most is None)
+    if left_out:
+        yield left_out
+
+
+def branches(explanation: Drawable, style: Style) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Yield the tree's lines, each as a twig for every level and a text. A variable is expanded only once."""
+    edges, _ = foremost(explanation, style.most is None)
     influenced = {arrow.target for arrow in edges}
     seen = {explanation.target}
 
-    def branches(name: Label, indent: str) -> Iterator[str]:
+    def below(name: Label, stems: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
         incoming = [arrow for arrow in edges if arrow.target == name]
         unseen = {arrow.source for arrow in incoming} - seen
         seen.update(unseen)
@@ -112,14 +121,12 @@ def tree(explanation: Drawable, style: Style) -> Iterator[str]:
             stem = "    " if is_last else "│   "
             has_branches = arrow.source in influenced
             elsewhere = has_branches and arrow.source not in unseen
-            yield indent + twig + _branch_text(explanation, arrow, style, elsewhere)
+            yield (*stems, twig), _branch_text(explanation, arrow, style, elsewhere)
             if has_branches and not elsewhere:
-                yield from branches(arrow.source, indent + stem)
+                yield from below(arrow.source, (*stems, stem))
 
-    yield setting(explanation.target, explanation.value)
-    yield from branches(explanation.target, "")
-    if left_out:
-        yield left_out
+    yield (), setting(explanation.target, explanation.value)
+    yield from below(explanation.target, ())
 
 
 def _branch_text(explanation: Drawable, arrow: Arrow, style: Style, explained_elsewhere: bool) -> str:
@@ -147,5 +154,5 @@ def own_value(explanation: Drawable, name: Label) -> Label:
 
 
 def size(strength: float) -> str:
-    """Write a strength to two places, but never as zero."""
-    return "under 0.01" if strength < 0.005 else f"{strength:.2f}"
+    """Write a move of a probability in whole percentage points, but never as none."""
+    return "under 1 point" if strength < 0.01 else counted(round(100 * strength), "point")

@@ -21,7 +21,7 @@ from aspx._explanations.encoded import FEWEST, EncodedQuestion, in_order
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.results import Answer, Enumeration, Explanation
 from aspx._model.population import SCALE, Population, of_network, of_rows, reaches
-from aspx._wording import counted
+from aspx._wording import counted, exact_chance
 
 # With up to this many observations, every set of them is weighed at once.
 MOST_AT_ONCE = 22
@@ -72,7 +72,7 @@ class ProbableReasons(Enumeration, Explanation):
 
     def _summary(self) -> Iterator[str]:
         reasons = counted(len(self), "smallest probable reason" if self.smallest else "probable reason")
-        yield f"{reasons} for {self._decision}, at a precision of {self.level:g}"
+        yield f"{reasons} for {self._decision}, at a precision of {exact_chance(self.level)}"
 
     def _describe(self, answer: Answer, index: int | None) -> str:
         """Write a reason, with its precision and coverage unless it is only the answer so far."""

@@ -5,8 +5,8 @@ encoding says what then counts as support or attack.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,12 +25,7 @@ from aspx._explanations.results import Frozen, Result
 from aspx._inference.unobserved import Suppositions
 from aspx._model.decision import TOLERANCE
 from aspx._variables.labels import Label
-from aspx._wording import (
-    MOST_VALUES,
-    Style,
-    chance,
-    shown,
-)
+from aspx._wording import MOST_VALUES, Style, chance, shown
 
 # An influence's pulls are scaled to come to this, which leaves clingo's sums room.
 _ROOM = 1 << 29
@@ -74,6 +69,8 @@ class ProsAndCons(Drawable):
     edges: tuple[SignedInfluence, ...] = ()
     evaluation: Mapping[Label, Label] = Frozen()
     inferred: tuple[Label, ...] = ()
+    # Like `otherwise`, but of the value whose probability the text speaks of.
+    _of_subject: Mapping[Label, Mapping[Label, float]] = field(default=Frozen(), kw_only=True, compare=False)
 
     def _arrows(self) -> list[Arrow]:
         if not self.layered:
@@ -106,7 +103,11 @@ class ProsAndCons(Drawable):
             yield from style.rest(len(undrawn))
 
     def _flat_lines(self, style: Style) -> Iterator[str]:
-        yield f"Pros and cons of {self._decision}, with its probability at other values"
+        subject, _ = self._subject
+        whose = "its probability" if subject == self.value else f"the probability of {shown(subject)}"
+        yield f"Pros and cons of {self._decision}, with {whose} at other values"
+        if subject != self.value and len(self._probabilities) > 2:
+            yield f"For and against go by the probability of {shown(self.value)} itself."
         for title, side in (("For", self.supports), ("Against", self.attacks)):
             yield f"{title}:" if side else f"{title}: nothing"
             for name in list(side)[: style.most]:
@@ -114,12 +115,13 @@ class ProsAndCons(Drawable):
             yield from style.rest(len(side))
 
     def _at_other_values(self, name: Label) -> str:
-        """Write the decision's probability at an observation's other values."""
-        probabilities = self.otherwise[name]
-        chances = {value: chance(probability) for value, probability in probabilities.items()}
+        """Write the subject's probability at an observation's other values."""
+        probabilities = self._of_subject[name]
+        chances = {value: chance(probability, self._level) for value, probability in probabilities.items()}
         runs = numbers.runs(self._numbers, name, chances)
         if len(runs) > MOST_VALUES:
-            return f"{chance(min(probabilities.values()))} to {chance(max(probabilities.values()))} otherwise"
+            ranked = sorted(probabilities, key=probabilities.__getitem__)
+            return f"{chances[ranked[0]]} to {chances[ranked[-1]]} otherwise"
         cases = [f"{chances[run[0]]} if {shown(numbers.label(self._numbers, name, run))}" for run in runs]
         return ", ".join(cases)
 
@@ -182,7 +184,7 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
     def answer(self, case: Case) -> ProsAndCons:
         schema = self.view.schema
         effects = self.effects(case)
-        atoms = self._solve(effects)
+        atoms = self._solve(self.facts(effects))
 
         findings = schema.labelled(case.point)
         sides: dict[str, dict[Label, Label]] = defaultdict(dict)
@@ -190,16 +192,17 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
             if len(variables) == 1:
                 name = schema.names[variables[0]]
                 sides[side][name] = findings.get(name)
-        otherwise = {}
-        for (source, target), effect in effects.items():
-            if _is_direct(self.view, source, target):
-                otherwise[schema.names[source]] = _otherwise(schema.domains[source].labels, effect)
+        otherwise = of_subject = self._otherwise(effects)
+        threshold = self.view.model.threshold_of(self.view.target)
+        if threshold is not None and threshold.code != case.value:
+            of_subject = self._otherwise(_on_the_target(self.view, case.point, threshold.code))
         result = ProsAndCons(
             *self.view.decision(case),
             self.options.reading,
             supports=Frozen(sides["supports"]),
             attacks=Frozen(sides["attacks"]),
-            otherwise=Frozen(otherwise),
+            otherwise=otherwise,
+            _of_subject=of_subject,
         )
         if not self.options.layered:
             return result
@@ -211,10 +214,30 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
             inferred=schema.names[schema.width :],
         )
 
-    def _solve(self, effects: Effects) -> list[tuple[Codes, str]]:
+    def _otherwise(self, effects: Effects) -> Frozen:
+        """Map each observation and each other possible value of it to the probability that follows."""
+        otherwise = {}
+        for (source, target), effect in effects.items():
+            if _is_direct(self.view, source, target):
+                domain = self.view.schema.domains[source]
+                values = [domain.labels[code] for code in effect.codes.tolist()]
+                probabilities = _probability(effect.after).round(12).tolist()
+                otherwise[domain.name] = Frozen(zip(values, probabilities, strict=True))
+        return Frozen(otherwise)
+
+    def sides(self, shifts: Iterable[tuple[int, int, int]]) -> dict[int, str]:
+        """Find which observations support the decision and which attack it, if only these changes count.
+
+        Each is an observation, its new code, and -1 or 1 as that weakens or strengthens the decision.
+        """
+        terms = self.view.facts.terms
+        facts = lines(f"_shift({terms.names[o]},{terms.values[o][code]},{sign})" for o, code, sign in shifts)
+        return {variables[0]: side for variables, side in self._solve(facts)}
+
+    def _solve(self, shifts: str) -> list[tuple[Codes, str]]:
         """Run the encoding, and list each atom's variables with its predicate, `supports` or `attacks`."""
         facts = self.view.facts
-        text = self.facts(effects) + facts.variables + self.view.library.rules("pros_and_cons")
+        text = shifts + facts.variables + self.view.library.rules("pros_and_cons")
         text += f"#const reading = {self.options.reading}. [override]\n#show supports/1. #show attacks/1.\n"
         if self.options.layered:
             text += facts.influences
@@ -367,9 +390,3 @@ def _log_odds(logs: Array, value: int) -> Array:
 def _probability(odds: Array) -> Array:
     """Turn log-odds into probabilities."""
     return np.asarray(np.exp(-np.logaddexp(0, -odds)))
-
-
-def _otherwise(labels: tuple[Label, ...], effect: Effect) -> Frozen:
-    """Map each other possible value of an observation to the probability that the decided class then has."""
-    pairs = zip(effect.codes.tolist(), _probability(effect.after).round(12).tolist(), strict=True)
-    return Frozen((labels[code], probability) for code, probability in pairs)

@@ -14,7 +14,7 @@ from aspx._arrays import IMPOSSIBLE
 from aspx._clock import OutOfTime, within
 from aspx._errors import AspxError, check_choice, check_count, check_number
 from aspx._explanations.explanandum import Case, Explanandum
-from aspx._explanations.results import Explanation, Qualified
+from aspx._explanations.results import Explanation, Frozen, Qualified
 
 R = TypeVar("R")
 
@@ -94,6 +94,7 @@ class Question(ABC, Generic[R]):
         label = self.explanandum.label
         threshold = self.explanandum.model.threshold_of(self.explanandum.target)
         others = dict(enumerate(case.probabilities))
+        by_label = {} if threshold is None else {label(code): share for code, share in others.items()}
         probability = others.pop(case.value)
         runner_up = max(others, key=others.__getitem__, default=None)
         return dataclasses.replace(
@@ -101,6 +102,7 @@ class Question(ABC, Generic[R]):
             probability=probability,
             threshold=None if threshold is None else (label(threshold.code), threshold.level),
             runner_up=None if runner_up is None else (label(runner_up), others[runner_up]),
+            _probabilities=Frozen(by_label),
         )
 
     @classmethod

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple, NoReturn, TypeAlias, TypeVar, over
 from aspx._model.instances import Numbers
 from aspx._presentable import Presentable, html_paragraphs, html_table
 from aspx._variables.labels import Label
-from aspx._wording import INCOMPLETE, Style, chance, counted, setting, settings, shown
+from aspx._wording import INCOMPLETE, Style, chance, counted, exact_chance, setting, settings, shown
 
 T = TypeVar("T")
 Answer: TypeAlias = Mapping[Label, Any]
@@ -90,6 +90,8 @@ class Explanation(Qualified):
     threshold: tuple[Label, float] | None = dataclasses.field(default=None, kw_only=True, compare=False)
     runner_up: tuple[Label, float] | None = dataclasses.field(default=None, kw_only=True, compare=False)
     _numbers: Numbers = dataclasses.field(default=Numbers(), kw_only=True, compare=False)
+    # Under a threshold, the probability of every value.
+    _probabilities: Mapping[Label, float] = dataclasses.field(default=Frozen(), kw_only=True, compare=False)
 
     # Whether the text names the runner-up.
     _names_runner_up: ClassVar[bool] = False
@@ -99,16 +101,61 @@ class Explanation(Qualified):
         """The decision in words, as in "admit = +"."""
         return setting(self.target, self.value)
 
+    @property
+    def _subject(self: Any) -> tuple[Label, float]:
+        """The value whose probability the text speaks of, and that probability.
+
+        It is the threshold's value if there is one, since that is the probability that decides.
+        """
+        if self.threshold is None:
+            return self.value, self.probability
+        value, _ = self.threshold
+        return value, self._probabilities[value]
+
+    @property
+    def _level(self) -> float:
+        """The probability from which the subject is decided, whatever the others are."""
+        return 0.5 if self.threshold is None else self.threshold[1]
+
+    @property
+    def _chance(self) -> str:
+        """The subject's probability, with the digits that show why it is or is not decided."""
+        _, probability = self._subject
+        if self.threshold is None and self.runner_up is not None:
+            return chance(probability, self._level, self.runner_up[1])
+        return chance(probability, self._level)
+
+    def _runner_up_in_words(self) -> str | None:
+        """Write the runner-up with its probability. Under a threshold there is no race, and so none."""
+        if self.runner_up is None or self.probability is None or self.threshold is not None:
+            return None
+        value, probability = self.runner_up
+        return f"{shown(value)}, at {chance(probability, self._level, self.probability)}"
+
+    def _probability_lines(self: Any) -> Iterator[str]:
+        """Say how probable the decision is, or how the threshold's value stands to the threshold."""
+        value, probability = self._subject
+        opening = f"The probability of {setting(self.target, value)} is {self._chance}"
+        if self.threshold is None:
+            yield f"{opening}."
+            runner_up = self._runner_up_in_words()
+            if self._names_runner_up and runner_up is not None:
+                yield f"The runner-up is {runner_up}."
+            return
+
+        reached = value == self.value
+        if reached == (probability >= self._level):
+            side = "reaches" if reached else "is below"
+        else:  # the classifier's own arithmetic has put a near tie on the other side
+            side = "counts as reaching" if reached else "counts as below"
+        yield f"{opening}, which {side} the {exact_chance(self._level)} needed to decide it."
+        if not reached:
+            among = ", the most probable of the other values" if len(self._probabilities) > 2 else ""
+            yield f"So the decision is {self._decision}{among}."
+
     def _closing_lines(self) -> Iterator[str]:
         if self and self.probability is not None:  # a sequence with no answers is false
-            yield f"The probability of {self._decision} is {chance(self.probability)}."
-            if self._names_runner_up and self.runner_up is not None:
-                runner_up, probability = self.runner_up
-                yield f"The runner-up is {shown(runner_up)}, at {chance(probability)}."
-            if self.threshold is not None:
-                value, level = self.threshold
-                rule = f"at that probability or more, the decision is {shown(value)}"
-                yield f"The threshold is {level:g}: {rule}."
+            yield from self._probability_lines()
         yield from super()._closing_lines()
 
 

@@ -163,7 +163,7 @@ def test_printed_explanations_show_the_probability(clf):
         why.defeaters,
         why.walk,
     ):
-        assert "The probability of admit = + is 0.804." in str(ask({"work": "+"})).splitlines()[-2:]
+        assert "The probability of admit = + is 80.4%." in str(ask({"work": "+"})).splitlines()[-2:]
 
 
 def test_too_many_outcomes_are_refused_and_only_the_unobserved_can_be_pending(wide):
@@ -265,6 +265,5 @@ def test_what_cannot_be_asked_of_an_unobserved_variable_says_so():
 def test_a_threshold_is_printed_beside_the_probability(clf):
     found = aspx.Explainer(clf.with_threshold("+", 0.01)).counterfactual({"work": "-"})
     assert str(found).endswith(
-        "is 0.019.\nThe runner-up is -, at 0.981.\nThe threshold is 0.01: at that probability or more, "
-        "the decision is +."
+        "The probability of admit = + is 1.9%, which reaches the 1% needed to decide it."
     )

@@ -44,7 +44,7 @@ def test_a_kind_of_one_module_and_one_line_reaches_python_batches_and_the_comman
         "Spare: exam, first_time",
         "Spare: first_time",
     ]
-    assert lines[1:8:2] == ["The probability of admit = - is 0.965."] * 4
+    assert lines[1:8:2] == ["The probability of admit = - is 96.5%."] * 4
     assert json.loads("".join(lines[8:]))["names"] == ["work", "first_time"]
 
 

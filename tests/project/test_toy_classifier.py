@@ -91,7 +91,7 @@ def test_a_sort_that_is_listed_is_explained_by_its_own_backend():
     pairs = itertools.combinations(["ann", "bo", "cy"], 2)
     assert sorted(tuple(reason) for reason in why.prime_implicants(VOTES)) == list(pairs)
     assert checks.backend_of(why) == "rules"
-    assert why.account(VOTES).about["Classifier"] == "a quorum, with 4 observations"
+    assert why.account(VOTES).about["Classifier"] == "a quorum, which takes 4 findings"
 
 
 def test_it_is_saved_and_opened_in_its_own_form(tmp_path):

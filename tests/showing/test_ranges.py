@@ -166,8 +166,12 @@ def test_single_changes_are_joined_only_if_they_get_the_same_decision(tiers):
 
 def test_pros_and_cons_join_neighbours_that_print_the_same_probability(tiers):
     why = aspx.Explainer(tiers)
-    assert "(0.000 if <=60, 0.667 if 62 to 69, 0.000 if >=70)" in str(why.pros_and_cons({"age": 61}))
-    assert "age = 61 (here 61): 0.0% if it were <=60" in str(why.account({"age": 61}))
+    assert "(0.0% if <=60, 66.7% if 62 to 69, 0.0% if >=70)" in str(why.pros_and_cons({"age": 61}))
+    # An account says what the decision would be, so it joins only those that agree in that too.
+    assert "age = 61 (here 61): 0.0% if it were <=17, and" in str(why.account({"age": 61}))
+    assert "With age = 18 to 60 (from 61 to 60), the decision would be tier = low." in str(
+        why.account({"age": 61})
+    )
 
 
 def test_tied_advice_is_joined_and_gives_the_nearest_number(tiers):

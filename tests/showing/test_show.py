@@ -46,8 +46,8 @@ def test_a_counterfactual_prints_as_a_tree_with_plain_sentences(admissions, appl
         "└── exam = - (potential)",
         "Any change to gpa alone would flip the decision now.",
         "A change to first_time or exam could flip it in some cases.",
-        "The probability of admit = - is 0.965.",
-        "The runner-up is +, at 0.035.",
+        "The probability of admit = - is 96.5%.",
+        "The runner-up is +, at 3.5%.",
     ]
 
 
@@ -67,7 +67,7 @@ def test_a_walk_prints_as_a_story(admissions, applicant):
         "A guided walk from admit = -:",
         "  1. Change gpa from - to +, a critical influence.",
         "After 1 step, the decision flips to +.",
-        "The probability of admit = - is 0.965.",
+        "The probability of admit = - is 96.5%.",
     ]
 
 
@@ -154,6 +154,49 @@ def test_a_flip_is_told_though_no_influence_on_the_decision_is_critical(child):
     assert "held fixed, any change to LVH (inferred) or DuctFlow (inferred) would flip it." in told
 
 
+def test_a_finding_that_flips_alone_and_is_not_critical_is_told_why(child, child_case):
+    found = aspx.Explainer(child).counterfactual(child_case)
+    for text in (str(found), found.to_dot()):
+        assert "LVHreport" in re.search("Though (.*) can flip the decision alone", text)[1]
+        assert "also changes what is inferred" in text and "any change flips" not in text
+
+
+@pytest.mark.parametrize(
+    ("values", "inferred", "reason"),
+    [
+        ([0, 1, 2], lambda a, b: 0, "only some of its other values do"),
+        ([0, 1, None], lambda a, b: 0, "leaving it blank would not"),
+        ([0, 1], lambda a, b: a, "changing it also changes what is inferred"),
+        ([0, 1], lambda a, b: 0, "changes to other findings could undo the flip"),
+    ],
+)
+def test_the_reason_why_it_is_not_critical_is_the_true_one(values, inferred, reason):
+    rows = [(a, b, inferred(a, b), int(a == 1 and b == 0)) for a in values for b in (0, 1)]
+    frame = pd.DataFrame(rows, columns=["a", "b", "h", "y"], dtype=object)
+    clf = aspx.from_table(frame, ["h", "y"], influences=[("a", "y"), ("h", "y"), ("b", "h")])
+    text = str(aspx.Explainer(clf, "y").counterfactual({"a": 0, "b": 0}))
+    assert f"Though a can flip the decision alone, it is not critical to it: {reason}" in text
+
+
+@pytest.mark.parametrize(
+    ("level", "words"),
+    [
+        (0.9, "is 79.8%, which is below the 90% needed"),
+        (0.798, "is 79.75%, which is below the 79.8% needed"),
+        (0.7975, "is 79.754%, which reaches the 79.75% needed"),
+    ],
+)
+def test_under_a_threshold_every_kind_speaks_of_that_values_probability(level, words):
+    rows = pd.DataFrame({"a": [0] * 100_000 + [1] * 100_000})
+    rows["y"] = ["ill"] * 79_754 + ["well"] * 20_246 + ["ill"] * 10_000 + ["well"] * 90_000
+    why = aspx.Explainer(aspx.fit(rows, "y", alpha=0).with_threshold("ill", level))
+    for ask in (why.counterfactual, why.prime_implicants, why.pros_and_cons, why.account):
+        text = str(ask({"a": 0}))
+        assert f"The probability of y = ill {words}" in text and "20.2" not in text and "runner" not in text
+    assert "a = 0 (10.0% if 1)" in str(why.pros_and_cons({"a": 0}))
+    assert f"{100 * level:g}% needed" in why.counterfactual({"a": 0}).to_dot()
+
+
 def test_many_values_that_flip_are_counted_and_not_listed():
     clf = aspx.from_function(lambda rows: (rows.a > 1) | (rows.b > 1), {"a": range(9), "b": range(3)}, "y")
     assert str(aspx.Explainer(clf).counterfactual({"a": 0, "b": 0})).splitlines()[3:5] == [
@@ -166,7 +209,7 @@ def test_a_notebook_gives_the_single_changes_and_the_probability(plotting, admis
     found = admissions.counterfactual(applicant)
     assert "<p>Any change to gpa alone would flip the decision now.</p>" in html(found)
     for result in (found, admissions.contrastive(applicant)):
-        assert f"is {found.probability:.3f}.</p>" in html(result)
+        assert f"is {found.probability:.1%}.</p>" in html(result)
 
 
 def test_the_graph_tells_inferred_boxes_from_observed_ones(child):

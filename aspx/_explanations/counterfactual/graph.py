@@ -3,8 +3,10 @@
 `dot` writes the graph in Graphviz's language. `svg` and `save` have pygraphviz lay that out.
 """
 
+import html
 import importlib.util
 import os
+import textwrap
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,11 +14,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from aspx._errors import AspxError
 from aspx._explanations.arrows import Arrow, Drawable, foremost, own_value, size
 from aspx._explanations.counterfactual.results import Change, Counterfactual
-from aspx._explanations.counterfactual.wording import moved, no_flip, routes, scope, why_empty
+from aspx._explanations.counterfactual.wording import mismatches, moved, no_flip, routes, scope, why_empty
 from aspx._files.opening import FilePath
 from aspx._files.writing import file_format, write
 from aspx._variables.labels import Label
-from aspx._wording import chance, shown
+from aspx._wording import exact_chance, shown
 
 FORMATS = ("svg", "png", "pdf", "dot")
 
@@ -43,8 +45,8 @@ _BORDERS = {
 
 # What each kind of box and arrow means.
 BOXES = {
-    "observed": "observed",
-    "flips": "observed, and can flip the decision alone",
+    "observed": "a finding",
+    "flips": "a finding that can flip the decision alone",
     "inferred": "inferred by the classifier",
     "route": "what the classifier would infer instead, on the way to another decision",
     "decision": "the decision",
@@ -66,6 +68,8 @@ _DEFAULTS = (
 
 # With more boxes than this above one another, each label takes one line, so that the graph stays short.
 _MOST_TALL = 9
+# A remark in the legend is wrapped at so many characters.
+_LEGEND_WIDTH = 130
 _STDERR = threading.Lock()
 
 
@@ -127,7 +131,10 @@ def dot(explanation: Drawable, *, legend: bool = True, everything: bool = True) 
         used = set(kinds.values()) | {arrow.kind for arrow in edges}
         if changes:
             used.add("route")
-        lines.append(_legend(used, list(notes(explanation, everything))))
+        remarks = list(notes(explanation, everything))
+        if isinstance(explanation, Counterfactual):
+            remarks += mismatches(explanation, among=kinds)
+        lines.append(_legend(used, remarks))
     body = "".join(f"  {line};\n" for line in lines)
     return "digraph explanation {\n" + body + "}\n"
 
@@ -154,13 +161,24 @@ def _label(explanation: Drawable, name: Label, kind: str, gap: str) -> str:
     value = shown(own_value(explanation, name))
     equals = "" if value.startswith(("<", ">")) else "= "
     label = f"{_quoted(shown(name))}{gap}{equals}{_quoted(value)}"
-    if kind == "flips" and isinstance(explanation, Counterfactual):
-        label += gap + ("(any change flips)" if name in explanation.decisive else "(some changes flip)")
-    if kind == "decision" and explanation.probability is not None and explanation.runner_up is not None:
-        second, probability = explanation.runner_up
-        label += f"\\nprobability {chance(explanation.probability)}"
-        label += f"\\nrunner-up: {_quoted(shown(second))}, {chance(probability)}"
+    if kind == "flips":
+        label += f"{gap}(can flip it alone)"
+    if kind == "decision" and explanation.probability is not None:
+        for line in _probability_lines(explanation):
+            label += f"\\n{_quoted(line)}"
     return label
+
+
+def _probability_lines(explanation: Drawable) -> Iterator[str]:
+    """Write the probability in the decision's box, with the threshold or else the runner-up."""
+    subject, _ = explanation._subject
+    whose = "" if subject == explanation.value else f" of {shown(subject)}:"
+    yield f"probability{whose} {explanation._chance}"
+    runner_up = explanation._runner_up_in_words()
+    if explanation.threshold is not None:
+        yield f"{exact_chance(explanation._level)} needed"
+    elif runner_up is not None:
+        yield f"runner-up: {runner_up}"
 
 
 def _arrow_attributes(arrow: Arrow) -> str:
@@ -188,7 +206,9 @@ def _legend(kinds: Collection[str], remarks: list[str]) -> str:
             sample = f'<td align="left" ><font color="{colour}">{line} arrow</font></td>'
             rows.append(f'{sample}<td align="left">{kind}: {ARROWS[kind]}</td>')
     for remark in remarks:
-        rows.append(f'<td colspan="2" align="left">{remark}</td>')
+        for line in textwrap.wrap(remark, _LEGEND_WIDTH, subsequent_indent="    "):
+            text = html.escape(line.replace("\\", "\\\\"), quote=False)
+            rows.append(f'<td colspan="2" align="left">{text}</td>')
     table = "".join(f"<tr>{row}</tr>" for row in rows)
     return f'label=<<table border="0" color="#6b7280" cellspacing="3" cellpadding="1">{table}</table>>'
 

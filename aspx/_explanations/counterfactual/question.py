@@ -16,6 +16,7 @@ from aspx._errors import AspxError
 from aspx._explanations.counterfactual.influences import Families, Graph, WholeTable, Witnesses
 from aspx._explanations.counterfactual.nearby import Nearby, check_within, quick_distance
 from aspx._explanations.counterfactual.results import Change, Counterfactual, Influence
+from aspx._explanations.counterfactual.wording import Mismatch
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.options import COUNTERFACTUAL_SECONDS
 from aspx._explanations.pros_and_cons import strengths
@@ -31,6 +32,9 @@ _TABLE_SECONDS = COUNTERFACTUAL_SECONDS / 3
 _QUICK_SECONDS = 3.0
 # Any more influences than this on a flat explanation's target are ranked.
 _FEW = 10
+
+# The possible changes of one observation: which it is, its new code, and the classifications that follow.
+_Neighbours = tuple[Array, Array, Array]
 
 
 class CounterfactualQuestion(Question[Counterfactual]):
@@ -79,7 +83,10 @@ class CounterfactualQuestion(Question[Counterfactual]):
                 "allow longer with timeout= (--timeout)"
             ) from None
 
-        flips = _flips(view, evaluation, graph)
+        neighbours = _neighbours(view, evaluation, graph)
+        flips = _flips(view, evaluation, neighbours)
+        # An edited encoding may have reasons of its own.
+        mismatches = _mismatches(view, evaluation, graph, neighbours) if self._shipped else {}
         nearest = None
         if not flips.changes and not flips.blanking:
             nearest = _nearest(view, evaluation, graph, nearby)
@@ -105,6 +112,7 @@ class CounterfactualQuestion(Question[Counterfactual]):
             within=within,
             nearest=nearest,
             _blanking=flips.blanking,
+            _mismatches=Frozen(mismatches),
             _cut_short=nearby is not None and not nearby.whole,
             _has_layers=self.explanandum.flattened or len(self.explanandum.schema.classifications) > 1,
             _strengths=ranking,
@@ -163,17 +171,17 @@ class _Flips(NamedTuple):
     blanking: tuple[Label, ...]
 
 
-def _flips(view: Explanandum, evaluation: Codes, graph: Graph) -> _Flips:
+def _flips(view: Explanandum, evaluation: Codes, neighbours: _Neighbours) -> _Flips:
     """Find the single changes that flip the decision. To leave an observation blank is no change."""
-    changed, codes, outcomes = _neighbours(view, evaluation, graph)
+    changed, codes, outcomes = neighbours
     flipped = outcomes[:, view.target - view.schema.width] != evaluation[view.target]
     if not flipped.any():
         return _Flips((), (), ())
 
     blank = codes == view.cached(_missing_codes)[changed]
     listed = flipped & ~blank
-    neighbours = zip(changed[listed].tolist(), codes[listed].tolist(), outcomes[listed].tolist(), strict=True)
-    changes = tuple(_change(view, evaluation, *neighbour) for neighbour in neighbours)
+    flipping = zip(changed[listed].tolist(), codes[listed].tolist(), outcomes[listed].tolist(), strict=True)
+    changes = tuple(_change(view, evaluation, *neighbour) for neighbour in flipping)
     # Python's sets will do, and numpy's would import its masked arrays, which slows a command's start.
     decisive = sorted(set(changed[listed].tolist()) - set(changed[~flipped & ~blank].tolist()))
     blanking = changed[flipped & blank]
@@ -181,7 +189,50 @@ def _flips(view: Explanandum, evaluation: Codes, graph: Graph) -> _Flips:
     return _Flips(changes, tuple(names[o] for o in decisive), tuple(names[o] for o in blanking))
 
 
-def _neighbours(view: Explanandum, evaluation: Codes, graph: Graph) -> tuple[Array, Array, Array]:
+def _mismatches(
+    view: Explanandum, evaluation: Codes, graph: Graph, neighbours: _Neighbours
+) -> dict[Label, Mismatch]:
+    """Find the observations of which "critical" and "flips the decision alone" differ, each with the reason.
+
+    This only words what the encodings found. A change bears on being critical if it leaves the decision's
+    inferred influencers as they are.
+    """
+    changed, codes, outcomes = neighbours
+    width = view.schema.width
+    moved = outcomes != np.array(evaluation[width:])
+    flipped = moved[:, view.target - width]
+    influencers = view.cached(_influencers)
+    others_stay = ~moved[:, [c - width for c in influencers if c >= width]].any(axis=1)
+    blank = codes == view.cached(_missing_codes)[changed]
+    critical = {source for source, target in graph.critical if target == view.target and source < width}
+
+    found = {}
+    for o in sorted(critical.union(changed[flipped].tolist())):
+        own = changed == o
+        failing = own & ~flipped
+        name = view.schema.names[o]
+        if o in critical:
+            if (failing & ~others_stay).any():
+                found[name] = Mismatch.OFFSET
+        elif o not in influencers:
+            found[name] = Mismatch.INDIRECT
+        elif (failing & others_stay & ~blank).any():
+            found[name] = Mismatch.SOME_VALUES
+        elif (failing & others_stay).any():
+            found[name] = Mismatch.BLANK
+        elif (own & others_stay).any():
+            found[name] = Mismatch.OTHER_CASES
+        else:
+            found[name] = Mismatch.MOVES_OTHERS
+    return found
+
+
+def _influencers(view: Explanandum) -> set[int]:
+    """Collect the variables that influence the target directly."""
+    return {source for source, target in view.model.edges if target == view.target}
+
+
+def _neighbours(view: Explanandum, evaluation: Codes, graph: Graph) -> _Neighbours:
     """List the single changes as `Model.neighbours` does. A flat graph may have them already."""
     if view.flat is view and view.target in graph.near:
         near = graph.near[view.target]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 
 from aspx._errors import AspxError
 from aspx._explanations.arrows import Arrow, Drawable, tree
-from aspx._explanations.counterfactual.wording import verdict
+from aspx._explanations.counterfactual.wording import Mismatch, verdict
 from aspx._explanations.results import Frozen, Result, as_data
 from aspx._lazy import Deferred
 from aspx._variables.labels import Label
@@ -103,6 +103,8 @@ class Counterfactual(Drawable):
     nearest: Mapping[Label, Label] | None = None
     # The observations that flip the decision if they are left blank, which is no change.
     _blanking: tuple[Label, ...] = field(default=(), kw_only=True)
+    # Why it is that an observation flips the decision alone and is not critical, or the reverse.
+    _mismatches: Mapping[Label, Mismatch] = field(default=Frozen(), kw_only=True, compare=False)
     # Whether `within` left out any evaluation.
     _cut_short: bool = field(default=False, kw_only=True)
     # Whether a graph with layers can be had.

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import enum
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from aspx._explanations import numbers
@@ -18,7 +19,18 @@ _MOST_VALUES = 4
 # A sentence names this many variables.
 _MOST_NAMES = 8
 
-FLAT = "This is the flat explanation: all but the observations and the decision is summed out."
+FLAT = "This is the flat explanation: all but the findings and the decision is summed out."
+
+
+class Mismatch(enum.Enum):
+    """Why a finding flips the decision alone and is not critical, or for `OFFSET`, the reverse."""
+
+    SOME_VALUES = "only some of its other values do"
+    BLANK = "leaving it blank would not, and critical counts that as a change too"
+    INDIRECT = "its effect is indirect, and only a direct influence can be critical"
+    OTHER_CASES = "changes to other findings could undo the flip, and critical allows for those"
+    MOVES_OTHERS = "changing it also changes what is inferred, which critical holds fixed"
+    OFFSET = "a change also changes what is inferred, which critical holds fixed"
 
 
 def verdict(explanation: Counterfactual) -> Iterator[str]:
@@ -28,9 +40,13 @@ def verdict(explanation: Counterfactual) -> Iterator[str]:
     # The decisive observations have a sentence of their own.
     others = [arrow for arrow in direct if arrow.source not in explanation.decisive]
     critical = [arrow.source for arrow in others if arrow.kind == "critical"]
-    potential = [arrow.source for arrow in others if arrow.kind == "potential"]
+    flipping = {change.observation for change in explanation.flips}
+    potential = [
+        arrow.source for arrow in others if arrow.kind == "potential" and arrow.source not in flipping
+    ]
     undecided = [arrow.source for arrow in others if arrow.kind == "undecided"]
     yield from _single_changes(explanation)
+    yield from mismatches(explanation, among=flipping)
     if critical:
         names = _some(critical, explanation)
         yield f"With the decision's other influences held fixed, any change to {names} would flip it."
@@ -41,6 +57,20 @@ def verdict(explanation: Counterfactual) -> Iterator[str]:
     if undecided:
         yield f"Incomplete: it is undecided whether a change to {_some(undecided, explanation)} ever could."
     yield from scope(explanation)
+
+
+def mismatches(explanation: Counterfactual, among: Collection[Label]) -> Iterator[str]:
+    """Say of these findings why any flips the decision alone and is not critical, or the reverse."""
+    for reason in Mismatch:
+        names = [name for name, own in explanation._mismatches.items() if own is reason and name in among]
+        if not names:
+            continue
+        who = _first(names, _MOST_NAMES, "others")
+        if reason is Mismatch.OFFSET:
+            opening = f"Though {who} is critical, not every change to it alone flips the decision"
+        else:
+            opening = f"Though {who} can flip the decision alone, it is not critical to it"
+        yield f"{opening}: {reason.value}."
 
 
 def scope(explanation: Counterfactual) -> Iterator[str]:
@@ -74,7 +104,7 @@ def why_empty(explanation: Counterfactual) -> str:
     if explanation.flips or explanation.nearest or explanation._blanking:
         flip = "flip found" if explanation._cut_short else "flip"
         return (
-            f"The graph is empty: an influence acts with the others held fixed, and no {flip} is like that."
+            f"The graph is empty, since no {flip} comes of one direct influence with the others held fixed."
         )
     if explanation._cut_short:
         return "The graph is empty, since the decision is the same in every case searched."
@@ -95,7 +125,7 @@ def no_flip(explanation: Counterfactual, examples: bool = True) -> Iterator[str]
 def _single_changes(explanation: Counterfactual) -> Iterator[str]:
     """Say which changes to one observation flip the decision now."""
     if not explanation.flips:
-        yield "No change to one observation alone would flip the decision now."
+        yield "No change to one finding alone would flip the decision now."
         yield from no_flip(explanation)
     if explanation.decisive:
         yield f"Any change to {_some(explanation.decisive, explanation)} alone would flip the decision now."

@@ -1,0 +1,182 @@
+"""Words what speaks for a decision and what against it: the chart with which an account leads.
+
+Every finding is in it once. The strongest have a row, and the rest are only named.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from aspx._account.summary import Alternative, Finding, Side
+from aspx._explanations import numbers
+from aspx._wording import chance, either, setting, shown
+
+if TYPE_CHECKING:
+    from aspx._account.account import Account
+
+# So many findings of a side have a row. So has any other that can flip the decision.
+_MOST_ROWS = 5
+
+
+class Outcome(NamedTuple):
+    """What one other value would do, in words, and whether that `flips` the decision."""
+
+    text: str
+    flips: bool
+
+
+class Row(NamedTuple):
+    """A finding, with the most by which it speaks `for_it` and `against_it`, as probabilities."""
+
+    finding: str
+    outcomes: list[Outcome]
+    for_it: float = 0.0
+    against_it: float = 0.0
+
+    @property
+    def flips(self) -> bool:
+        return any(outcome.flips for outcome in self.outcomes)
+
+
+class Group(NamedTuple):
+    """The findings of one side. Those with no row are named in the `rest`, which is a sentence or empty."""
+
+    title: str
+    sentence: str
+    rows: list[Row]
+    rest: str = ""
+
+
+def groups(account: Account) -> Iterator[Group]:
+    """Sort all the findings into groups."""
+    findings = account.summary.findings
+    if any(finding.side is not None for finding in findings):
+        yield from _by_side(account)
+    elif findings:
+        yield from _by_flips(account)
+    if account.summary.uncertain:
+        subject = setting(account.target, account.summary.subject)
+        sentence = f"The probability of {subject} is {account._chance} while this is unsettled."
+        rows = [_uncertain_row(account, finding) for finding in account.summary.uncertain]
+        yield Group("What is uncertain", sentence, rows)
+
+
+def _by_side(account: Account) -> Iterator[Group]:
+    """Group the findings by the way in which they move the probability."""
+    summary = account.summary
+    decision = account._decision
+    probability = f"probability of {setting(account.target, summary.subject)}"
+    now = account._chance
+    weaken, strengthen = ("lower", "raise") if summary.subject == account.value else ("raise", "lower")
+    headings: dict[Side, tuple[str, str]] = {
+        "for": (f"What speaks for {decision}", f"Another value could {weaken} the {probability} from {now}."),
+        "against": (
+            f"What speaks against {decision}",
+            f"Another value could {strengthen} the {probability} from {now}.",
+        ),
+        "both": (
+            f"What speaks both for and against {decision}",
+            f"The {probability} is {now}. Another value could weaken the decision or strengthen it.",
+        ),
+    }
+    mixed = any(finding.side == "both" for finding in summary.findings)
+    none = f"No {noun(account)} does{', apart from those that speak both ways' if mixed else ''}."
+    for side, (title, sentence) in headings.items():
+        findings = [finding for finding in summary.findings if finding.side == side]
+        if findings:
+            yield _group(account, title, sentence, findings)
+        elif side != "both":
+            yield Group(title, none, [])
+
+    idle = [finding for finding in summary.findings if finding.side == "neither"]
+    if idle:
+        sentence = "Changed alone, none of these would change the decision or visibly move the probability."
+        yield Group("What makes no difference alone", sentence, [], _names(account, idle))
+
+
+def _group(account: Account, title: str, sentence: str, findings: Sequence[Finding]) -> Group:
+    """Give rows to the first of these findings and to any that flips the decision, and name the others."""
+    rows = []
+    weaker = []
+    for rank, finding in enumerate(findings):
+        if rank < _MOST_ROWS or finding.flipping:
+            rows.append(_row(account, finding))
+        else:
+            weaker.append(finding)
+    return Group(title, sentence, rows, f"More weakly: {_names(account, weaker)}" if weaker else "")
+
+
+def _by_flips(account: Account) -> Iterator[Group]:
+    """Group findings that have no probabilities, by whether they can flip the decision."""
+    findings = account.summary.findings
+    rows = [_row(account, finding) for finding in findings if finding.flipping]
+    if rows:
+        yield Group(f"What {account._decision} turns on", "Another value could change the decision.", rows)
+    idle = [finding for finding in findings if not finding.flipping]
+    if idle:
+        sentence = "Changed alone, none of these would change the decision."
+        yield Group("What makes no difference alone", sentence, [], _names(account, idle))
+
+
+def noun(account: Account) -> str:
+    """Give the word for a finding that can be changed, which an uncertain one cannot."""
+    return "certain finding" if account.summary.uncertain else "finding"
+
+
+def named(account: Account, finding: Finding) -> str:
+    """Write a certain finding with its value."""
+    return numbers.finding(account._numbers, finding.name, finding.value)
+
+
+def _names(account: Account, findings: Sequence[Finding]) -> str:
+    return "; ".join(named(account, finding) for finding in findings)
+
+
+def _row(account: Account, finding: Finding) -> Row:
+    """Tell a finding's most telling alternatives: the farthest each way, and one that flips the decision."""
+    worst = max(finding.alternatives, key=lambda other: other.loss)
+    best = min(finding.alternatives, key=lambda other: other.loss)
+    told = [worst] if worst.loss > 0 else []
+    if best.loss < 0:
+        told.append(best)
+    if finding.flipping and not any(other.flips for other in told):
+        told.insert(0, finding.flipping[0])
+
+    outcomes = []
+    for other in told:
+        value = _with_neighbours(account, finding, other)
+        outcomes.append(_outcome(account, other, f"if it were {value}"))
+    return Row(named(account, finding), outcomes, max(worst.loss, 0), max(-best.loss, 0))
+
+
+def _with_neighbours(account: Account, finding: Finding, alternative: Alternative) -> str:
+    """Write an alternative's value, joined with any neighbouring ranges of which the same would be said."""
+    said = {other.value: _outcome(account, other, "") for other in finding.alternatives}
+    run = next(run for run in numbers.runs(account._numbers, finding.name, said) if alternative.value in run)
+    return shown(numbers.label(account._numbers, finding.name, run))
+
+
+def _outcome(account: Account, alternative: Alternative, condition: str) -> Outcome:
+    """Say what the probability would be on some condition, and what the decision would be if it flips."""
+    decision = f"the decision would be {setting(account.target, alternative.decision)}"
+    if alternative.probability is None:
+        return Outcome(f"{condition}, {decision}", alternative.flips)
+    beside = [account._level]
+    if alternative.flips:  # however small the move, it must show
+        beside.append(account._subject[1])
+    text = f"{chance(alternative.probability, *beside)} {condition}"
+    return Outcome(f"{text}, and {decision}" if alternative.flips else text, alternative.flips)
+
+
+def _uncertain_row(account: Account, finding: Finding) -> Row:
+    """Tell how an uncertain finding is weighted, and what each way of settling it would do."""
+    likelihood = finding.likelihood or {}
+    text = f"{shown(finding.name)} = {either(likelihood)}"
+    if len(set(likelihood.values())) > 1:
+        least = min(likelihood.values())
+        text += ", weighted " + " to ".join(f"{weight / least:.4g}" for weight in likelihood.values())
+    outcomes = []
+    for other in finding.alternatives:
+        outcomes.append(_outcome(account, other, f"if it proved to be {shown(other.value)}"))
+    return Row(text, outcomes)

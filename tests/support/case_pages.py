@@ -1,0 +1,452 @@
+"""Reads a case's page as a person would, and checks each statement against the classifier's predictions.
+
+It knows nothing of how the page is made. A sentence that it does not know fails, so none goes unchecked.
+"""
+
+import functools
+import itertools
+import re
+from dataclasses import dataclass, field
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+
+import aspx
+
+PERCENT = r"((?:under |over )?[\d.]+%)"
+WOULD_BE = r"the decision would be \w+ = (\w+)"
+
+
+@dataclass
+class Line:
+    """A heading, paragraph or list item, with any `depth` in a tree, star, and lengths of bars."""
+
+    tag: str
+    depth: int = 0
+    text: str = ""
+    star: bool = False
+    bars: dict = field(default_factory=dict)
+
+
+class Reader(HTMLParser):
+    """Gathers a page's lines under their headings. A row of the chart reads "finding: outcome; outcome"."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.sections = {"": []}
+        self.section = self.sections[""]
+        self.line = self.span = self.joint = self.outside = None
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        attributes = dict(attributes)
+        if tag in ("h1", "h2", "p", "li"):
+            depth = int(attributes.get("style", "0").removeprefix("--depth:"))
+            self.line, self.joint = Line(tag, depth), None
+        elif tag == "ul" and attributes.get("class") == "key":
+            self.outside, self.section = self.section, []  # a key says nothing of the case
+        elif tag == "span":
+            self.span = attributes.get("class")
+            self.line.star |= self.span == "star"
+            if self.joint:
+                self.line.text += self.joint
+                self.joint = "; "
+            elif self.span == "outcomes":
+                self.joint = ": "
+        elif tag == "i":
+            self.line.bars[self.span] = float(attributes["style"][6:-1])
+
+    def handle_data(self, text):
+        if self.line is not None and text != "★" and (text == " " or text.strip()):
+            self.line.text += text
+
+    def handle_endtag(self, tag):
+        if tag == "h2":
+            self.section = self.sections[self.line.text] = []
+        elif tag in ("h1", "p", "li"):
+            self.section.append(self.line)
+        elif tag == "ul" and self.outside is not None:
+            self.section, self.outside = self.outside, None
+        if tag in ("h1", "h2", "p", "li"):
+            self.line = None
+
+
+class World:
+    """A classifier's predictions, for every combination of these `values` with the `uncertain` findings."""
+
+    def __init__(self, clf, values, uncertain=None, threshold=None):
+        self.clf, self.values, self.uncertain, self.threshold = clf, values, uncertain or {}, threshold
+        self.target = clf.target
+        self.why = aspx.Explainer(clf)
+        keys = list(itertools.product(*values.values()))
+        cases = [dict(zip(values, key, strict=True)) | self.uncertain for key in keys]
+        self.table = dict(zip(keys, self.predict(cases), strict=True))
+
+    def predict(self, cases):
+        """Each case's decision, and the probability of each value."""
+        frame = pd.DataFrame(cases)
+        decisions = self.clf.predict(frame)[self.target].map(str)
+        shares = self.clf.predict_proba(frame).rename(columns=str).to_dict("records")
+        return list(zip(decisions, shares, strict=True))
+
+    @functools.cached_property
+    def network(self):
+        return self.clf.network
+
+    def rarities(self, x):
+        """Each finding's probability, given the others."""
+        frame = pd.DataFrame([x | self.uncertain])
+        labels = self.clf.evaluate(x | self.uncertain)
+        return {
+            name: self.clf.predict_proba(frame.drop(columns=name), name).loc[0, labels[name]] for name in x
+        }
+
+    def at(self, x):
+        return self.table[tuple(x[name] for name in self.values)]
+
+    def read(self, name, text):
+        """The values that a printed value or range stands for."""
+        values = self.values[name]
+        if isinstance(values[0], str):
+            assert text in values
+            return [text]
+        if ends := re.fullmatch(r"([(\[])(\S+), (\S+)([)\]])", text):
+            text = f"{ends[2]} <{'=' * (ends[1] == '[')} x <{'=' * (ends[4] == ']')} {ends[3]}"
+        elif " to " in text:
+            text = text.replace(" to ", " <= x <= ")
+        else:
+            text = f"x {text}" if text[0] in "<>" else f"x == {text}"
+        return [x for x in values if eval(text)]
+
+
+def shows(printed, probability):
+    """Whether a printed percentage is the probability, to the digits that it has."""
+    number = printed.split()[-1][:-1]
+    if printed[0] in "uo":
+        return (100 * probability < float(number)) == printed.startswith("under")
+    return abs(float(number) - 100 * probability) <= 0.5 * 10.0 ** -len(number.partition(".")[2]) + 1e-7
+
+
+def names_in(text):
+    return re.split(", | or | and ", text)
+
+
+def fits(pattern, text):
+    found = re.fullmatch(pattern, text)
+    assert found, f"{text!r} is not {pattern!r}"
+    return found.groups()
+
+
+class Page:
+    """One page, with what is true of its case."""
+
+    def __init__(self, html, world, x, frozen, tests):
+        self.sections = Reader(html).sections
+        self.world, self.x, self.frozen, self.tests = world, x, frozen, tests
+        self.decision, self.shares = world.at(x)
+        self.stated = f"{world.target} = {self.decision}"
+        self.subject = world.threshold[0] if world.threshold else self.decision
+        self.now = self.shares[self.subject]
+        self.flipping = {name for name in x if self.flips([name])}
+        self.settled = {}
+        for name, likelihood in world.uncertain.items():
+            values = [value for value, _ in likelihood.weights]
+            outcomes = world.predict([x | world.uncertain | {name: value} for value in values])
+            self.settled[name] = dict(zip(values, outcomes, strict=True))
+        self.unsettled = {name for name in self.settled if self.overturning(self.settled[name])}
+
+    def overturning(self, outcomes):
+        return {value: decision for value, (decision, _) in outcomes.items() if decision != self.decision}
+
+    def flips(self, names):
+        """The values of these findings that change the decision, with what it then is."""
+        keys = itertools.product(*(self.world.values[name] for name in names))
+        return self.overturning(
+            {key: self.world.at(self.x | dict(zip(names, key, strict=True))) for key in keys}
+        )
+
+    def loss(self, name, value):
+        """How far a value moves the probability to the disadvantage of the decision."""
+        move = self.world.at(self.x | {name: value})[1][self.subject] - self.now
+        return -move if self.subject == self.decision else move
+
+    def finding(self, text):
+        """Check a printed finding, and give its name."""
+        name, value, number = fits(r"(\w+) = (.+?)(?: \(here (\d+)\))?", text)
+        assert self.x[name] in self.world.read(name, value) and number in (None, str(self.x[name]))
+        return name
+
+    def take(self, title, tag=None):
+        return [line.text for line in self.sections.get(title, ()) if tag in (None, line.tag)]
+
+    def check(self):
+        """Check every section, and that there is no other."""
+        checks = {
+            "": self.check_headline,
+            "Check the record": self.check_surprise,
+            "The least expected finding": self.check_surprise,
+            f"What speaks for {self.stated}": self.check_side,
+            f"What speaks against {self.stated}": self.check_side,
+            f"What speaks both for and against {self.stated}": self.check_side,
+            "What makes no difference alone": self.check_side,
+            "What is uncertain": self.check_uncertain,
+            "What would change it": self.check_advice,
+            "What is enough": self.check_enough,
+            "What to test next": self.check_tests,
+            "Which of the model's numbers it hangs on": self.check_rates,
+            "The graph of influences": self.check_influences,
+        }
+        self.charted = []
+        for title in self.sections.keys() - {"The model"}:
+            checks[title](title)
+        assert sorted(self.charted) == sorted([*self.x, *self.world.uncertain])
+        assert {"What would change it", "What is enough", "The graph of influences"} <= self.sections.keys()
+        assert ("What to test next" in self.sections) == bool(self.tests)
+
+    def check_headline(self, title):
+        _, heading, probability, alone, *settling = self.take(title)
+        assert heading == f"{self.world.target}: {self.decision}"
+        printed, rest = fits(rf"The probability of \w+ = {self.subject} is {PERCENT}(.*)", probability)
+        assert shows(printed, self.now)
+        if self.world.threshold:
+            side, level, so = fits(r", which (reaches|is below) the (\S+)% needed to decide it\.(.*)", rest)
+            assert float(level) == pytest.approx(100 * self.world.threshold[1])
+            reaches = float(printed.split()[-1][:-1]) >= float(level)
+            assert (side == "reaches") == reaches == (self.decision == self.subject)
+            assert so == "" if reaches else so.startswith(f" So the decision is {self.stated}")
+        else:
+            second, share = fits(rf"\. The runner-up is (\w+), at {PERCENT}\.", rest)
+            assert self.shares[second] == sorted(self.shares.values())[-2] and second != self.decision
+            assert shows(share, self.shares[second])
+
+        if self.flipping:
+            (names,) = fits(r"A change to (.+) alone could change the decision\.", alone)
+            assert set(names_in(names)) == self.flipping
+        else:
+            fits(r"No change to one (certain )?finding alone would change the decision\.", alone)
+        for name, sentence in zip(self.settled, settling, strict=True):
+            verb = (
+                "could change the decision"
+                if name in self.unsettled
+                else "would not change the decision alone"
+            )
+            assert sentence == f"Settling {name}, which is uncertain, {verb}."
+
+    def check_outcome(self, printed, new, outcome):
+        decision, shares = outcome
+        assert (
+            shows(printed, shares[self.subject])
+            and decision == (new or self.decision)
+            and new != self.decision
+        )
+        if self.world.threshold:
+            assert (float(printed.split()[-1][:-1]) >= 100 * self.world.threshold[1]) == (
+                decision == self.subject
+            )
+
+    def check_side(self, title):
+        sentence, *lines = self.sections[title]
+        side = re.match(r"What (?:speaks|makes) (\w+)", title)[1]
+        if side in ("for", "against") and lines:
+            way, printed = fits(
+                rf"Another value could (\w+) the probability of \w+ = {self.subject} from {PERCENT}\.",
+                sentence.text,
+            )
+            assert (way == "lower") == ((side == "for") == (self.subject == self.decision))
+            assert shows(printed, self.now)
+        elif side == "both":
+            pattern = rf"The probability of \w+ = {self.subject} is {PERCENT}\. Another value could weaken .*"
+            assert shows(*fits(pattern, sentence.text), self.now)
+        else:
+            fits(
+                "Changed alone, none of these would .*" if lines else "No (certain )?finding does.*",
+                sentence.text,
+            )
+
+        for line in lines:
+            if line.tag == "li":
+                names = [self.check_row(line)]
+            else:
+                names = list(map(self.finding, line.text.removeprefix("More weakly: ").split("; ")))
+                assert self.flipping.isdisjoint(names)
+            self.charted += names
+            for name in names:
+                self.check_direction(name, side)
+
+    def check_direction(self, name, side):
+        """A move of a tenth of a point must count, and one that rounds to nothing must not."""
+        losses = [self.loss(name, value) for value in self.world.values[name]]
+        flips = [self.loss(name, value) for (value,) in self.flips([name])]
+        if side in ("for", "both"):
+            assert max(losses) >= 0.0005 - 1e-9 or flips
+        else:
+            assert max(losses) < 0.001 and not flips
+        if side in ("against", "both"):
+            assert min(losses) <= -0.0005 + 1e-9 or min(flips) <= 1e-9
+        else:
+            assert min(losses) > -0.001
+
+    def check_row(self, line):
+        finding, outcomes = line.text.split(": ")
+        name = self.finding(finding)
+        assert line.star == (name in self.flipping) == ("the decision would be" in outcomes)
+        for outcome in outcomes.split("; "):
+            printed, value, new = fits(rf"{PERCENT} if it were (.+?)(?:, and {WOULD_BE})?", outcome)
+            assert self.world.read(name, value)
+            for each in self.world.read(name, value):
+                self.check_outcome(printed, new, self.world.at(self.x | {name: each}))
+            assert new or not shows(printed, self.now) or printed[0] in "uo"
+        losses = [self.loss(name, value) for value in self.world.values[name]]
+        for side, most in (("for", max(losses)), ("against", -min(losses))):
+            assert most > 0 if side in line.bars else most < 0.001
+        return name
+
+    def check_uncertain(self, title):
+        sentence, *lines = self.sections[title]
+        pattern = rf"The probability of \w+ = {self.subject} is {PERCENT} while this is unsettled\."
+        assert shows(*fits(pattern, sentence.text), self.now)
+        for line in lines:
+            name, values, weights, outcomes = fits(r"(\w+) = (.+), weighted (.+?): (.+)", line.text)
+            given = dict(self.world.uncertain[name].weights)
+            ratios = [given[value] / min(given.values()) for value in names_in(values)]
+            assert list(map(float, weights.split(" to "))) == pytest.approx(ratios, rel=1e-3)
+            assert line.star == (name in self.unsettled)
+            for value, outcome in zip(names_in(values), outcomes.split("; "), strict=True):
+                printed, new = fits(rf"{PERCENT} if it proved to be {value}(?:, and {WOULD_BE})?", outcome)
+                self.check_outcome(printed, new, self.settled[name][value])
+            self.charted.append(name)
+
+    def check_advice(self, title):
+        sentence, *remarks = self.take(title, "p")
+        if self.frozen:
+            names, sentence = fits(r"As asked, no change to (.+?) is considered\. (.+)", sentence)
+            assert set(names_in(names)) == set(self.frozen)
+        free = [name for name in self.x if name not in self.frozen]
+        smallest = []
+        if self.flips(free):
+            for size in range(1, len(free) + 1):
+                smallest = smallest or [set(s) for s in itertools.combinations(free, size) if self.flips(s)]
+        if not smallest:
+            fits(r"No change to the (other )?(certain )?findings would change the decision\.", sentence)
+        elif len(smallest[0]) == 1:
+            assert sentence == "One change is enough, and each such change is listed."
+        else:
+            size = len(smallest[0])
+            fits(
+                rf"It takes {size} changes together, and no fewer\. Each set of {size} .* is listed\.",
+                sentence,
+            )
+        listed = {frozenset(self.check_change(point)) for point in self.take(title, "li")}
+        assert listed == set(map(frozenset, smallest))
+
+        if held := self.flipping & set(self.frozen):
+            (names,) = fits(
+                r"A change to (.+) alone could change the decision, but was ruled out\.", remarks.pop(0)
+            )
+            assert set(names_in(names)) == held
+        told = {name: {} for name in self.settled}
+        for remark in remarks:
+            name, values, new = fits(rf"If (\w+) proved to be (.+), {WOULD_BE}\.", remark)
+            told[name] |= dict.fromkeys(names_in(values), new)
+        assert told == {name: self.overturning(outcomes) for name, outcomes in self.settled.items()}
+
+    def check_change(self, point):
+        """Check every way of following one piece of advice, and give the findings that it changes."""
+        steps, new = fits(rf"With (.+), {WOULD_BE}\.", point)
+        options = {}
+        for step in re.split(" and | or ", re.sub(r" or \d+ other values of it", "", steps)):
+            name, value, old, number = fits(r"(\w+) = (.+?)(?: \((?:now|from) (\w+)(?: to (\S+))?\))?", step)
+            assert old in (None, str(self.x[name]))
+            options.setdefault(name, []).extend(self.world.read(name, value))
+            assert number is None or float(number) in options[name]
+        for key in itertools.product(*options.values()):
+            assert self.world.at(self.x | dict(zip(options, key, strict=True)))[0] == new != self.decision
+        return set(options)
+
+    def check_enough(self, title):
+        sentence, *remarks = self.take(title, "p")
+        kept = list(map(self.finding, self.take(title, "li")))
+        opening = "With the findings below," if kept else "Nothing is needed:"
+        (proviso,) = fits(
+            rf"{opening} {self.stated} stands whatever the [a-z ]+(, so long as [a-z ]+)?\..*", sentence
+        )
+        assert proviso or not (self.tests or self.settled)
+        free = [name for name in self.x if name not in kept]
+        assert not self.flips(free) and all(self.flips([*free, name]) for name in kept)
+        expected = [f"Settling {name} could still change the decision." for name in self.unsettled]
+        if self.take("What to test next", "li"):
+            expected.append("A new test result could still change the decision.")
+        assert remarks == expected
+
+    def check_tests(self, title):
+        world = self.world
+        results = [(name, value) for name in self.tests for value in world.clf.domains[name]]
+        outcomes = world.predict([self.x | world.uncertain | {name: value} for name, value in results])
+        expected = self.overturning(dict(zip(results, outcomes, strict=True)))
+        told, chances = {}, []
+        for point in self.take(title, "li"):
+            name, printed, ways = fits(rf"(\w+): {PERCENT} likely to change it, (.+)", point)
+            for way in ways.split(", or "):
+                new, values = fits(r"to \w+ = (\w+) if the result is (.+)", way)
+                told |= {(name, value): new for value in names_in(values)}
+            if not chances:  # each test needs an inference of its own, so only the first is checked
+                shares = world.clf.predict_proba(pd.DataFrame([self.x | world.uncertain]), name).iloc[0]
+                assert shows(printed, sum(shares[value] for _, value in told))
+            chances.append(float(printed.split()[-1][:-1]))
+        assert told == expected and chances == sorted(chances, reverse=True)
+        (sentence,) = self.take(title, "p")
+        fits(
+            rf"Of the {len(self.tests)} tests considered, {len(chances) or 'none'} could change the .*",
+            sentence,
+        )
+
+    def check_surprise(self, title):
+        lines = self.take(title)
+        if title == "Check the record":
+            fits(
+                r"What is recorded for .+ is rare enough to be a slip\. .*least expected finding.*",
+                lines.pop(0),
+            )
+        else:
+            fits(
+                rf"In a case with {len(self.x)} .*, that is not rare enough to suggest a slip .*", lines.pop()
+            )
+        chances = self.world.rarities(self.x)
+        for at, line in enumerate(lines):
+            finding, printed, turns = fits(
+                rf"Given the other findings, the probability of (.+) is {PERCENT}\. The decision (\w+) .*",
+                line,
+            )
+            name = self.finding(finding)
+            assert shows(printed, chances[name]) and (turns == "turns") == (name in self.flipping)
+            assert at or chances[name] == pytest.approx(min(chances.values()))
+
+    def check_rates(self, title):
+        for point in self.take(title, "li"):
+            given, name, value, printed, new = fits(
+                rf"(?:Among cases with (.+), the|The base) rate of (\w+) = (.+?)(?:, before any finding,)? "
+                rf"is {PERCENT}\. If it were \w+ \S+%, {WOULD_BE}\.",
+                point,
+            )
+            parents = dict(re.findall(r"(\w+) = (\w+)", given or ""))
+            table = self.world.network.get_cpds(name)
+            assert set(parents) == set(table.variables[1:]) and new != self.decision
+            cell = [table.state_names[x].index((parents | {name: value})[x]) for x in table.variables]
+            assert shows(printed, table.values[*cell])
+
+    def check_influences(self, title):
+        """Wherever critical and flipping the decision alone differ, a sentence must say so."""
+        lines = self.take(title, "li")
+        explained = set()
+        for line in lines:
+            if found := re.match(r"Though (.+?) (can flip the decision alone|is critical)", line):
+                names = set(names_in(found[1]))
+                assert found[2] == "is critical" or names <= self.flipping
+                assert explained.isdisjoint(names)
+                explained |= names
+                if "only some of" in line:
+                    assert all(len(self.flips([x])) < len(self.world.values[x]) - 1 for x in names)
+        direct = [line.text for line in self.sections[title] if line.depth == 1]
+        critical = {line.split()[0] for line in direct if "(critical)" in line} & set(self.x)
+        assert self.flipping - critical == explained - critical and critical - self.flipping <= explained
