@@ -6,7 +6,7 @@ becomes a clause. If it finds one, the solver is led to those values. See likeli
 """
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -19,9 +19,6 @@ from aspx._asp.grounding import Ground
 from aspx._asp.propagator import TRUE, Assigned, OnDemand, Propagator, box_at
 from aspx._boxes import Box
 from aspx._pairs import Pair, PairOracle, Pairs, PairSearch
-
-# After so many fruitless climbs, a question gets no more.
-_MOST_GUESSES = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +53,8 @@ class _Question:
     ruled_out: dict[Pairs, bool] = field(default_factory=dict)
     # The wider pairs within which a guess has failed.
     guessed: set[Pairs] = field(default_factory=set)
+    # By what is alike, how often a guess has been called for since the latest answer set.
+    calls: Counter[frozenset[int]] = field(default_factory=Counter)
 
 
 class _PointPropagator(Propagator):
@@ -137,6 +136,8 @@ class _PointPropagator(Propagator):
         for (first, c), (second, d) in itertools.permutations(literals, 2):
             if first == second:
                 related = sum(box == first for box, _ in literals) == 2
+            elif len(values[c]) == 2 and first > second:
+                related = False  # the question about the other value, asked the other way round, is the same
             else:
                 related = c == d and bool(self._alike[frozenset([first, second])])
             if not related:
@@ -161,7 +162,11 @@ class _PointPropagator(Propagator):
             none_among = None if pairs is None else self._settle(question, pairs)
             if none_among is not None:
                 return self._pair_clause(question, none_among)
-        return super()._next_clause(assigned, assignment)
+        clause = super()._next_clause(assigned, assignment)
+        if clause is None and assignment.is_total:
+            for question in self._questions:
+                question.calls.clear()
+        return clause
 
     def _open(self, assignment: clingo.Assignment) -> Iterator[_Question]:
         return (question for question in self._questions if all(map(assignment.is_true, question.literals)))
@@ -199,12 +204,20 @@ class _PointPropagator(Propagator):
         if settled is not None:
             question.witness = settled.witness
             return pairs if question.witness is None else None
-        if self._leads and wider not in question.guessed and len(question.guessed) < _MOST_GUESSES:
-            question.witness = search.guess(pairs, seed=len(question.guessed))
-            if question.witness is None:
-                question.guessed.add(wider)
+        if self._leads and wider not in question.guessed:
+            self._guess(question, pairs, wider)
         question.unsettled = pairs
         return None
+
+    def _guess(self, question: _Question, pairs: Pairs, wider: Pairs) -> None:
+        """Climb to a witness. The program may refuse them all, so until it takes one, climb ever less."""
+        question.calls[pairs.alike] += 1
+        calls = question.calls[pairs.alike]
+        is_power_of_two = calls.bit_count() == 1
+        if is_power_of_two:
+            question.witness = question.search.guess(pairs, seed=calls + len(question.guessed))
+            if question.witness is None:
+                question.guessed.add(wider)
 
     def _with_shared_values_free(self, question: _Question, pairs: Pairs) -> Pairs:
         """Undo the solver's choices of the values that the two points share. That gives a stronger clause."""

@@ -1,4 +1,4 @@
-"""Runs the compiled loops on a tree ensemble: for its totals, and for the inputs that pass a test.
+"""Runs the compiled loops on a tree ensemble: for its totals, inputs that pass a test, and bounds on pairs.
 
 It lays the trees out as those loops need, and comes back from them often enough for a timeout and Ctrl-C.
 This is the one way to numba, and is imported when an ensemble is first asked something.
@@ -7,6 +7,7 @@ This is the one way to numba, and is imported when an ensemble is first asked so
 from __future__ import annotations
 
 import functools
+import itertools
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -18,14 +19,21 @@ from numba.core import event
 from aspx._arrays import Array, slices
 from aspx._boxes import Space
 from aspx._classifiers.trees.compiled import forest as descent
+from aspx._classifiers.trees.compiled import pairs as together
 from aspx._classifiers.trees.compiled import search as loops
 from aspx._classifiers.trees.trees import LEAF, ScoreTest, Trees
 from aspx._clock import tick, untimed, watched
+from aspx._pairs import Pairs
 
 # The compiled loops visit about so many nodes in one step of work, and return after so many steps.
 _NODES_A_STEP, _STEPS_AT_ONCE = 8_000, 25
 # The steps that it takes just to call them.
 _STEPS_A_CALL = 0.5
+# Two points may try so many pairs of a tree's nodes, for each node. A pair takes as long as a few nodes.
+_PAIRS_A_NODE, _NODES_A_PAIR = 16, 2
+# Points that differ in one observation alone are added up together, if they come in runs of at least so many,
+# and of at least this share of its values.
+_LEAST_RUN, _LEAST_SHARE = 6, 0.1
 _UNLIMITED_RANK = np.iinfo(np.int32).max
 _NOTHING = np.empty(0)
 _NO_PRICES = loops.Prices(_NOTHING, _NOTHING, _NOTHING, 0.0, 0, np.empty((0, 1), np.int32))
@@ -38,29 +46,102 @@ class CompiledTrees:
         self.trees, self.space = trees, space
         self.forest = _laid_out(trees, space)
         self._nodes_a_point = len(trees.roots) * np.log2(1 + len(trees.end) / len(trees.roots))
+        self._extremes: dict[tuple[int, int], tuple[Array, Array]] = {}
 
     def totals(self, points: Array) -> Array:
         """Add up each class's scores at each point, as the model's library does."""
         points = np.array(points, np.int64, order="C")
+        runs = self._runs(points)
+        if runs is not None:
+            return self._totals_by_runs(points, *runs)
         totals = np.empty((len(points), len(self.forest.base)))
         for part in slices(len(points), int(_STEPS_AT_ONCE * _NODES_A_STEP / self._nodes_a_point)):
             tick(len(points[part]) * self._nodes_a_point / _NODES_A_STEP)
             descent.find_totals(self.forest, points[part], totals[part])
         return totals.astype(self.trees.scores.dtype, copy=False)
 
+    def _runs(self, points: Array) -> tuple[int, Array] | None:
+        """If the points come in long runs that vary one observation, find it, and where each run starts."""
+        if len(points) < _LEAST_RUN**2:
+            return None
+        changes = points[1:] != points[:-1]
+        o = int(np.count_nonzero(changes, axis=0).argmax())
+        changes[:, o] = False
+        starts = np.flatnonzero(np.append(True, changes.any(axis=1)))
+        least = max(_LEAST_RUN, _LEAST_SHARE * self.space.sizes[o])
+        return (o, starts) if len(points) >= least * len(starts) else None
+
+    def _totals_by_runs(self, points: Array, o: int, starts: Array) -> Array:
+        """Find the totals at the start of each run with every value of `o`, and pick out the run's own."""
+        size = self.space.sizes[o]
+        positions = self._rank_order[self.space.starts[o] + points[:, o]] - self.space.starts[o]
+        ranked = np.empty((size, len(self.forest.base)))
+        totals = np.empty((len(points), len(self.forest.base)), self.trees.scores.dtype)
+        for start, stop in itertools.pairwise([*starts.tolist(), len(points)]):
+            self._fill_along(points[start], o, ranked)
+            totals[start:stop] = ranked[positions[start:stop]]
+        return totals
+
+    def _fill_along(self, point: Array, o: int, ranked: Array) -> None:
+        """Fill in the totals at the point with each value of one observation, in the order of `by_rank`."""
+        tick((self._nodes_a_point + len(ranked) * len(self.forest.roots) / 4) / _NODES_A_STEP)
+        descent.find_totals_along(self.forest, point, o, ranked)
+
     def totals_around(self, point: Array) -> Array:
         """Find the totals at the point with each value of each observation put in."""
         point, space = np.array(point, np.int64), self.space
         ranked = np.empty((space.length, len(self.forest.base)))
         for o, (start, size) in enumerate(zip(space.starts, space.sizes, strict=True)):
-            tick((self._nodes_a_point + size * len(self.forest.roots) / 4) / _NODES_A_STEP)
-            descent.find_totals_along(self.forest, point, o, ranked[start : start + size])
+            self._fill_along(point, o, ranked[start : start + size])
         return ranked.take(self._rank_order, axis=0).astype(self.trees.scores.dtype, copy=False)
 
     @functools.cached_property
     def _rank_order(self) -> Array:
         """For each value, its position in `by_rank`."""
         return np.argsort(self.forest.first_value[self.space.owners] + self.forest.by_rank)
+
+    def extremes(self, code: int, sign: int = 1) -> tuple[Array, Array]:
+        """Find the highest and the lowest of a class's scores, times the sign, under each node."""
+        if (code, sign) not in self._extremes:
+            highest, lowest = np.empty((2, len(self.forest.nodes)))
+            together.find_extremes(self.forest, sign * self.forest.scores[:, code], highest, lowest)
+            self._extremes[code, sign] = highest, lowest
+        return self._extremes[code, sign]
+
+    def greatest_falls(self, pairs: Pairs, code: int, sign: int) -> Array:
+        """Bound how far each tree's score for a class, times the sign, can fall within one of these pairs."""
+        forest = self.forest
+        highest, lowest = self.extremes(code, sign)
+        both = self._descent(pairs)
+        falls = np.empty(len(forest.roots))
+        pairs_a_tree = _PAIRS_A_NODE * len(forest.nodes) / len(forest.roots)
+        for part in slices(len(falls), int(_STEPS_AT_ONCE * _NODES_A_STEP / pairs_a_tree)):
+            roots = forest.roots[part]
+            work = together.find_falls(forest, both, highest, lowest, roots, _PAIRS_A_NODE, falls[part])
+            tick(_STEPS_A_CALL + work * _NODES_A_PAIR / _NODES_A_STEP)
+        return falls
+
+    def _descent(self, pairs: Pairs) -> together.Descent:
+        """Restate some pairs of points for the compiled loops, with a slot for each point and observation."""
+        forest, space = self.forest, self.space
+        width = len(space.sizes)
+        slots = np.arange(2 * width).reshape(2, width)
+        slots[1, list(pairs.alike)] = list(pairs.alike)
+        by_rank = forest.first_value[space.owners] + forest.by_rank
+        allowed = np.flatnonzero(
+            np.append(space.flags(pairs.first)[by_rank], space.flags(pairs.second)[by_rank])
+        )
+        starts = allowed.searchsorted(np.append(forest.first_value, forest.first_value[1:] + space.length))
+        # No tree is deeper than it has leaves. Three pairs may be left waiting at each depth.
+        depth = int(np.diff(forest.roots, append=len(forest.nodes)).max()) // 2 + 1
+        return together.Descent(
+            slots=slots,
+            starts=starts,
+            codes=forest.by_rank[allowed % space.length],
+            witnesses=starts.copy(),
+            path=np.empty((2 * depth, 2), np.int64),
+            waiting=np.empty((3 * depth + 1, 5), np.int64),
+        )
 
     def test(self, test: ScoreTest, every_tree: bool = False) -> loops.Test:
         """Restate a test for the compiled search. Trees that add nothing to it count only if `every_tree`."""
@@ -241,6 +322,7 @@ def _compile() -> None:
     with untimed(), announced():
         trees.totals(point[None])
         trees.totals_around(point)
+        trees.greatest_falls(Pairs(trees.space.full, trees.space.full, frozenset()), 1, 1)
         prices = trees.prices(np.array([0.0, 1.0]), 1)._replace(budget=1.0)
         small = trees.search(trees.test(ScoreTest((1,), (0,))), np.ones(2, bool), point, prices)
         next(small.candidates())

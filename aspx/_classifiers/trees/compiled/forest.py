@@ -114,6 +114,8 @@ def find_totals_along(forest: Forest, point: Array, observation: int, totals: Ar
                 node = left if goes_left else nodes[left, END]
             for c in range(len(forest.base)):
                 score = forest.scores[node, c]
+                if score == 0:  # as it is for all classes but one, in a boosted tree
+                    continue
                 for at in range(start, stop):
                     totals[at, c] = add(totals[at, c], score, forest.narrow)
             start = stop
