@@ -11,21 +11,21 @@ from clingo import ast
 from aspx._asp.arithmetic import guarded
 from aspx._asp.checks import Checks
 from aspx._asp.facts import Facts
-from aspx._asp.library import encodings_path
-from aspx._asp.program import ABOUT_POINTS, POINTS, PUBLIC, REDECLARABLE, REDEFINABLE
+from aspx._asp.library import QUESTIONS, encodings_for, encodings_path
+from aspx._asp.program import POINTS, PUBLIC, REDECLARABLE, REDEFINABLE, names_taken_over
 from aspx._asp.solver import Source
-from aspx._asp.syntax import Signature, Text, atoms_in, with_given_constants
+from aspx._asp.syntax import Signature, Text, derived_in, mentioned_in, with_given_constants
 from aspx._errors import AspxError
 
 # clingo adds these to its exit status: a model was found, and the search was exhausted.
 _OUTCOMES = (0, 10, 20, 30)
 # The options with which clingo prints a ground program and does not solve it, in all their spellings.
 _EXPORTS = re.compile(r"(^| )(--text?\b|-o|--(output|pre)([= ]|$)|--mode[= ]gringo)", re.IGNORECASE)
-# The private predicate by which a shipped encoding is known among the files, and those that it defines.
-_DEFINED_BESIDE = {
-    ("_evaluated", 1): {("value", 3), ("decides", 3)},
-    ("_compared", 4): {("likelier", 4)},
-    ("_attains", 3): {("avoids", 3)},
+# The public predicates that some encodings define, and that a program may take for its own.
+_CLASHING = {
+    "points": {("value", 3), ("decides", 3)},
+    "likelier": {("likelier", 4)},
+    "avoids": {("avoids", 3)},
 }
 
 # From the predicates that the files mention, what to load with them, and the facts that it is made of.
@@ -69,9 +69,8 @@ class _Application(clingo.Application):
         """Parse the files, load what they need of the classifier, and solve under the checks for slips."""
         statements: list[ast.AST] = []
         ast.parse_files(files, statements.append, control)
-        mentioned = {signature for node in statements for signature, _ in atoms_in(node)}
-        taken_over = _taken_over(statements, mentioned)
-        source, facts = self._prepare(mentioned - (taken_over & REDECLARABLE))
+        mentioned, taken_over = _public_and_own(statements)
+        source, facts = self._prepare(mentioned)
         if self._exports and source.on_demand is not None:
             raise AspxError(
                 "this classifier answers while clingo solves, so a ground program without it would "
@@ -98,27 +97,53 @@ class _Application(clingo.Application):
                 checks.left_unfinished()
 
 
-def _taken_over(statements: Sequence[ast.AST], mentioned: Collection[Signature]) -> set[Signature]:
-    """Find the public predicates that the files define for a purpose of their own."""
-    heads = [node.head for node in statements if node.ast_type == ast.ASTType.Rule]
-    derived = {signature for head in heads for signature, _ in atoms_in(head, derived_only=True)}
-    for private, public in _DEFINED_BESIDE.items():
-        if private in mentioned:
-            derived -= public
-    taken_over = derived & (REDECLARABLE | REDEFINABLE)
-    if not any(signature in mentioned for signature in set(ABOUT_POINTS) - taken_over):
-        taken_over |= POINTS
-    return taken_over
+def _public_and_own(statements: Sequence[ast.AST]) -> tuple[set[Signature], set[Signature]]:
+    """Find what the files mention in aspx's sense, and the public predicates that they take for their own.
+
+    Nothing is renamed, since clingo prints the answers. So a name cannot be used in both senses.
+    """
+    others: list[ast.AST] = []
+    in_questions: set[Signature] = set()
+    for name, nodes in _by_file(statements).items():
+        if _answers_questions(name, nodes):
+            in_questions |= mentioned_in(nodes)
+        else:
+            others += nodes
+    derived = {signature for node in others for signature, _ in derived_in(node)}
+    # A file for stock clingo may declare facts of aspx's with #defined, and still be given them.
+    taken_over = names_taken_over(others) & derived.union(POINTS, *_CLASHING.values())
+    mentioned = (mentioned_in(others) - taken_over) | in_questions
+
+    for encoding in encodings_for(mentioned.__contains__):
+        for name, arity in sorted(taken_over & _CLASHING.get(encoding, set())):
+            raise AspxError(
+                f"the program defines {name}/{arity}, and so does {encoding}.lp, which it needs; "
+                "name yours differently, or use query, which keeps the two apart"
+            )
+    return mentioned, taken_over | (derived & REDEFINABLE)
+
+
+def _answers_questions(file: str, statements: Sequence[ast.AST]) -> bool:
+    """Say whether a file is one of `QUESTIONS`, or a copy. It has such a name, and private predicates."""
+    path = Path(file)
+    names = {path.stem, f"{path.parent.name}/{path.stem}"}
+    return not names.isdisjoint(QUESTIONS) and any(
+        name.startswith("_") for name, _ in mentioned_in(statements)
+    )
+
+
+def _by_file(statements: Sequence[ast.AST]) -> dict[str, list[ast.AST]]:
+    by_file: dict[str, list[ast.AST]] = {}
+    for node in statements:
+        by_file.setdefault(node.location.begin.filename, []).append(node)
+    return by_file
 
 
 def _users_statements(statements: Sequence[ast.AST], control: clingo.Control) -> list[tuple[Text, ast.AST]]:
     """Find the statements that are not of a shipped encoding, each with its file, and check those files."""
-    by_file: dict[str, list[ast.AST]] = {}
-    for node in statements:
-        by_file.setdefault(node.location.begin.filename, []).append(node)
     has_script = any(node.ast_type == ast.ASTType.Script for node in statements)
     found = []
-    for name, nodes in by_file.items():
+    for name, nodes in _by_file(statements).items():
         path = Path(name).resolve()
         if path.is_relative_to(encodings_path()):
             continue

@@ -27,7 +27,7 @@ DIGESTS = {
     "necessary": "5d8d8e80bf77bb4a",
     "points": "34ad9aea474f86c6",
     "points/diagram": "ce7d1a0d0dba4449",
-    "points/likelier": "02340e1e599da132",
+    "points/likelier": "e0d4d147ed2c8020",
     "points/network": "5a59f616d25fd669",
     "points/table": "081e501368975182",
     "points/weights": "256a0e9b775f38c7",

@@ -141,7 +141,7 @@ class Library:
         for name in names:  # the list grows by what those include in turn
             names += (nested for _, nested in _INCLUDE.findall(_text(name)))
         wanted = [name for name in dict.fromkeys(names) if name not in QUESTIONS]
-        return stripped + [Text(f"{name}.lp", self.rules(name)) for name in wanted]
+        return stripped + [Text(f"{name}.lp", self.rules(name), shipped=True) for name in wanted]
 
 
 def _shipped_rules(name: str, path: Path) -> str | None:

@@ -27,7 +27,9 @@ from aspx._asp.syntax import (
     Signature,
     Text,
     atoms_in,
+    derived_in,
     functions_in,
+    mentioned_in,
     with_constants,
 )
 from aspx._errors import suggestion
@@ -71,6 +73,7 @@ BOXES = {("box", 1), ("allowed", 3)}
 # These are the program's own, unless it reads one of those that are about points.
 POINTS = {("point", 1), ("alike", 3)}
 ABOUT_POINTS = (("value", 3), ("decides", 3), ("likelier", 4))
+_OF_POINTS = {*POINTS, *ABOUT_POINTS}
 # A program that defines one of these takes the name for itself.
 REDEFINABLE = {("keep", 1), ("change", 2), ("possible", 1), ("position", 3)}
 # Likewise, even if it only declares one with #defined.
@@ -135,12 +138,16 @@ class Program:
             self._note_directive(text, statement)
             self._note_atoms(text, statement)
         self._own = self._own_predicates()
+        # In an encoding that the program includes, the predicates about points are aspx's in any case.
+        self._lent = mentioned_in(node for text, node in self._statements if text.shipped) & _OF_POINTS
         self._check_predicates()
         self._labelled = {
             signature: positions for signature, positions in PUBLIC.items() if signature not in self._own
         }
-        renamer = Renamer(self._own)
-        self._renamed = [(text, guarded(renamer(statement))) for text, statement in self._statements]
+        self._renamed = []
+        for text, statement in self._statements:
+            renamer = Renamer(self._own - self._lent if text.shipped else self._own)
+            self._renamed.append((text, guarded(renamer(statement))))
         self.statements = [statement for _, statement in self._renamed]
         self._checks = Checks(self._statements, self._renamed, self._labelled, self._facts, self.needs)
 
@@ -149,14 +156,15 @@ class Program:
         introduced = self.defined | self._declared
         unsigned = {(name.lstrip("-"), arity) for name, arity in introduced}
         new = unsigned - PUBLIC.keys()
-        taken_over = (self.defined & REDEFINABLE) | (introduced & REDECLARABLE)
-        if not any(signature in self._mentions for signature in set(ABOUT_POINTS) - taken_over):
-            taken_over |= introduced & POINTS
+        users = [node for text, node in self._statements if not text.shipped]
+        taken_over = (self.defined & REDEFINABLE) | names_taken_over(users)
         # -p/1 goes with p/1, so that the two still contradict each other.
         return {(sign + name, arity) for name, arity in new | taken_over for sign in ("", "-")}
 
     def needs(self, *signatures: Signature) -> bool:
         """Say whether the program reads any of these public predicates."""
+        if not self._lent.isdisjoint(signatures):
+            return True
         return any(signature in self._mentions and signature not in self._own for signature in signatures)
 
     def check_questions(self) -> None:
@@ -293,13 +301,7 @@ class Program:
         """Note the predicates that a statement mentions and derives. Raise if it derives a reserved one."""
         for signature, function in atoms_in(statement):
             self._mentions.setdefault(signature, (text, function))
-        if statement.ast_type == ASTType.Rule:
-            head = statement.head
-        elif statement.ast_type == ASTType.External:
-            head = statement.atom
-        else:
-            return
-        for signature, function in atoms_in(head, derived_only=True):
+        for signature, function in derived_in(statement):
             if signature in _RESERVED:
                 raise text.error_at(
                     function, f"{_spell(signature)} is aspx's to define; name yours differently"
@@ -313,6 +315,17 @@ class Program:
             if signature not in known:
                 near = suggestion(_spell(signature), map(_spell, known))
                 self.refuse([signature], f"is never defined{near}; define it, or declare it with #defined")
+
+
+def names_taken_over(statements: Sequence[ast.AST]) -> set[Signature]:
+    """Find which of `REDECLARABLE` and `POINTS` a user's statements introduce for a purpose of their own."""
+    introduced = {signature for node in statements for signature, _ in derived_in(node)}
+    declarations = (node for node in statements if node.ast_type == ASTType.Defined and node.positive)
+    introduced.update((node.name, node.arity) for node in declarations)
+    taken_over = introduced & REDECLARABLE
+    if introduced & POINTS and mentioned_in(statements).isdisjoint(set(ABOUT_POINTS) - taken_over):
+        taken_over |= introduced & POINTS
+    return taken_over
 
 
 def _refuse_unsupported(text: Text, statement: ast.AST) -> None:

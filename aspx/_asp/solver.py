@@ -170,6 +170,21 @@ def first_answer(source: Source, read: Callable[[Compound], T], *options: str) -
     return Found(answers, _Solver(source, "--opt-mode=ignore", *options).solve(on_model))
 
 
+def answer_for_each(source: Source, predicate: Signature) -> Found[Compound]:
+    """Find an answer set for each atom of a predicate that some answer set has. Each must show just one."""
+    solver = _Solver(source, "--enum-mode=record", "--opt-mode=ignore", project=False)
+    literals = {from_symbol(symbol): literal for symbol, literal in _atoms(solver.ground, [predicate])}
+    decoder = _Decoder[Compound](lambda atom: atom)
+    answers: list[list[Compound]] = []
+
+    def on_model(model: clingo.Model) -> bool:
+        answers.append(decoder.shown(model))
+        model.context.add_clause([-literals[atom] for atom in answers[-1] if atom in literals])
+        return True
+
+    return Found(answers, solver.solve(on_model))
+
+
 def with_so_far(found: Found[T], attempts: Iterable[Source], read: Callable[[Compound], T]) -> Found[T]:
     """If time ran out before any answer, take a moment more for an answer set of one of these, in turn."""
     clock = current_clock()

@@ -37,10 +37,14 @@ _LOCATION = re.compile(r"<string>:(\d+):(\d+)(?:-\d+(?::\d+)?)?:")
 
 @dataclass(frozen=True)
 class Text:
-    """The `content` of one part of a program, and the `name` by which errors refer to it."""
+    """The `content` of one part of a program, and the `name` by which errors refer to it.
+
+    It is `shipped` if it is an encoding that the program includes.
+    """
 
     name: str
     content: str
+    shipped: bool = False
 
     def error(self, line: int, column: int, cause: str) -> AspxError:
         return AspxError(f"{self.name}:{line}:{column}: {cause}")
@@ -213,6 +217,23 @@ def atoms_in(node: ast.AST, *, derived_only: bool = False) -> Iterator[tuple[Sig
         elif child is not None:
             for part in child:
                 yield from atoms_in(part, derived_only=derived_only)
+
+
+def mentioned_in(statements: Iterable[ast.AST]) -> set[Signature]:
+    """Find the predicates that some statements have in an atom, or show or project by name."""
+    found: set[Signature] = set()
+    for node in statements:
+        found.update(signature for signature, _ in atoms_in(node))
+        if node.ast_type in (ASTType.ShowSignature, ASTType.ProjectSignature):
+            found.add((node.name, node.arity))
+    return found
+
+
+def derived_in(statement: ast.AST) -> list[tuple[Signature, ast.AST]]:
+    """List the atoms that a rule derives, or that an #external introduces."""
+    if statement.ast_type == ASTType.External:
+        return list(atoms_in(statement.atom))
+    return list(atoms_in(statement.head, derived_only=True)) if statement.ast_type == ASTType.Rule else []
 
 
 def functions_in(term: ast.AST, sign: str = "") -> Iterator[tuple[Signature, ast.AST]]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,13 @@ from aspx._errors import AspxError, a_type
 from aspx._model.instances import given_number, value_for
 from aspx._variables.bins import UNLIMITED, Bins
 from aspx._variables.domain import Domain
-from aspx._variables.labels import Label, number_or_flag, plain
+from aspx._variables.labels import Label, number_or_flag, plain, several
 from aspx._variables.ranges import shortest, spell
 from aspx._variables.schema import Schema
 from aspx._wording import either, shown
+
+# A number of this size is given as a float, since a library may have no integer for it.
+_LARGE = 2**53
 
 
 class Choice(NamedTuple):
@@ -30,9 +34,21 @@ class Choice(NamedTuple):
     bounds: tuple[float, float] = UNLIMITED
     cell: Any = None
 
-    def admits(self, number: float | None) -> bool:
-        """Say whether a number of this code is within the bounds. A label has no number, and always is."""
-        return number is None or self.bounds[0] <= number <= self.bounds[1]
+    @property
+    def stored(self) -> Any:
+        """The `cell` as its column would hold it."""
+        return self.cell if self.bounds == UNLIMITED else self.bounds[0]
+
+    def admits(self, domain: Domain, cell: Any) -> bool:
+        """Say whether a cell that has this code is also one of those that the user meant."""
+        cell = plain(cell)
+        number = number_or_flag(cell)
+        if self.bounds == UNLIMITED:
+            is_the_same_number = number is not None and number == number_or_flag(self.cell)
+            return self.cell is None or cell == plain(self.cell) or is_the_same_number
+        if number is None:  # the label of a range may stand for any of its numbers
+            return not domain.is_unused
+        return self.bounds[0] <= number <= self.bounds[1]
 
     def as_cell(self, domain: Domain, near: float | None = None) -> Any:
         """Give a cell that the original model takes for this value, as `near` to some number as may be."""
@@ -48,11 +64,29 @@ def choice_of(schema: Schema, o: int, value: Any) -> Choice:
     domain = schema.domains[o]
     code = schema.code(o, value)
     value = plain(value)
-    number = None if value in domain.labels else given_number(domain, value)
+    if value in domain.labels:
+        return Choice(code)
+    number = given_number(domain, value)
     if number is not None:
-        return Choice(code, (number, number), value if isinstance(value, bool) else number)
-    stands_for_others = domain.has_other or domain.is_unused
-    return Choice(code, cell=value if stands_for_others and value not in domain.labels else None)
+        stored = _as_stored(domain, number)
+        cell = value if isinstance(value, bool) else number
+        stored_code = schema.code(o, stored)
+        return Choice(stored_code, (stored, stored), cell if stored_code == code else stored)
+    if domain.is_unused and value is None:
+        return Choice(code, cell=math.nan)
+    is_infinite = domain.bins is not None and isinstance(value, float)
+    if is_infinite:
+        return Choice(code, (value, value), value)
+    return Choice(code, cell=value if domain.has_other or domain.is_unused else None)
+
+
+def _as_stored(domain: Domain, number: float) -> float:
+    """Round a number as its column would. In a column of float32, 0.1 means the float that is nearest."""
+    if domain.bins is None or domain.bins.numbers.bits == 64:
+        return number
+    with np.errstate(over="ignore"):
+        stored = float(np.array(number, f"float{domain.bins.numbers.bits}"))
+    return stored if math.isfinite(stored) else number
 
 
 def _typical_number(bins: Bins, code: int, bounds: tuple[float, float]) -> float:
@@ -61,9 +95,9 @@ def _typical_number(bins: Bins, code: int, bounds: tuple[float, float]) -> float
     if math.isinf(low) or math.isinf(high):
         return 0
     whole = round(low / 2 + high / 2)
-    if low <= whole <= high:
+    if low <= whole <= high and abs(whole) < _LARGE:
         return whole
-    quarter = (high - low) / 4
+    quarter = high / 4 - low / 4
     return shortest(low + quarter, high - quarter)
 
 
@@ -84,12 +118,11 @@ class Conditions:
                 self._read_values(o, wanted)
             if not self.choices[o]:
                 raise AspxError(f"no input has {self._phrases[-1]}; correct what is given")
+        self._by_code = {o: _by_code(choices) for o, choices in self.choices.items()}
 
     def _read_values(self, o: int, wanted: Any) -> None:
         domain = self._schema.domains[o]
-        is_label = isinstance(wanted, tuple) and wanted in domain.labels
-        is_several = isinstance(wanted, list | tuple | set | frozenset | range | np.ndarray) and not is_label
-        values = list(wanted) if is_several else [wanted]
+        values = listed_values(domain, wanted)
         if not values:
             raise AspxError(f"given lists no value of {domain.name!r}; give one, or leave it out")
         self.choices[o] = [choice_of(self._schema, o, value) for value in values]
@@ -97,8 +130,10 @@ class Conditions:
 
     def _read_range(self, o: int, *ends: Any) -> None:
         domain = self._schema.domains[o]
-        low, high = bounds = _bounds(domain.name, ends)
-        self._phrases.append(f"{shown(domain.name)} {_range_in_words(low, high)}")
+        written = _bounds(domain.name, ends)
+        self._phrases.append(f"{shown(domain.name)} {_range_in_words(*written)}")
+        low, high = (_as_stored(domain, end) for end in written)
+        bounds = low, high
         self.choices[o] = []
         for code, (least, greatest) in (domain.spans or {}).items():
             if domain.bins is None:
@@ -121,34 +156,57 @@ class Conditions:
             box = space.narrowed(box, o, (choice.code for choice in choices))
         return box
 
-    def choice(self, o: int, code: int, number: float | None = None) -> Choice | None:
-        """Find how an observation can meet the conditions with this code, and with any such number."""
-        if o not in self.choices:
-            return Choice(code)
-        return next((x for x in self.choices[o] if x.code == code and x.admits(number)), None)
+    def choices_for(self, o: int, code: int) -> list[Choice]:
+        """List the ways in which an observation can meet the conditions with this code."""
+        return self._by_code[o][code] if o in self.choices else [Choice(code)]
 
     def met_by(self, points: Array, frame: Any) -> Array:
-        """Say which rows meet the conditions. A row's own number counts, and not just its range."""
+        """Say which complete rows meet the conditions. A row's own number counts, and not just its range."""
         met = np.ones(len(points), bool)
-        for o in self.choices:
+        for o, choices in self.choices.items():
             domain = self._schema.domains[o]
-            numbers = [given_number(domain, cell) for cell in frame[domain.name]]
-            cells = zip(points[:, o].tolist(), numbers, strict=True)
-            met &= np.array([self.choice(o, code, number) is not None for code, number in cells], bool)
+            met &= admitted(choices, domain, points[:, o], frame[domain.name])
         return met
 
 
+def _by_code(choices: Iterable[Choice]) -> defaultdict[int, list[Choice]]:
+    grouped = defaultdict(list)
+    for choice in choices:
+        grouped[choice.code].append(choice)
+    return grouped
+
+
+def admitted(choices: Iterable[Choice], domain: Domain, codes: Array, cells: Iterable[Any]) -> Array:
+    """Say of each cell, given its code, whether one of these choices admits it."""
+    by_code = _by_code(choices)
+    found = np.zeros(len(codes), bool)
+    for row, (code, cell) in enumerate(zip(codes.tolist(), cells, strict=True)):
+        found[row] = any(choice.admits(domain, cell) for choice in by_code[code])
+    return found
+
+
+def listed_values(domain: Domain, wanted: Any) -> list[Any]:
+    """Make a list of what may be one value of a variable, or several."""
+    is_label = isinstance(wanted, tuple) and wanted in domain.labels
+    if isinstance(wanted, Mapping):
+        raise AspxError(f"expected a value of {domain.name!r}, or a list of them, not {wanted!r}")
+    if is_label or isinstance(wanted, str | bytes) or not isinstance(wanted, Iterable):
+        return [wanted]
+    return several(wanted)
+
+
 def _is_range(domain: Domain, wanted: Any) -> bool:
-    """Say whether a condition is a tuple (low, high). Raise if it is one, and the values are no numbers."""
+    """Say whether a condition is a tuple (low, high). Raise at any other tuple that is no label."""
     if not isinstance(wanted, tuple) or wanted in domain.labels:
         return False
-    if domain.spans is not None and not domain.has_other:
-        if len(wanted) != 2:
-            raise AspxError(f"a range of {domain.name!r} is (low, high), not {wanted!r}; values go in a list")
-        return True
-    if len(wanted) == 2 and not all(isinstance(end, str | bool) for end in wanted):
-        raise AspxError(f"the values of {domain.name!r} are no numbers, so it has no range; list its values")
-    return False
+    if domain.spans is None or domain.has_other:
+        raise AspxError(
+            f"the values of {domain.name!r} are no numbers, so it has no range {wanted!r}; "
+            "put its values in a list"
+        )
+    if len(wanted) != 2:
+        raise AspxError(f"a range of {domain.name!r} is (low, high), not {wanted!r}; values go in a list")
+    return True
 
 
 def _bounds(name: Label, ends: tuple[Any, ...]) -> tuple[float, float]:
@@ -159,6 +217,8 @@ def _bounds(name: Label, ends: tuple[Any, ...]) -> tuple[float, float]:
     )
     if low is None or high is None or math.isnan(low) or math.isnan(high):
         raise AspxError(f"a range of {name!r} is two numbers, not {ends!r}; values go in a list")
+    if low > high:
+        raise AspxError(f"no input has {name!r} {_range_in_words(low, high)}; put the lower end first")
     return low, high
 
 

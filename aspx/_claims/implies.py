@@ -10,6 +10,7 @@ import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array
 from aspx._asp.facts import lines
+from aspx._claims.conditions import listed_values
 from aspx._claims.encoded import EncodedProblem
 from aspx._claims.problem import Claim, Points, Subject, Violation
 from aspx._errors import AspxError
@@ -42,9 +43,7 @@ class _ImpliesProblem(EncodedProblem):
     def __init__(self, claim: Implies, subject: Subject) -> None:
         super().__init__(subject, subject.explanandum.flat, claim.given)
         self._target = self.explanandum.target
-        is_label = isinstance(claim.then, tuple) and claim.then in self.schema.domains[self._target].labels
-        is_several = isinstance(claim.then, list | tuple | set | frozenset | np.ndarray) and not is_label
-        values = claim.then if is_several else [claim.then]
+        values = listed_values(self.schema.domains[self._target], claim.then)
         self._allowed = sorted({self.schema.code(self._target, value) for value in values})
         if not self._allowed:
             raise AspxError("then lists no decision; give one or more")

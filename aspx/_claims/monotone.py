@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, MappingView, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -10,11 +10,10 @@ import numpy as np
 
 from aspx._arrays import Array
 from aspx._asp.facts import lines
-from aspx._claims.conditions import Choice, choice_of
+from aspx._claims.conditions import Choice, admitted, choice_of
 from aspx._claims.pair_problem import PairProblem
-from aspx._claims.problem import Claim, Subject
+from aspx._claims.problem import Claim, Points, Subject
 from aspx._errors import AspxError, listing
-from aspx._model.instances import given_number
 from aspx._variables.domain import Domain, is_blank
 from aspx._variables.labels import Label, number_or_flag, plain, repeated
 from aspx._wording import either, setting, shown
@@ -40,6 +39,11 @@ class Monotone(Claim):
     order: Sequence[Any] | str | None = None
     on: str = "decision"
     given: Mapping[Label, Any] | None = None
+
+    def __post_init__(self) -> None:
+        # An iterator could be read only once, and a view cannot travel to a worker.
+        if isinstance(self.order, Iterator | MappingView):
+            object.__setattr__(self, "order", list(self.order))
 
     def _about(self, subject: Subject) -> _MonotoneProblem:
         return _MonotoneProblem(self, subject)
@@ -90,7 +94,8 @@ class _MonotoneProblem(PairProblem):
         name = self._domain.name
         if isinstance(order, set | frozenset | Mapping) or not isinstance(order, Iterable):
             raise AspxError(f"the order of {name!r} must be a list of its values, not {order!r}")
-        values = [value for value in map(plain, order) if not is_blank(value)]
+        words = [label for label in self._domain.labels if isinstance(label, str)]
+        values = [value for value in map(plain, order) if value in words or not is_blank(value)]
         codes = [self.schema.code(self._observation, value) for value in values]
         is_range = self._domain.bins is not None or self._domain.has_other
         if len(values) < 2 or repeated(values if is_range else codes):
@@ -114,11 +119,11 @@ class _MonotoneProblem(PairProblem):
     def _as_given(self, steps: list[Choice]) -> Iterator[Choice]:
         """Keep the steps that meet the conditions, each within their bounds."""
         for step in steps:
-            allowed = self.conditions.choice(
-                self._observation, step.code, given_number(self._domain, step.cell)
-            )
-            if allowed is not None:
-                yield allowed if step.cell is None else step
+            allowed = self.conditions.choices_for(self._observation, step.code)
+            if step.cell is None:
+                yield from allowed
+            elif any(choice.admits(self._domain, step.stored) for choice in allowed):
+                yield step
 
     @property
     def statement(self) -> str:
@@ -156,25 +161,19 @@ class _MonotoneProblem(PairProblem):
         later = self._last_rank[seconds[:, self._observation]]
         return np.asarray(earlier < later)
 
-    def eligible_rows(self) -> Array:
-        """List the rows that are as given, and whose own value is in the order."""
-        positions = super().eligible_rows()
-        if not len(positions):
-            return positions
-        codes = self.row_points[positions, self._observation].tolist()
-        frame: Any = self.subject.frame
-        numbers = [given_number(self._domain, cell) for cell in frame[self._domain.name].iloc[positions]]
-        steps: dict[int, list[Choice]] = {}
-        for step in self._steps:
-            steps.setdefault(step.code, []).append(step)
-        in_order = [
-            self._listed is None or any(step.admits(number) for step in steps.get(code, ()))
-            for code, number in zip(codes, numbers, strict=True)
-        ]
-        return positions.compress(np.array(in_order, bool) & np.isin(codes, list(steps)))
+    def covers(self, points: Array, frame: Any) -> Array:
+        """Say which rows are as given, and have a value that is in the order."""
+        cells = frame[self._domain.name]
+        in_order = admitted(self._steps, self._domain, points[:, self._observation], cells)
+        return np.asarray(in_order & super().covers(points, frame))
 
-    def choice(self, role: int, o: int, code: int) -> Choice:
+    def choices(self, points: Points, role: int, o: int) -> list[Choice]:
+        """List a code's steps that keep the two points in order, from the farthest apart to the nearest."""
         if o != self._observation:
-            return super().choice(role, o, code)
-        ranks = self._first_rank if self.roles[role] == "earlier" else self._last_rank
-        return self._steps[int(ranks[code])]
+            return super().choices(points, role, o)
+        earlier, later = (point[o] for point in points)
+        if self.roles[role] == "earlier":
+            steps = self._steps[: int(self._last_rank[later])]
+        else:
+            steps = self._steps[: int(self._first_rank[earlier]) : -1]
+        return [step for step in steps if step.code == points[role][o]]

@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
 
 import numpy as np
 
-from aspx._arrays import IMPOSSIBLE, Array
-from aspx._asp.definition import Definition, ProgramText, texts_of, without_options
+from aspx._arrays import IMPOSSIBLE, Array, Codes
+from aspx._asp.definition import Definition, ProgramText, without_options
+from aspx._asp.facts import Compound, Term, write
 from aspx._asp.library import encodings_for
-from aspx._asp.program import Program
-from aspx._asp.solver import Found
+from aspx._asp.solver import Found, Source
 from aspx._claims.problem import Claim, Points, Problem, Subject, Violation
-from aspx._errors import AspxError
-from aspx._explanations.explanandum import Case
-from aspx._explanations.query import Answers, DefinitionQuestion, atoms_in_words
+from aspx._clock import seconds_left
+from aspx._explanations.query import DefinitionQuestion, atoms_in_words
 from aspx._wording import shown
 
-_SHOW_POINTS = "#show _point_has(P,O,V) : value(P,O,V)."
+# What is shown for the sake of reading a counterexample, and is no part of the user's answer.
+_OURS = ("_value", "_row")
 
 
 @dataclass(frozen=True)
 class Never(Claim):
-    """A definition has no answer. It is a `Definition`, or what makes one. A counterexample is its points.
+    """A definition has no answer. It is a `Definition`, or what makes one.
+
+    A counterexample is its points, in the order of their names.
 
     >>> import aspx
     >>> no_exam_needed = '''point(p). :- value(p,"exam","+"). :- not decides(p,"admit","+").'''
@@ -44,59 +45,55 @@ class _NeverProblem(Problem):
 
     def __init__(self, definition: Definition, subject: Subject) -> None:
         super().__init__(subject, subject.explanandum, None)
-        self._definition = without_options(definition)
-        program = Program(self.explanandum.library.included(texts_of(definition)), self.explanandum.facts)
-        program.check_questions()
-        self._has_points = "points" in encodings_for(program.needs)
-        self._optimises = program.has("#minimize")
-        if self._has_points and ("value", 3) in program.defined:
-            raise AspxError("a counterexample is read from value/3; name the program's own differently")
-        self._shown: Mapping[Any, Any] = {}
-        self.roles = []
+        self._name = definition.name
+        self._question = DefinitionQuestion(self.explanandum, definition=without_options(definition))
+        self._program = self._question.program
+        self._question.refuse_what_needs_an_instance()
+        self._program.check_questions()
+        # The answer set from which each counterexample was first read.
+        self._answers: dict[Points, Sequence[Compound]] = {}
 
     @property
     def statement(self) -> str:
-        name = self._definition.name
-        return f"The definition {'' if name == 'query' else f'{shown(name)} '}has no answer"
+        if self._name == "query":
+            return "The definition has no answer"
+        return f"The definition {shown(self._name)} has no answer"
 
-    def remarks(self) -> tuple[str, ...]:
-        return (f"The answer shows {atoms_in_words(self._shown)}",) if any(self._shown.values()) else ()
+    def source(self, for_rows: bool = False) -> Source:
+        return self._question.source(None).plus("#defined value/3.\n")
 
-    def solve(self, rules: str = "") -> Found[Points]:
-        """Find an answer of the definition with any further rules, and read off its points."""
-        answers = self._ask([rules, _SHOW_POINTS if self._has_points else ""])
-        if not answers:
-            return Found([], answers.complete)
-        self._shown = {name: atoms for name, atoms in answers[0].items() if not name.startswith("_")}
-        codes: dict[str, dict[int, int]] = {}
-        for role, name, value in answers[0].get("_point_has", ()):
-            o = self.schema.index[name]
-            codes.setdefault(shown(role), {})[o] = self.schema.domains[o].labels.index(value)
-        self.roles = list(codes)
-        points = tuple(tuple(own[o] for o in self.schema.observations) for own in codes.values())
-        return Found([[points]], True)
+    def read(self, answer: Sequence[Compound]) -> Points:
+        points = tuple(point for _, point in self._named_points(answer))
+        self._answers.setdefault(points, answer)
+        return points
 
-    def solve_rows(self, rows: Array) -> Found[Violation]:
-        """Find the rows that are a point of some answer, and an answer for the first of them.
+    def _named_points(self, answer: Sequence[Compound]) -> list[tuple[Term, Codes]]:
+        """List an answer's points with their names: first the numbered ones, and then alphabetically."""
+        points = self.points_in(answer)
+        numbered = sorted(name for name in points if isinstance(name, int))
+        others = sorted((name for name in points if not isinstance(name, int)), key=write)
+        return [(name, points[name]) for name in (*numbered, *others)]
 
-        Under a #minimize, only the rows of the best such answers are found.
-        """
-        if not self._has_points:
-            return Found([], True)
-        answers = self._ask([self.one_of(rows), "#show _row/1."], consequences="brave")
-        violating = sorted(row for answer in answers for (row,) in answer["_row"])
-        violations: list[list[Violation]] = [[(row, None)] for row in violating]
-        for (points,) in self.solve(self.one_of(rows[violating[:1]])).answers if violating else ():
-            violations[0] = [(violating[0], points)]
-        return Found(violations, answers.complete and not self._optimises)
+    def solve(self) -> Found[Points]:
+        """Solve under the checks for slips. A proof may rest on one if time ran out before they were made."""
+        with self._program.running():
+            found = super().solve()
+        return Found(found.answers, found.complete and seconds_left() > 0)
 
-    def _ask(self, rules: list[str], consequences: str | None = None) -> Answers:
-        parts: list[Definition | str] = [self._definition, *filter(None, rules)]
-        definition = Definition(parts, consequences=consequences)
-        limit = None if consequences else 1
-        question = DefinitionQuestion(self.explanandum, definition=definition, limit=limit)
-        answers: Answers = question.ask(cast(Case, None))
-        return answers
+    def solve_rows(self, rows: Array) -> Iterator[Violation]:
+        has_points = "points" in encodings_for(self._program.needs)
+        return super().solve_rows(rows) if has_points else iter(())
+
+    def roles_of(self, points: Points) -> list[str]:
+        return [shown(self.terms.label(name)) for name, _ in self._named_points(self._answers[points])]
+
+    def remarks(self, points: Points) -> tuple[str, ...]:
+        """Give what the answer shows. Without a #show that is all its atoms, which add little to points."""
+        atoms = [self._question.read(atom) for atom in self._answers[points] if atom.name not in _OURS]
+        if not atoms or (points and not self._program.has("#show")):
+            return ()
+        (answer,) = self._question.result(None, Found([atoms], True))
+        return (f"The answer shows {atoms_in_words(answer)}",)
 
     def is_refuted_by(self, points: Points) -> bool:
         return not points or IMPOSSIBLE not in self.model.outcomes(np.array(points, int))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -52,8 +52,17 @@ class PairProblem(EncodedProblem):
         if self.on == "decision":
             first, second = self.model.decide(both, self.target).tolist()
             return first in self.codes_at_stake() and second != first and second >= 0
-        first, second = self.model.probabilities(both, self.target)[:, self.codes_at_stake()]
-        return bool((first - second > self.model.decider.tolerance / 2).any())
+        return bool(self._falls([points])[0] > self.model.decider.tolerance / 2)
+
+    def clearest(self, counterexamples: Sequence[Points]) -> int:
+        """Prefer the greatest fall in probability. A library's own rounding may hide a slight one."""
+        return int(self._falls(counterexamples).argmax()) if self.on == "probability" else 0
+
+    def _falls(self, pairs: Sequence[Points]) -> Array:
+        """Find the most by which a probability that is at stake falls, in each pair."""
+        points = np.array(pairs, int)
+        first, second = (self.model.probabilities(points[:, role], self.target) for role in (0, 1))
+        return np.asarray((first - second)[:, self.codes_at_stake()].max(axis=1))
 
     @cached_property
     def _searches(self) -> list[PairSearch]:
@@ -108,9 +117,11 @@ class PairProblem(EncodedProblem):
         other_scores[tried] = in_batches(score_other, others[tried])
 
         both = [own_scores, other_scores.reshape(len(rows), len(choices))]
-        accepted = search.margins(*(both if is_first else reversed(both))) > 0
-        # Of a row's partners, the nearest reads best.
-        distances = np.abs(others - own).sum(axis=1).reshape(accepted.shape)
+        margins = search.margins(*(both if is_first else reversed(both)))
+        accepted = margins > 0
+        # Of a row's partners, the nearest reads best; or that whose probability differs most.
+        nearness = -np.abs(others - own).sum(axis=1).reshape(accepted.shape)
+        merits = np.where(accepted, nearness if self.on == "decision" else margins, -np.inf)
         for row in np.flatnonzero(accepted.any(axis=1)).tolist():
-            at = row * len(choices) + int(np.where(accepted[row], distances[row], np.inf).argmin())
+            at = row * len(choices) + int(merits[row].argmax())
             yield row, (tuple(firsts[at].tolist()), tuple(seconds[at].tolist()))

@@ -10,10 +10,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes
-from aspx._asp.facts import lines
-from aspx._asp.solver import Found
+from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes, slices
+from aspx._asp.facts import Compound, Term, lines
+from aspx._asp.solver import Found, Source, answer_for_each, first_answer
 from aspx._claims.conditions import Choice, Conditions
+from aspx._clock import OutOfTime
 from aspx._errors import AspxError
 from aspx._explanations.explanandum import Explanandum, Settings
 from aspx._lazy import Cached, pd
@@ -25,7 +26,11 @@ from aspx._wording import COMPLETE_INPUTS, either
 # A counterexample: a point for each of the claim's roles.
 Points: TypeAlias = tuple[Codes, ...]
 # The position of a row among some that were tried, and a counterexample that it takes part in.
-Violation: TypeAlias = tuple[int, Points | None]
+Violation: TypeAlias = tuple[int, Points]
+# Each point's values are shown under a private name, since a user's program may have a value/3 of its own.
+_SHOW_VALUES = "#show _value(P,O,V) : value(P,O,V).\n"
+# The solver is given so many of the data's cells at a time, since their grounding cannot be cut short.
+_CELLS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +97,7 @@ class Proposer(ABC):
 
     @abstractmethod
     def accepts(self, points: Points) -> bool:
-        """Say whether the encoding has these points as an answer."""
+        """Run the encoding on these points, and give False if it proves that they are no answer."""
 
 
 class Problem(ABC):
@@ -122,12 +127,46 @@ class Problem(ABC):
         """Check a counterexample against the classifier itself."""
 
     @abstractmethod
-    def solve(self) -> Found[Points]:
-        """Find a counterexample, as the one item of an answer. With none, `complete` says there is none."""
+    def source(self, for_rows: bool = False) -> Source:
+        """Assemble the program whose answer sets are the counterexamples. It may be to try some rows."""
 
     @abstractmethod
-    def solve_rows(self, rows: Array) -> Found[Violation]:
-        """Have the solver find the rows that take part in a violation, as an answer for each."""
+    def read(self, answer: Sequence[Compound]) -> Points:
+        """Turn the atoms that an answer set shows into a counterexample."""
+
+    def solve(self) -> Found[Points]:
+        """Find a counterexample, as the one item of an answer. With none, `complete` says there is none."""
+        found = first_answer(self.source().plus(_SHOW_VALUES), lambda atom: atom)
+        return Found([[self.read(answer)] for answer in found.answers], found.complete)
+
+    def solve_rows(self, rows: Array) -> Iterator[Violation]:
+        """Have the solver find the rows that take part in a violation. It raises if time runs out first."""
+        rules = self.explanandum.library.rules("support/one_of_the_rows") + _SHOW_VALUES + "#show _row/1.\n"
+        source = self.source(for_rows=True).plus(rules)
+        for part in slices(len(rows), _CELLS_AT_ONCE // self.schema.width):
+            cells = lines(
+                f"_cell({number},{self.terms.pair(o, code)})"
+                for number, row in enumerate(rows[part].tolist(), start=part.start)
+                for o, code in enumerate(row)
+            )
+            found = answer_for_each(source.plus(cells), ("_row", 1))
+            for answer in found.answers:
+                (row,) = (atom.arguments[0] for atom in answer if atom.name == "_row")
+                yield row, self.read(answer)
+            if not found.complete:
+                raise OutOfTime
+
+    def points_in(self, answer: Sequence[Compound]) -> dict[Term, Codes]:
+        """Read each point of an answer set, by its name."""
+        codes: dict[Term, list[int]] = {}
+        for point, name, value in (atom.arguments for atom in answer if atom.name == "_value"):
+            o, code = self.terms.setting(name, value)
+            codes.setdefault(point, [0] * self.schema.width)[o] = code
+        return {point: tuple(own) for point, own in codes.items()}
+
+    def roles_of(self, points: Points) -> Sequence[str]:
+        """Say what the points of a counterexample are called."""
+        return self.roles
 
     @property
     def proposer(self) -> Proposer | None:
@@ -139,8 +178,12 @@ class Problem(ABC):
         """The target's values whose probabilities the claim compares, if it is about those."""
         return []
 
-    def remarks(self) -> tuple[str, ...]:
-        """Say anything more that is known of the latest counterexample."""
+    def clearest(self, counterexamples: Sequence[Points]) -> int:
+        """Give the position of the one among some counterexamples that is best to report."""
+        return 0
+
+    def remarks(self, points: Points) -> tuple[str, ...]:
+        """Say anything more that is known of a counterexample."""
         return ()
 
     def check_possible(self) -> None:
@@ -157,32 +200,29 @@ class Problem(ABC):
         if self.model.layout.blanks:
             yield f"That covers no input that has a blank for {_some(self.model.layout.blanks)}."
 
-    def one_of(self, rows: Array) -> str:
-        """Write rules that hold one of a program's points to one of these rows."""
-        cells = lines(
-            f"_cell({number},{self.terms.pair(o, code)})"
-            for number, row in enumerate(rows.tolist())
-            for o, code in enumerate(row)
-        )
-        return cells + self.explanandum.library.rules("support/one_of_the_rows")
-
     def eligible_rows(self) -> Array:
-        """List the positions of the data's rows that the claim is about: complete, possible, and as given."""
+        """List the positions of the data's rows that the claim is about: complete, as given, and possible."""
         points = self.row_points
-        if not len(points):
-            return np.empty(0, int)
-        eligible = (points != UNOBSERVED).all(axis=1) & self.conditions.met_by(points, self.subject.frame)
-        positions = np.flatnonzero(eligible)
-        return positions.compress(self.model.outcomes(points[positions])[:, 0] != IMPOSSIBLE)
+        positions = np.flatnonzero((points != UNOBSERVED).all(axis=1))
+        if len(positions):
+            frame: Any = self.subject.frame
+            positions = positions.compress(self.covers(points[positions], frame.iloc[positions]))
+        if len(positions):
+            positions = positions.compress(self.model.outcomes(points[positions])[:, 0] != IMPOSSIBLE)
+        return positions
+
+    def covers(self, points: Array, frame: Any) -> Array:
+        """Say which of some complete rows have values that the claim is about."""
+        return self.conditions.met_by(points, frame)
 
     @property
     def row_points(self) -> Array:
         """The data's rows as points."""
         return self.subject.points
 
-    def choice(self, role: int, o: int, code: int) -> Choice:
-        """Say how the point in this role is to meet the conditions with a code."""
-        return self.conditions.choice(o, code) or Choice(code)
+    def choices(self, points: Points, role: int, o: int) -> list[Choice]:
+        """List the ways in which one point of a counterexample can have its code of an observation."""
+        return self.conditions.choices_for(o, points[role][o])
 
     def original_models(self) -> list[Model]:
         """List the models that must accept a counterexample. The last has the last word on a cell's type."""

@@ -190,7 +190,7 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
         """Solve the program for a case, or with no case for the whole classifier."""
         self._atoms = {}
         if case is None:
-            self._refuse_what_needs_an_instance()
+            self.refuse_what_needs_an_instance()
         elif self._pending is not None:
             case = self._pending.start(self.explanandum, case)
         found = super().search(cast(Case, case))
@@ -208,7 +208,7 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
         if (selection.extreme or selection.optimal) and not selection.consequences:
             yield self.shared(source)
 
-    def _refuse_what_needs_an_instance(self) -> None:
+    def refuse_what_needs_an_instance(self) -> None:
         needed = list(filter(self.program.needs, _ABOUT_AN_INSTANCE))
         self.program.refuse(needed, "is about an instance; give one")
         if self._within is not None or self._pending is not None:

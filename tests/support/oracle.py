@@ -164,3 +164,51 @@ def cheapest(sigma, observations, e, target, price, accept):
             priced.append((sum(prices), frozenset(change.items())))
     least = min((cost for cost, _ in priced), default=None)
     return least, {change for cost, change in priced if cost == least}
+
+
+# Claims about every input. Each violation is a tuple of rows, in the order of a counterexample.
+
+
+def meeting(sigma, given):
+    """The rows that meet what is given: a value, a list of values, or a tuple (low, high)."""
+
+    def meets(value, wanted):
+        if isinstance(wanted, tuple):
+            return value is not None and wanted[0] <= value <= wanted[1]
+        return value in wanted if isinstance(wanted, list) else value == wanted
+
+    return [row for row in sigma if all(meets(row[o], wanted) for o, wanted in given.items())]
+
+
+def pairs_alike(sigma, names):
+    """Each ordered pair of rows that agree on these variables."""
+    groups = {}
+    for row in sigma:
+        groups.setdefault(tuple(row[name] for name in names), []).append(row)
+    return [pair for group in groups.values() for pair in itertools.product(group, repeat=2)]
+
+
+def monotone_violations(sigma, observations, raised, order, loses):
+    """The pairs of an earlier row and a later one that `loses` what the earlier has."""
+    pairs = pairs_alike([row for row in sigma if row[raised] in order], set(observations) - {raised})
+    return [(r, s) for r, s in pairs if order.index(r[raised]) < order.index(s[raised]) and loses(r, s)]
+
+
+def irrelevance_violations(sigma, observations, changed, differ):
+    return [(r, s) for r, s in pairs_alike(sigma, set(observations) - set(changed)) if differ(r, s)]
+
+
+def implication_violations(sigma, target, then):
+    return [(row,) for row in sigma if row[target] not in then]
+
+
+def equivalence_violations(sigma, other_sigma, observations, target):
+    theirs = {tuple(row[o] for o in observations): row[target] for row in other_sigma}
+    return [
+        (row,) for row in sigma if theirs.get(tuple(row[o] for o in observations), row[target]) != row[target]
+    ]
+
+
+def avoided(sigma, box, classification, values):
+    """The values that no row in a box has. The box maps each observation to a list of values."""
+    return set(values) - {row[classification] for row in meeting(sigma, box)}

@@ -4,6 +4,7 @@ Each such argument gets a rule with the conditions of its atom, which derives th
 Python judges those once all is ground.
 """
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -17,14 +18,15 @@ from aspx._asp.arithmetic import nodes_under, variables_in
 from aspx._asp.checks.labels import OPTIONAL_VALUES, Labels, listed
 from aspx._asp.checks.places import Statements, atoms_of, places_in, safe_body
 from aspx._asp.facts import Compound, Term, from_symbol, write
-from aspx._asp.syntax import Signature, Text, atoms_in
+from aspx._asp.syntax import Signature, Text, derived_in
 from aspx._errors import suggestion
 from aspx._model.population import SCALE
 
 ALLOWED = ("allowed", 3)
 ALIKE = ("alike", 3)
+VALUE = ("value", 3)
 BOX_QUESTIONS = (("forces", 3), ("avoids", 3), ("possible", 1), ("likely", 4))
-POINT_QUESTIONS = (("value", 3), ("decides", 3), ("likelier", 4))
+POINT_QUESTIONS = (VALUE, ("decides", 3), ("likelier", 4))
 QUESTIONS = (*BOX_QUESTIONS, *POINT_QUESTIONS)
 # To search a statement's text is much quicker than to walk its tree.
 _ABOUT_BOXES = re.compile(r"(box|allowed|forces|avoids|possible|likely|point|alike|value|decides|likelier)\(")
@@ -49,6 +51,10 @@ class Use(NamedTuple):
         """The predicate that declares what it is about."""
         return "point" if self.signature in (ALIKE, *POINT_QUESTIONS) else "box"
 
+    def variables(self, labels: Labels) -> list[Term]:
+        """List the variables that it can be about."""
+        return labels.observations if self.signature in (ALIKE, VALUE) else labels.classifications
+
 
 # From a use, the arguments of each instance and the ground program, to what is wrong, if anything is.
 Judge = Callable[[Use, list[list[clingo.Symbol]], clingo.SymbolicAtoms], str | None]
@@ -64,10 +70,10 @@ class BoxUses:
         for text, statement in statements:
             if not _ABOUT_BOXES.search(str(statement)):
                 continue
-            derived = _derived(statement)
+            derived = derived_in(statement)
             for signature, atom in derived:
                 if signature in (("box", 1), ("point", 1)):
-                    self._note_declaration(atom.arguments[0])
+                    self._note_declaration(signature[0], atom.arguments[0])
             for use in self._uses(text, statement, [atom.location for _, atom in derived]):
                 self._watch_arguments(use)
         self.rules = "".join(self._rules)
@@ -86,12 +92,12 @@ class BoxUses:
     def _is_about_a_box(self, signature: Signature) -> bool:
         return signature in (ALLOWED, ALIKE, *QUESTIONS) and signature in self._public
 
-    def _note_declaration(self, box: ast.AST) -> None:
-        """Derive the boxes that a head stands for, even if its rule does not apply to this instance."""
+    def _note_declaration(self, subject: str, box: ast.AST) -> None:
+        """Derive the boxes or points that a head stands for, even if its rule does not apply here."""
         if not variables_in(box):
-            self._rules.append(f"_spelt_box({box}).\n")
+            self._rules.append(f"_spelt_{subject}({box}).\n")
         elif (body := safe_body([box], ["_used(_,(Box',))", f"Box' = {box}"])) is not None:
-            self._rules.append(f"_shaped_like_a_box(Box') :- {body}.\n")
+            self._rules.append(f"_shaped_like_a_{subject}(Box') :- {body}.\n")
 
     def _uses(self, text: Text, statement: ast.AST, heads: list[ast.Location]) -> Iterator[Use]:
         body = statement.body if "body" in statement.child_keys else ()
@@ -111,8 +117,10 @@ class BoxUses:
         boxes, others = arguments[:count], arguments[count:]
         for box in boxes:
             if f"{use.subject}({box})" not in beside:
-                self._watch(use, [box], self._undeclared_box, unless=use.subject)
-        if len(others) < 2 or use.signature == ("value", 3):
+                self._watch(use, [box], functools.partial(self._undeclared_box, box), unless=use.subject)
+        if use.signature == ALIKE and f"observation({others[0]})" not in beside:
+            self._watch(use, others, self._wrong_variable)
+        if len(others) < 2:
             return
         box = boxes[0]
         name, value = others[:2]
@@ -121,10 +129,11 @@ class BoxUses:
             if use.derived and not is_setting:
                 self._watch(use, [box, name, value], self._stray_value, unless="domain", place=value)
             return
-        if beside.isdisjoint([f"explanandum({name})", f"classification({name})"]):
-            self._watch(use, [name], self._no_classification)
+        roles = ["observation"] if use.signature == VALUE else ["explanandum", "classification"]
+        if beside.isdisjoint(f"{role}({name})" for role in roles):
+            self._watch(use, [name], self._wrong_variable)
         if not is_setting:
-            self._watch(use, [name, value], self._no_class, place=value)
+            self._watch(use, [name, value], self._wrong_value, place=value)
         if use.signature == ("likely", 4):
             self._watch(use, others[2:], self._undeclared_level)
 
@@ -151,11 +160,13 @@ class BoxUses:
         return any(self._is_about_a_box(signature) for signature, _ in atoms_of(literal))
 
     def _undeclared_box(
-        self, use: Use, instances: list[list[clingo.Symbol]], atoms: clingo.SymbolicAtoms
+        self, written: ast.AST, use: Use, instances: list[list[clingo.Symbol]], atoms: clingo.SymbolicAtoms
     ) -> str | None:
         subject = use.subject
         for (box,) in instances:
-            if _may_hold(atoms, subject, box) or (not use.required and self._is_spare(use, box, atoms)):
+            if _may_hold(atoms, subject, box):
+                continue
+            if not use.required and self._is_spare(subject, written, box, atoms):
                 continue
             declared = [str(atom.symbol.arguments[0]) for atom in atoms.by_signature(subject, 1)]
             near = suggestion(box, declared, spell=str)
@@ -163,16 +174,18 @@ class BoxUses:
             return f"the {subject} {box} is never declared{near}; {remedy}"
         return None
 
-    def _is_spare(self, use: Use, box: clingo.Symbol, atoms: clingo.SymbolicAtoms) -> bool:
+    def _is_spare(
+        self, subject: str, written: ast.AST, box: clingo.Symbol, atoms: clingo.SymbolicAtoms
+    ) -> bool:
         """Whether the program may mean to pass over this box, as when only some observations have one."""
-        if _may_hold(atoms, "_spelt_box", box):
+        if _may_hold(atoms, f"_spelt_{subject}", box):
             return True
-        written = use.atom.arguments[0]
         if not variables_in(written):
             return False
         if any(node.ast_type == ASTType.BinaryOperation for node in nodes_under(written)):
             return True  # such as the box after the last
-        return _may_hold(atoms, "_shaped_like_a_box", box) and self._names_a_variable(from_symbol(box))
+        has_its_shape = _may_hold(atoms, f"_shaped_like_a_{subject}", box)
+        return has_its_shape and self._names_a_variable(from_symbol(box))
 
     def _names_a_variable(self, term: Term) -> bool:
         parts = term.arguments if isinstance(term, Compound) else ()
@@ -186,31 +199,47 @@ class BoxUses:
                 return level_fault(level) or f"the level {level} is never declared; add level({level})"
         return None
 
-    def _no_classification(self, use: Use, instances: list[list[clingo.Symbol]], _: Any) -> str | None:
+    def _wrong_variable(self, use: Use, instances: list[list[clingo.Symbol]], _: Any) -> str | None:
+        """Find an observation where a classification must stand, or the reverse."""
         labels = self._labels
+        expected = use.variables(labels)
         names = [from_symbol(name) for (name,) in instances]
-        wrong = [name for name in names if name not in labels.classifications]
-        if not wrong or (len(wrong) < len(names) and not use.required):
+        wrong = [name for name in names if name not in expected]
+        if not wrong or (len(wrong) < len(names) and not (use.required or use.derived)):
             return None
-        is_observation = wrong[0] in labels.observations or wrong[0] in labels.unobserved
-        what = "an observation" if is_observation else "no classification of this classifier"
-        return (
-            f"{write(wrong[0])} is {what}, so {use.atom.name} never holds of it; "
-            f"expected one of {listed(labels.classifications)}"
-        )
+        name = wrong[0]
+        if expected is labels.classifications:
+            is_observation = name in labels.observations or name in labels.unobserved
+            what = "an observation" if is_observation else "no classification of this classifier"
+        elif name in labels.unobserved:
+            return (
+                f"{write(name)} is unobserved in this instance, and so no part of its classifier; "
+                "add it to pending= (--pending)"
+            )
+        else:
+            what = "a classification" if name in labels.classifications else "no observation"
+        effect = "has no effect on" if use.derived else "never holds of"
+        return f"{write(name)} is {what}, so {use.atom.name} {effect} it; expected one of {listed(expected)}"
 
-    def _no_class(self, use: Use, instances: list[list[clingo.Symbol]], _: Any) -> str | None:
-        """A value may be tried on several classifications, so it is enough that one has it."""
+    def _wrong_value(self, use: Use, instances: list[list[clingo.Symbol]], _: Any) -> str | None:
+        """A value may be tried on several variables, so it is enough that one has it."""
         labels = self._labels
+        variables = set(use.variables(labels))
         settings = [(from_symbol(name), from_symbol(value)) for name, value in instances]
-        settings = [(name, value) for name, value in settings if name in labels.classifications]
+        settings = [(name, value) for name, value in settings if name in variables]
+        domains = {name: set(labels.domains[name]) for name in {name for name, _ in settings}}
+        existing = {value for name, value in settings if value in domains[name]}
         for name, value in settings:
-            if any(value == other and value in labels.domains[owner] for owner, other in settings):
+            if value in existing or (use.signature == VALUE and self._may_lack(name, value, bool(existing))):
                 continue
-            some_exist = any(other in labels.domains[owner] for owner, other in settings)
-            if use.required or not some_exist or value not in labels.known:
+            if use.required or not existing or value not in labels.known:
                 return labels.no_value(value, name)
         return None
+
+    def _may_lack(self, name: Term, value: Term, has_others: bool) -> bool:
+        """Say whether a value is one that only some observations have, or of a range that passes a domain."""
+        is_in_a_range = has_others and isinstance(value, int) and self._labels.has_integers(name)
+        return value in OPTIONAL_VALUES or is_in_a_range
 
     def _stray_value(
         self, use: Use, instances: list[list[clingo.Symbol]], atoms: clingo.SymbolicAtoms
@@ -239,12 +268,6 @@ def level_fault(level: clingo.Symbol) -> str | None:
     if level.type == clingo.SymbolType.Number and 0 <= level.number <= SCALE:
         return None
     return f"the level {level} is no share; give a whole number of millionths, from 0 to {SCALE}"
-
-
-def _derived(statement: ast.AST) -> list[tuple[Signature, ast.AST]]:
-    if statement.ast_type == ASTType.External:
-        return list(atoms_in(statement.atom))
-    return list(atoms_in(statement.head, derived_only=True)) if statement.ast_type == ASTType.Rule else []
 
 
 def _may_hold(atoms: clingo.SymbolicAtoms, predicate: str, *arguments: clingo.Symbol) -> bool:

@@ -56,7 +56,7 @@ class WeightsBackend(NetworkBackend):
         text = super().point_facts()
         if text is None or self.model.schema.sizes[-1] != 2:
             return text
-        return text + self.facts.unary("_by_log_odds", [self.facts.target])
+        return text + "_by_log_odds.\n"
 
     def family(self, classification: int) -> Family:
         return super().family(classification) if self.model.exclusions else self.flat_family()
