@@ -12,6 +12,8 @@ MOST_VALUES = 20
 # Probabilities whose ratio is this near to 1 are tied, and no number of digits should tell them apart.
 _SAME = 1e-10
 _MOST_PLACES = 12
+# Nearer than this to 0 or 1, those places could show a certainty.
+_BEYOND_PLACES = 1e-12
 
 
 class Style(NamedTuple):
@@ -77,6 +79,10 @@ def chance(probability: float, *beside: float) -> str:
         return "under 0.1%"
     if probability >= 0.9995 and all(other <= 0.999 for other in others):
         return "over 99.9%"
+    if 0 < probability < _BEYOND_PLACES:
+        return f"under {_BEYOND_PLACES:.10%}"
+    if probability > 1 - _BEYOND_PLACES:
+        return f"over {1 - _BEYOND_PLACES:.10%}"
     others += [end for end in (0, 1) if end != probability]
     for places in range(1, _MOST_PLACES):
         written = f"{probability:.{places}%}"
