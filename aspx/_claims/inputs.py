@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from aspx._arrays import Codes
+from aspx._claims.counterexamples import Outcome
 from aspx._claims.problem import Points, Problem
-from aspx._claims.verdicts import Outcome
 from aspx._errors import AspxError
 from aspx._explanations.results import Frozen
 from aspx._model.instances import given_number, prepared

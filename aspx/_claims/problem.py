@@ -122,6 +122,12 @@ class Problem(ABC):
     def statement(self) -> str:
         """The claim as a sentence, without its conditions or a full stop."""
 
+    @property
+    def sentence(self) -> str:
+        """The whole claim in words."""
+        condition = self.conditions.in_words
+        return f"{self.statement}, given {condition}." if condition else f"{self.statement}."
+
     @abstractmethod
     def is_refuted_by(self, points: Points) -> bool:
         """Check a counterexample against the classifier itself."""

@@ -37,8 +37,7 @@ def settle(problem: Problem, name: str | None, timeout: float | None) -> Verdict
         search.run()
     with untimed():
         findings = search.findings()
-    condition = problem.conditions.in_words
-    statement = f"{problem.statement}{f', given {condition}' if condition else ''}."
+    statement = problem.sentence
     frame = problem.subject.frame
     data_rows = None if frame is None else len(frame)
     return Verdict(name or statement, statement, **findings, data_rows=data_rows, seconds=now() - start)

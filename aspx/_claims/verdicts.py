@@ -5,29 +5,21 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from html import escape
 from typing import Any
 
-from aspx._explanations.results import Listing, Qualified, Result
-from aspx._variables.labels import Label, plain
-from aspx._wording import Style, counted, setting, settings, shown
+from aspx._claims import junit
+from aspx._claims.counterexamples import Counterexample, Outcome, input_as_data
+from aspx._claims.reports import Report
+from aspx._explanations.results import Listing, Qualified
+from aspx._presentable import html_paragraphs, html_table
+from aspx._variables.labels import Label
+from aspx._wording import Style, counted, each, settings, shown
 
 PROVED, VIOLATED, UNDECIDED = STATUSES = "proved", "violated", "undecided"
 
-
-@dataclass(frozen=True, repr=False)
-class Outcome(Result):
-    """One input of a counterexample: its `role`, a cell for each observation, and what the classifier says.
-
-    `decisions` has a value for each classification that the claim is about. `probabilities` has those of the
-    target's values, if there are any. `row` is its label in the data, if it `is_row`.
-    """
-
-    role: str
-    cells: Mapping[Label, Any]
-    decisions: Mapping[Label, Label]
-    probabilities: Mapping[Label, float]
-    is_row: bool = False
-    row: Any = None
+# Of the rows that take part in a violation, so many are named.
+_MOST_ROWS = 5
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,68 +43,86 @@ class Verdict(Qualified):
     data_rows: int | None = None
     # The target's values whose probabilities the claim compares.
     compared: tuple[Label, ...] = ()
+    # The kind of claim, as a claims file names it, such as "monotone"; and the classification verified.
+    kind: str = ""
+    target: Label = None
     seconds: float = dataclasses.field(default=0.0, compare=False)
 
+    def to_dict(self) -> dict[str, Any]:
+        data = super().to_dict()
+        if self.counterexample is not None:
+            data["counterexample"] = list(map(input_as_data, self.counterexample))
+        return data
+
     @property
-    def differing(self) -> list[Label]:
-        """The observations on which the counterexample's inputs differ."""
-        first = self.outcomes[0].cells if self.outcomes else {}
-        return [name for name in first if len({plain(x.cells[name]) for x in self.outcomes}) > 1]
+    def _heading(self) -> str:
+        return f"{self.status.capitalize()}: {shown(self.name)}"
+
+    @property
+    def _inputs(self) -> Counterexample | None:
+        return Counterexample(self.kind, self.target, self.outcomes, self.compared) if self.outcomes else None
+
+    def _opening(self) -> Iterator[str]:
+        """Say what is claimed, unless the heading does."""
+        if self.name != self.statement:
+            yield f"The claim: {shown(self.statement)}"
+        if self.status == VIOLATED and not self.outcomes:
+            yield "It has an answer."
+
+    def _closing(self) -> Iterator[str]:
+        """Say which rows take part in a violation, and give the notes."""
+        if self.status == VIOLATED and self.outcomes and self.data_rows is not None:
+            yield self._rows_in_words(self.data_rows)
+        yield from map(shown, self.notes)
+
+    def _rows_in_words(self, data_rows: int) -> str:
+        if not self.rows and self.rows_complete:
+            return "No row of the data takes part in a violation."
+        if not self.rows:
+            return "It is not known whether any row of the data takes part in a violation."
+        count = len(self.rows)
+        named = [*self.rows[:_MOST_ROWS], f"{count - _MOST_ROWS:,} more"] if count > _MOST_ROWS else self.rows
+        share = f"{'' if self.rows_complete else 'At least '}{count:,} of {counted(data_rows, 'row')}"
+        if count == 1:
+            return f"{share} takes part in a violation: row {each(named)}."
+        return f"{share} take part in a violation: rows {each(named)}."
 
     def _lines(self, style: Style) -> Iterator[str]:
-        yield f"{self.status.capitalize()}: {shown(self.name)}"
-        yield from (f"  {line}" for line in self._details())
+        yield self._heading
+        yield from self._details(style)
+
+    def _details(self, style: Style) -> Iterator[str]:
+        """Write the indented lines under the heading."""
+        inputs = self._inputs
+        details = [*self._opening(), *(inputs.lines(style) if inputs else ()), *self._closing()]
+        yield from (f"  {line}" for line in details)
 
     def _closing_lines(self) -> Iterator[str]:
-        return (f"  {note}" for note in self.notes)
+        yield from ()  # the notes are among its lines
 
-    def _details(self) -> Iterator[str]:
-        """Write the claim in words, any counterexample, and the count of rows."""
-        if self.name != self.statement:
-            yield self.statement
-        differing = self.differing
-        for outcome in self.outcomes:
-            own = settings({name: plain(outcome.cells[name]) for name in differing})
-            where = f" (row {shown(outcome.row)})" if outcome.is_row else ""
-            yield f"{f'With {own}' if own else 'For this input'}{where}: {self._decided(outcome)}."
-        if self.outcomes:
-            cells = self.outcomes[0].cells
-            shared = settings({name: plain(cell) for name, cell in cells.items() if name not in differing})
-            if shared:
-                yield f"{'The rest is' if differing else 'It is'} {shared}."
-        if self.status == VIOLATED and self.data_rows is not None:
-            count = f"{'' if self.rows_complete else 'At least '}{len(self.rows):,}"
-            verb = "takes" if len(self.rows) == 1 else "take"
-            yield f"{count} of {counted(self.data_rows, 'row')} {verb} part in a violation."
-
-    def _decided(self, outcome: Outcome) -> str:
-        """Say what an input gets: its decisions, or the probabilities that the claim compares."""
-        if not self.compared:
-            return settings(outcome.decisions)
-        (target,) = outcome.decisions
-        digits = self._digits()
-        return ", ".join(
-            f"{setting(target, value)} has probability {outcome.probabilities[value]:.{digits}%}"
-            for value in self.compared
-        )
-
-    def _digits(self) -> int:
-        """Find how many decimals of a percentage tell the compared probabilities apart."""
-        for digits in range(1, 12):
-            printed = {
-                tuple(f"{x.probabilities[v]:.{digits}%}" for v in self.compared) for x in self.outcomes
-            }
-            if len(printed) == len(self.outcomes):
-                break
-        return digits
+    def _html(self) -> str:
+        html = f"<p><b>{escape(self._heading)}</b></p>{html_paragraphs(self._opening())}"
+        inputs = self._inputs
+        if inputs:
+            html += html_paragraphs([f"{inputs.lead}."])
+            table = inputs.table()
+            if table:
+                html += html_table(table.header, [*table.differences, *table.results], total=0)
+            if inputs.shared:
+                html += html_paragraphs([f"{inputs.shared_lead} {settings(inputs.shared)}."])
+        return html + html_paragraphs(self._closing())
 
 
 @dataclass(frozen=True, repr=False)
-class Verification(Result, Listing[Verdict]):
-    """A sequence of verdicts, in the order of the claims, about the classification `target`."""
+class Verification(Report, Listing[Verdict]):
+    """A sequence of verdicts, in the order of the claims, about the classification `target`.
 
-    target: Label
+    `about` says what was verified: the classifier, the data, the options and the date.
+    """
+
     verdicts: tuple[Verdict, ...]
+
+    _template = "verification.html"
 
     def _items(self) -> tuple[Verdict, ...]:
         return self.verdicts
@@ -122,10 +132,31 @@ class Verification(Result, Listing[Verdict]):
         """Whether every claim is proved."""
         return all(verdict.status == PROVED for verdict in self)
 
-    def _lines(self, style: Style) -> Iterator[str]:
+    def to_dict(self) -> dict[str, Any]:
+        return {"passed": self.passed} | super().to_dict()
+
+    @property
+    def _summary(self) -> str:
         statuses = [verdict.status for verdict in self]
-        counts = [f"{statuses.count(status)} {status}" for status in STATUSES if status in statuses]
-        yield f"{counted(len(self), 'claim')} about {shown(self.target)}: {', '.join(counts)}"
+        counts = [f"{statuses.count(status):,} {status}" for status in STATUSES if status in statuses]
+        return f"{counted(len(self), 'claim')} about {shown(self.target)}: {', '.join(counts)}"
+
+    def _lines(self, style: Style) -> Iterator[str]:
+        yield self._summary
         for verdict in self:
+            yield ""
             yield from verdict._lines(style)
-            yield from verdict._closing_lines()
+
+    def _html(self) -> str:
+        return "<hr>".join([html_paragraphs([self._summary]), *(verdict._html() for verdict in self)])
+
+    def _test_cases(self) -> Iterator[junit.Case]:
+        faults = {VIOLATED: junit.FAILURE, UNDECIDED: junit.ERROR}
+        for verdict in self:
+            yield junit.Case(
+                name=verdict.name,
+                fault=faults.get(verdict.status),
+                message=f"{verdict.status.capitalize()}: {verdict.statement}",
+                lines=list(verdict._lines(Style(most=None))),
+                seconds=verdict.seconds,
+            )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from aspx._clock import Call, calling, watched
+from aspx._clock import calling, watched
 from aspx._errors import AspxError, Interrupted
 from aspx._wording import counted
 
@@ -22,7 +22,11 @@ def interruptible(answer: Callable[[], Any], has_answers: bool) -> Any:
     The solver takes Ctrl-C for the end of its time. Anywhere else Ctrl-C unwinds the work, so `answer` is
     called again with no time left, and gives what a timeout would.
     """
-    with calling() as call, _progress(call, has_answers):
+
+    def describe() -> str:
+        return f"Searching: {counted(call.answers, 'answer')} so far," if has_answers else "Searching:"
+
+    with calling() as call, progress_line(describe):
         try:
             try:
                 result = answer()
@@ -39,8 +43,8 @@ def interruptible(answer: Callable[[], Any], has_answers: bool) -> Any:
 
 
 @contextmanager
-def _progress(call: Call, has_answers: bool) -> Iterator[None]:
-    """Keep a line of progress on the terminal during this block, and then erase it."""
+def progress_line(describe: Callable[[], str]) -> Iterator[None]:
+    """Keep a description and the seconds so far on the terminal during this block, and then erase them."""
     if not watched():
         yield
         return
@@ -51,8 +55,7 @@ def _progress(call: Call, has_answers: bool) -> Iterator[None]:
     def show() -> None:
         line = ""
         while not done.wait(_REFRESH_SECONDS if line else QUIET_SECONDS):
-            found = f"{counted(call.answers, 'answer')} so far, " if has_answers else ""
-            line = f"Searching: {found}{time.monotonic() - start:,.0f} s".ljust(len(line))
+            line = f"{describe()} {time.monotonic() - start:,.0f} s".ljust(len(line))
             print(f"\r{line}", end="", file=stream, flush=True)
         if line:
             print(f"\r{' ' * len(line)}\r", end="", file=stream, flush=True)
