@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import aspx
-from aspx._explainer.from_data import Comparison, compare
+from aspx._claims.comparison import RowChanges, compare
 from benchmarks import datasets
 from benchmarks.measure import Case, Series
 
@@ -83,14 +83,14 @@ def probable(folder: Path, among: bool) -> Series:
 def comparison(folder: Path) -> Series:
     (old, frame), (new, _) = _adult(folder, "naive"), _adult(folder)
 
-    def counted_aright(results: list[Comparison]) -> bool:
+    def counted_aright(results: list[RowChanges]) -> bool:
         return len(results[0].reasons) >= 10 and all(
             _agreeing(clf, frame, values).tolist() == [decision] * rows
             for values, decisions, rows in results[0].reasons[:10]
             for clf, decision in zip((old, new), decisions, strict=True)
         )
 
-    def note(results: list[Comparison]) -> str:
+    def note(results: list[RowChanges]) -> str:
         return f"{results[0].differ:,} rows differ, and {results[0].unexplained:,} were left with no reason"
 
-    return Series([partial(compare, old, new, frame, 20)], counted_aright, note)
+    return Series([lambda: compare(old, new, frame, 20).in_data], counted_aright, note)

@@ -1,8 +1,6 @@
-"""The commands other than `explain`. Each imports what it needs when it runs, so that `--help` is quick."""
+"""The smaller commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
-import contextlib
 import functools
-import itertools
 import json
 import sys
 from collections.abc import Iterable
@@ -24,9 +22,16 @@ from aspx._cli.options import (
     jobs_option,
     model_options,
     names_option,
-    reading_options,
 )
-from aspx._cli.output import print_answer, print_facts, print_json, print_result, print_rows
+from aspx._cli.output import (
+    print_answer,
+    print_facts,
+    print_json,
+    print_result,
+    print_rows,
+    refuse_to_overwrite,
+)
+from aspx._cli.verifying import compare, verify
 
 if TYPE_CHECKING:
     from aspx._cli.inputs import Inputs
@@ -182,7 +187,7 @@ def audit(
     from aspx._files import writing as files
 
     formats = {path: files.file_format(path, report.FORMATS) for path in out}
-    _refuse_to_overwrite(out, sources=[options["model"], options["data"]])
+    refuse_to_overwrite(out, sources=[options["model"], options["data"]])
     inputs = AuditInputs(id_column, **options)
     protected_observations = inputs.observations(protected)
     result = aspx.audit(
@@ -200,15 +205,6 @@ def audit(
     )
     files.write_all([(path, report.render(result, kind)) for path, kind in formats.items()])
     print_result(result)
-
-
-def _refuse_to_overwrite(outputs: Iterable[str], sources: Iterable[str | None]) -> None:
-    from aspx._files.opening import as_path
-
-    for path, source in itertools.product(outputs, filter(None, sources)):
-        with contextlib.suppress(OSError):  # one of the two is no file
-            if as_path(path).samefile(as_path(source)):
-                raise aspx.AspxError(f"{path} is an input; name another file with --out")
 
 
 @click.command()
@@ -353,26 +349,18 @@ def rare_pairs(ratio: float, out: str | None, **options: Any) -> None:
     click.echo("\n  ".join([counted(len(pairs), "rare pair"), *map(settings, pairs)]))
 
 
-@click.command()
-@click.argument("old")
-@click.argument("new")
-@click.argument("data")
-@reading_options
-@click.option("--target", metavar="NAME", help="For a network file, the variable to decide.")
-@click.option(
-    "--limit", type=click.IntRange(1), default=10, show_default=True, help="The most reasons to list."
-)
-@click.option(
-    "--timeout", type=click.FloatRange(0), default=20, show_default=True, help="The seconds to search for."
-)
-def compare(old: str, new: str, limit: int, timeout: float, **options: Any) -> None:
-    """Count the rows of DATA on which two classifiers differ, and say why."""
-    from aspx._explainer import from_data
-
-    first = _inputs(options | {"model": old})
-    second = _inputs(options | {"model": new})
-    found = from_data.compare(first.classifier, second.classifier, first.cases, timeout)
-    click.echo("\n".join(found.lines(limit)))
-
-
-ALL = [demo, fit, predict, explain, query, facts, clingo, encodings, rules, audit, rare_pairs, compare]
+ALL = [
+    demo,
+    fit,
+    predict,
+    explain,
+    query,
+    facts,
+    clingo,
+    encodings,
+    rules,
+    audit,
+    rare_pairs,
+    verify,
+    compare,
+]

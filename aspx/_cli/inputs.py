@@ -119,6 +119,33 @@ class Inputs:
             return self.classifier.table()
         raise AspxError(f"a {kind} has no rows; name a file of cases with --data")
 
+    @property
+    def any_cases(self) -> pd.DataFrame | None:
+        """The rows of --data, or else a data file's own rows, or else None."""
+        return self.cases if "data" in self._options or self._is_data else None
+
+    def other_classifier(self, model: str) -> Classifier:
+        """Read a second MODEL to set beside this one, with those of the options that its kind of file needs.
+
+        A saved classifier or an example needs none, and decides as it was saved.
+        """
+        other = Inputs(model)
+        keys = [*_READING, "names", "ignore", "target", "data", "threshold", "missing"]
+        implied: dict[str, Any] = {"data": self._model} if self._is_data else {}
+        if self.classifier.target is not None:
+            implied["target"] = self.classifier.target
+        if other._is_data:
+            keys += [*_FITTING, "bins", "categorical"]
+        elif other._is_network:
+            keys.append("observations")
+            if not self._is_network and self.any_cases is None:
+                implied["observations"] = self.classifier.observations
+        elif other._library is not None:
+            keys.append("one_hot")
+        else:
+            return other.classifier
+        return Inputs(model, **implied | self._given(keys)).classifier
+
     def rows(self, path: str, *, has_ignored: bool = False) -> pd.DataFrame:
         """Read a file of cases. If it `has_ignored`, each name in --ignore must be one of its columns."""
         known = self._variables

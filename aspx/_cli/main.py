@@ -1,6 +1,7 @@
 """The `aspx` command: its subcommands, and how errors and warnings reach the terminal."""
 
 import atexit
+import functools
 import gc
 import io
 import os
@@ -9,7 +10,7 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -66,7 +67,7 @@ class _Group(click.Group):
         with warnings.catch_warnings():
             warnings.simplefilter("always", AspxWarning)
             warnings.showwarning = say  # type: ignore[assignment]
-            guard = GUARD.set(_ending_the_process)
+            guard = GUARD.set(functools.partial(ending_the_process, _give_up))
             try:
                 return super().invoke(context)
             except AspxError as error:
@@ -92,12 +93,12 @@ def main() -> None:
 
 
 @contextmanager
-def _ending_the_process() -> Iterator[None]:
+def ending_the_process(give_up: Callable[[], None]) -> Iterator[None]:
     """Let the timeout and Ctrl-C end the whole process in this block, since grounding cannot be stopped."""
     with ExitStack() as stack:
         seconds = seconds_left()
         if seconds < threading.TIMEOUT_MAX:
-            timer = threading.Timer(max(seconds, 0) + GRACE_SECONDS, _give_up)
+            timer = threading.Timer(max(seconds, 0) + GRACE_SECONDS, give_up)
             timer.start()
             stack.callback(timer.cancel)
         in_main_thread = threading.current_thread() is threading.main_thread()

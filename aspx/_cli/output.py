@@ -1,6 +1,7 @@
 """Prints results as text, JSON or facts."""
 
 import contextlib
+import itertools
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -89,3 +90,12 @@ def print_facts(text: str) -> None:
     if spelt != text:
         warn("control characters in labels are spelt out here; send the facts to a file to keep them")
     click.echo(spelt, nl=False, color=True)  # color=True leaves labels exactly as they are
+
+
+def refuse_to_overwrite(outputs: Iterable[str], sources: Iterable[str | None]) -> None:
+    from aspx._files.opening import as_path
+
+    for path, source in itertools.product(outputs, filter(None, sources)):
+        with contextlib.suppress(OSError):  # one of the two is no file
+            if as_path(path).samefile(as_path(source)):
+                raise AspxError(f"{path} is an input; name another file with --out")
