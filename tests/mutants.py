@@ -12,6 +12,7 @@ import functools
 import gc
 import multiprocessing
 import os
+import random
 import re
 import shutil
 import signal
@@ -28,14 +29,17 @@ sys.path += [str(TESTS.parent), *(str(TESTS / folder) for folder in ("support", 
 import checks
 import clingo
 import partial_checks
+import point_checks
 import pytest
 import test_audit
+import test_bare_claims as bare_claims
 import test_bare_encodings as bare
 import test_doubt
 import test_encodings
 import test_knowledge
 import test_networks
 import test_raw_numbers
+import worlds
 from clingo import ast
 from clingo.ast import ASTType
 from random_classifiers import cases_for, random_naive_bayes, random_network, random_table
@@ -122,6 +126,27 @@ def both_readings(seed):
         bare.test_pros_and_cons_follow_one_reading_and_keep_to_their_layer(seed, reading)
 
 
+def programs_on(backend, sort, *programs):
+    """Makes a check of one seed from some programs about points or boxes."""
+
+    def run(seed):
+        world = worlds.world_of(sort, seed)
+        with named(backend):
+            why = aspx.Explainer(world.clf, world.target)
+        point_checks.check_programs(why, world, random.Random(seed), programs)
+
+    return run
+
+
+def in_stock_clingo(sort, *programs):
+    """Likewise, with no propagator."""
+    return lambda seed: point_checks.check_in_stock_clingo(
+        worlds.world_of(sort, seed), random.Random(seed), programs
+    )
+
+
+ANY_POINTS = point_checks.points_that_may_not_exist
+AVOIDING = point_checks.boxes_that_avoid
 COUNTERFACTUAL = [
     each_instance(checks.check_counterfactual, "table", "scan"),
     each_case(test_encodings.check_plain_facts, "table"),
@@ -167,6 +192,35 @@ CHECKS = {
         bare.test_boxes_over_small_weights_with_ties_and_zeros,
         each_case(checks.check_boxes, "weights"),
     ],
+    "avoids": [
+        once(bare_claims.test_only_what_the_facts_leave_open_is_external),
+        in_stock_clingo("table", AVOIDING),
+        programs_on("diagram", "table", AVOIDING),
+        programs_on("weights", "naive_bayes", AVOIDING),
+        programs_on("scan", "table", AVOIDING),
+    ],
+    "points": [bare_claims.test_points_are_rows_and_alike_binds_both_ways],
+    "points/table": [bare_claims.test_points_are_rows_and_alike_binds_both_ways],
+    "points/diagram": [programs_on("diagram", "table", ANY_POINTS)],
+    "points/network": [
+        once(bare_claims.test_only_what_the_facts_leave_open_is_external),
+        programs_on("scan", "table", ANY_POINTS),
+    ],
+    "points/weights": [bare_claims.test_points_over_small_weights_with_ties_and_zeros],
+    "points/likelier": [
+        in_stock_clingo("network", ANY_POINTS),
+        bare_claims.test_weights_allow_likelier_just_where_the_odds_are_better,
+    ],
+    "likelier": [
+        once(bare_claims.test_only_what_the_facts_leave_open_is_external),
+        bare_claims.test_weights_allow_likelier_just_where_the_odds_are_better,
+        in_stock_clingo("network", ANY_POINTS),
+    ],
+    "claims/monotone": [bare_claims.test_the_answers_of_monotone_are_its_violations],
+    "claims/irrelevant": [bare_claims.test_the_answers_of_irrelevant_are_its_violations],
+    "claims/implies": [bare_claims.test_the_answers_of_implies_are_its_violations],
+    "claims/equivalent": [bare_claims.test_the_answers_of_equivalent_are_its_violations],
+    "support/one_of_the_rows": [bare_claims.test_one_of_the_points_is_one_of_the_rows],
     "support/any_instance": COUNTERFACTUAL,
     "support/contexts": COUNTERFACTUAL,
     "support/rows": [SMALL_GROUNDING, *COUNTERFACTUAL],
@@ -240,12 +294,6 @@ EQUIVALENT = {
         "allowed(reason,O,V): without observation(O)": NOT_BOUNDED,
         "allowed(reason,O,V) #2: without observation(O)": NOT_BOUNDED,
         "allowed(reason,O,V) #2: domain(_,V) for domain(O,V)": NO_MORE,
-    },
-    "protected_flip": {
-        "twin(B,O,V): domain(_,V) for domain(O,V)": EMPTY_BOX,
-        "#false: twin(_,O,V) for twin(1,O,V)": "the next condition rules out the second twin",
-        "#false #2: twin(_,O,missing) for twin(2,O,missing)": "the next condition rules out the first twin",
-        "#false #3: no rule": "an empty box forces the other twin's decision too; the rule is for the reader",
     },
     "recourse": {"change(O,V): domain(_,V) for domain(O,V)": EMPTY_BOX},
     "support/contexts": {

@@ -143,10 +143,17 @@ class _Search:
     def _counterexample(self) -> tuple[Points | None, int | None]:
         """Choose a counterexample, and if it can, one with a row. Give that row's position in the data."""
         if not self._violating:
-            return self._guessed or self._answer, None
+            return self._tidied(self._guessed or self._answer), None
         rows = sorted(self._violating)[:_CANDIDATES]
         row = rows[self._problem.clearest([self._violating[row] for row in rows])]
         return self._violating[row], int(self._positions[self._firsts[row]])
+
+    def _tidied(self, points: Points | None) -> Points | None:
+        """Do without needless blanks, if that is quick."""
+        if points is not None and self._proposer is not None:
+            with self._giving_up(), overtime(_CHECK_SECONDS):
+                return self._proposer.without_blanks(points)
+        return points
 
     def _check(self, points: Points) -> None:
         """Raise if the classifier does not bear a counterexample out, or if the encoding rejects it."""

@@ -53,7 +53,18 @@ def _listed_domain(name: Label, need: Need, column: Column | None, blank: list[N
         elif all(isinstance(label, int) for label in labels) and None not in labels:
             labels = ordered({*labels, *map(_as_code, seen)})
         labels += ordered(seen.difference(labels))
+        in_order = None if need.pandas else _in_order_of_categories(labels, column)
+        if in_order is not None:
+            labels, ranked = in_order, True
     return Domain(name, dict.fromkeys([*labels, *blank]), ranked=ranked, has_other=has_other)
+
+
+def _in_order_of_categories(labels: list[Label], column: Column) -> list[Label] | None:
+    """Sort labels as an ordered Categorical does, since an encoder has its own order. None if it cannot."""
+    if not getattr(column.dtype, "ordered", False):
+        return None
+    categories = [*map(plain, column.dtype.categories), None]
+    return sorted(labels, key=categories.index) if set(labels) <= set(categories) else None
 
 
 def _as_code(value: Label) -> Label:
