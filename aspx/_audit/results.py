@@ -167,7 +167,7 @@ class Audit(Result):
         return all(explanation.complete for explanation in self.explanations)
 
     def groups(self) -> pd.DataFrame:
-        """Count who is flipped, and which way. The most come first.
+        """Count who is flipped by each protected observation alone, and which way, the commonest first.
 
         Each line has the number of `rows` with a `value` of a protected `observation` and a `decision`, whose
         twin with `twin_value` gets `twin_decision`. A row counts once for each twin.

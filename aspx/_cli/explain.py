@@ -136,11 +136,14 @@ class _Output:
 
 
 def _check_choice_of_rows(flags: Mapping[str, Any], every_row: bool, output: _Output) -> None:
-    """Require either one instance or --every-row. With --missing, an instance may have no findings."""
+    """Require either one instance, or --every-row with no file to write.
+
+    With --missing unobserved, an instance may have no findings, and so need not be named.
+    """
     names_instance = flags["row"] is not None or bool(flags["settings"])
     if every_row and (names_instance or output.plot is not None or output.page is not None):
         raise aspx.AspxError("--every-row takes no --row, --set, --plot or --out; leave them out, or it")
-    if not every_row and not names_instance and not flags["missing"]:
+    if not every_row and not names_instance and flags["missing"] != "unobserved":
         raise aspx.AspxError(
             "name the instance to explain, with --row N or --set NAME=VALUE, or give --every-row"
         )

@@ -265,6 +265,7 @@ def _workers(n_jobs: int | None) -> Any:
 def _run_in_workers(
     workers: Any, setup: Setup, requests: Requests, chunks: list[Chunk]
 ) -> Iterator[list[list[Any]]]:
+    """Yield each chunk's results from joblib's workers, in order, and give their warnings here."""
     import joblib
 
     try:
@@ -272,7 +273,7 @@ def _run_in_workers(
             for message in warnings:
                 warn(message)
             yield rows
-    except (pickle.PicklingError, AttributeError) as error:
+    except (pickle.PicklingError, AttributeError) as error:  # the second is for a local function
         from_pickling = "pickle" in f"{type(error)} {error}" or "local object" in str(error)
         if not from_pickling:
             raise

@@ -22,7 +22,7 @@ def finding(numbers: Numbers, name: Label, value: Label) -> str:
 
 
 def change(numbers: Numbers, name: Label, run: Run) -> str:
-    """Write a new value, or a run of them, with the nearest number that `apply` gives."""
+    """Write a new value, or a run of them, with the nearest number that `Classifier.apply` gives."""
     old = _given(numbers, name)
     if old is None or run[0] is None:
         return setting(name, label(numbers, name, run))

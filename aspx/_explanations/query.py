@@ -135,7 +135,8 @@ class DefinitionQuestion(EnumeratingQuestion[Answers]):
     def _implicitly_shown(self) -> list[Signature]:
         """List the predicates that are shown unasked.
 
-        Those are the one in minimal= or maximal=, and all that the program defines if it has no #show.
+        Those are the one in minimal= or maximal=, and all that the program defines if it has no #show. One
+        that asks for minimal sets by a #heuristic shows just what it would in stock clingo.
         """
         shown: list[Signature] = []
         if not follows_heuristic(self.definition):

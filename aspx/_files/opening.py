@@ -30,7 +30,7 @@ def reading(path: FilePath) -> Iterator[Path]:
     try:
         yield file
     except AspxError as error:
-        raise AspxError(f"{path}: {error}") from error.__cause__
+        raise AspxError(f"{path}: {error}") from error.__cause__  # it replaces the error, and keeps its cause
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise AspxError(f"cannot read {path}: {cause}; check the path, and that the file is whole") from None

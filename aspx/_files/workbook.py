@@ -164,19 +164,21 @@ def _bounds(cells: str) -> tuple[int, ...]:
     return tuple(map(int, range_boundaries(cells)))
 
 
-def _fill_merges(cells: Array, ranges: dict[str, tuple[int, ...]], skip_rows: int) -> None:
+def _fill_merges(cells: Array, ranges: dict[str, tuple[int, ...]], above_table: int) -> None:
     """Copy the value of each merged range into all its cells. Refuse one that spans the table.
 
-    A row or a column with nothing of its own only makes its neighbour larger, so it stays empty.
+    A wholly empty row or column stays empty, since a merge over it is only layout.
     """
     filled = cells != ""
-    filled[:skip_rows] = False
+    filled[:above_table] = False
     rows = np.flatnonzero(filled.any(axis=1))
     columns = np.flatnonzero(filled.any(axis=0))
     for merge, (left, top, right, bottom) in ranges.items():
+        # A range counts from 1, and includes its ends.
         down = rows[slice(*rows.searchsorted([top - 1, bottom]))]
         across = columns[slice(*columns.searchsorted([left - 1, right]))]
-        if len(down) and len(across) == len(columns) > 1:
+        spans_the_table = len(columns) > 1 and len(across) == len(columns)
+        if len(down) and spans_the_table:
             raise AspxError(
                 f"the merged cells {merge} span the table, so they are a title or a note; remove them, "
                 "or skip the lines above the header with skip_rows= (--skip-rows)"

@@ -1,4 +1,7 @@
-"""How probabilities become a decision."""
+"""How probabilities become a decision, ties included.
+
+`choose` is the rule. The network's `weights` restate it in integers, and its `search.oracle` as odds tests.
+"""
 
 import functools
 import math

@@ -227,7 +227,8 @@ class InputTypes(NamedTuple):
         if name not in self.slack:
             return False
         bins = schema.domains[schema.index[name]].bins if name in schema.index else None
-        if bins is None or bins.numbers.whole:  # then it is not known where between two values a cut lies
+        # A dummy column has no bins, and those of whole numbers have their cuts rounded. Assume the worst.
+        if bins is None or bins.numbers.whole:
             return True
         slack = self.slack[name]
         cuts_below = np.searchsorted(bins.cuts, numbers - slack, "left")

@@ -75,6 +75,10 @@ def _hot_positions(frame: pd.DataFrame, dummies: list[Label], has_dropped: bool)
     sound = np.isin(cells, (0, 1)).all(axis=1) & (cells.sum(axis=1) == 1)
     if not sound.all():
         row = int(sound.argmin())
+        if has_dropped:
+            raise AspxError(
+                f"{row_name(frame, row)}: at most one of {listing(dummies)} may be 1, and the rest 0"
+            )
         raise AspxError(
             f"{row_name(frame, row)}: one of {listing(dummies)} must be 1, and the others 0; if the "
             "first value was dropped, list its name in one_hot= too (--one-hot NAME=VALUE)"

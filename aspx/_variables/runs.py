@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from aspx._variables.labels import Label
 from aspx._variables.ranges import Range
 
+# Neighbouring ranges in rising order, or else a single value.
 Run: TypeAlias = tuple[Label, ...]
 # For each binned variable, the index of each of its ranges.
 Indices: TypeAlias = Mapping[Label, Mapping[Label, int]]

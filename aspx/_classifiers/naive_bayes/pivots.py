@@ -123,7 +123,8 @@ class NaiveFamily(Family):
         clear = (decisions != IMPOSSIBLE) & (lead > weights.tolerance * weights.scale)
         wins = clear & (decisions == winner)
         loses = clear & (decisions != winner)
-        another_loses = np.logical_or.reduceat(loses, weights.starts)[weights.owner]
+        has_a_losing_value = np.logical_or.reduceat(loses, weights.starts)  # by observation
+        another_loses = has_a_losing_value[weights.owner]
         for observation, code in self.model.schema.values.T[wins & another_loses].tolist():
             pivot = (observation, code, winner)
             if pivot not in found:
