@@ -198,7 +198,8 @@ class Problem(ABC):
 
     def check_possible(self) -> None:
         """Raise if no input meets the conditions, since any claim would then hold."""
-        if self.backend.oracle.evaluations().find(self.box) is None:
+        search = self.backend.oracle.evaluations()
+        if search.guess(self.box) is None and search.find(self.box) is None:
             which = f"has {self.conditions.in_words}" if self.conditions.choices else "is left"
             raise AspxError(f"no possible input {which}, so the claim would be empty; correct it")
 

@@ -1,5 +1,6 @@
 """Seeded networks with a hidden layer, and their exact posteriors in integer arithmetic."""
 
+import math
 import random
 from fractions import Fraction
 
@@ -14,6 +15,19 @@ def _shares(rng, count, whole, zeros):
     """Integers that add up to `whole`."""
     cuts = rng.choices(range(whole + 1), k=count - 1) if zeros else rng.sample(range(1, whole), count - 1)
     return np.diff([0, *sorted(cuts), whole]).tolist()
+
+
+def _rising_shares(rng, count, parents, whole, zeros):
+    """A binomial for each state of the parents, whose odds rise with each. So the arcs' signs are all +."""
+    weights = {parent: rng.randint(1, 3) for parent in parents}
+    top = sum(weight * (len(parents[parent]) - 1) for parent, weight in weights.items())
+    chances = sorted(rng.choices(range(whole + 1) if zeros else range(1, whole), k=top + 1))
+    rows = {}
+    for state in oracle.assignments(parents):
+        up = chances[sum(weights[parent] * value for parent, value in state.items())]
+        row = [math.comb(count - 1, k) * up**k * (whole - up) ** (count - 1 - k) for k in range(count)]
+        rows[tuple(state.values())] = row
+    return rows
 
 
 def _structure(rng, hidden, observed):
@@ -65,13 +79,16 @@ def _decide(masses, threshold):
     return max(values, key=masses.__getitem__)
 
 
-def hidden_network(seed, hidden, observed):
+def hidden_network(seed, hidden, observed, *, rising=False, naive=False):
     """A case, and the joint of its observations and its target.
 
-    Small denominators make exact ties common, and one network in three has zeros.
+    Small denominators make exact ties common, and one network in three has zeros. If it is `rising`, each
+    variable tends to rise with its parents, so that many observations are monotone.
     """
     rng = random.Random(seed)
     domains, parents = _structure(rng, hidden, observed)
+    if naive:
+        parents = {name: [] if name == "c" else ["c"] for name in parents}
     whole, zeros = rng.choice([4, 6, 20, 100]), rng.random() < 1 / 3
     counts = {
         name: {
@@ -80,16 +97,22 @@ def hidden_network(seed, hidden, observed):
         }
         for name, values in domains.items()
     }
+    if rising:
+        for name, values in domains.items():
+            states = {parent: domains[parent] for parent in parents[name]}
+            counts[name] = _rising_shares(rng, len(values), states, whole, zeros)
     observations = [name for name in domains if name.startswith("o")]
     masses = _masses(domains, parents, counts, observations)
     threshold = _threshold(rng, masses["c"]) if rng.random() < 0.6 else None
+    if naive and threshold and threshold[1] == 0:  # integer weights may refuse it
+        threshold = None
     sigma = [
         seen | {x: _decide(own[at].tolist(), x == "c" and threshold) for x, own in masses.items()}
         for seen in oracle.assignments({name: domains[name] for name in observations})
         if masses["c"][at := tuple(seen.values())].any()
     ]
     tables = {
-        name: {state: [count / whole for count in row] for state, row in rows.items()}
+        name: {state: [count / sum(row) for count in row] for state, row in rows.items()}
         for name, rows in counts.items()
     }
     network = pgmpy_network(domains, parents, tables)

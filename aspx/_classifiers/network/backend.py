@@ -2,21 +2,24 @@
 
 `oracle` turns a decision into odds tests, and searches a box for a point that passes one. It uses `max_sum`
 for the network's small parts, and `proof`, with `messages` and `exhaustive`, for the large ones. `pivots`
-finds influences, and `cheapest` the cheapest changes.
+finds influences, and `cheapest` the cheapest changes. `pairs` compares two points, with `falls` and `grids`.
 """
 
 import contextlib
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 from aspx._asp.facts import Facts
 from aspx._asp.solver import Source
 from aspx._classifiers.backend import Backend, Cheapest
 from aspx._classifiers.family import Family
 from aspx._classifiers.function.backend import SMALL_TABLE
+from aspx._classifiers.network.posterior_model import PosteriorModel
 from aspx._classifiers.network.search.cheapest import PointSearch
 from aspx._classifiers.network.search.oracle import NetworkOracle
+from aspx._classifiers.network.search.pairs import NetworkBounds, NetworkPairs
 from aspx._classifiers.network.search.pivots import NetworkFamily
 from aspx._classifiers.oracle_family import PivotByPivotFamily
 from aspx._inference.plans import TooDense
@@ -33,6 +36,13 @@ class NetworkBackend(Backend):
 
     def plain_oracle(self) -> NetworkOracle:
         return self._oracle
+
+    def bounds(self) -> NetworkBounds:
+        return NetworkBounds(cast(PosteriorModel, self.model), self.space)
+
+    @cached_property
+    def pairs(self) -> NetworkPairs:
+        return NetworkPairs(**vars(super().pairs), model=cast(PosteriorModel, self.model))
 
     def family(self, classification: int) -> Family:
         """Give the family in which a classification's pivots are found.
