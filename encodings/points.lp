@@ -20,6 +20,7 @@
 #include "points/table.lp".
 #include "points/diagram.lp".
 #include "points/weights.lp".
+#include "points/trees.lp".
 #include "points/network.lp".
 
 :- point(P), not _evaluated(P).

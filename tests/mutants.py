@@ -36,6 +36,7 @@ import test_bare_claims as bare_claims
 import test_bare_encodings as bare
 import test_doubt
 import test_encodings
+import test_ensemble_points as trees
 import test_knowledge
 import test_networks
 import test_raw_numbers
@@ -145,6 +146,12 @@ def in_stock_clingo(sort, *programs):
     )
 
 
+def each_ensemble(check):
+    """Makes a check of one seed from a check of a recipe for an ensemble."""
+    recipes = list(trees.RECIPES)
+    return lambda seed: seed < len(recipes) and check(recipes[seed])
+
+
 ANY_POINTS = point_checks.points_that_may_not_exist
 AVOIDING = point_checks.boxes_that_avoid
 COUNTERFACTUAL = [
@@ -205,6 +212,12 @@ CHECKS = {
     "points/network": [
         once(bare_claims.test_only_what_the_facts_leave_open_is_external),
         programs_on("scan", "table", ANY_POINTS),
+    ],
+    "points/trees": [
+        each_ensemble(trees.test_the_facts_agree_with_brute_force_in_stock_clingo),
+        once(trees.test_the_rules_for_trees_leave_the_facts_of_a_table_alone),
+        once(lambda: trees.test_claims_about_two_inputs_equal_brute_force("forest with ties", "facts")),
+        once(lambda: trees.test_decides_and_likelier_equal_brute_force("forest with ties", "facts")),
     ],
     "points/weights": [bare_claims.test_points_over_small_weights_with_ties_and_zeros],
     "points/likelier": [

@@ -71,6 +71,13 @@ class Ground:
             control.ground([("base", [])])
         self.atoms = control.symbolic_atoms
         self.read = reader.atoms
+        self._reader = reader
+
+    def add(self, text: str) -> None:
+        """Ground some more rules, which derive none of the atoms so far. What they read is not tracked."""
+        self._reader.atoms = set()
+        self._control.add("more", [], text)
+        self._control.ground([("more", [])])
 
     def cached(self, key: Hashable, make: Callable[[], T]) -> T:
         """Give what `make` finds out about the atoms, which is made only once for this key."""

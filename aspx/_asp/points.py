@@ -3,36 +3,99 @@
 A *question* asks for a pair of points of some sort, such as one in which a probability falls. It is open
 while its literals are true. If the classifier shows that the values still allowed hold no such pair, that
 becomes a clause. If it finds one, the solver is led to those values. See likelier.lp and `aspx._pairs`.
+
+That is quick where a bound or a climb succeeds, but the solver learns little from it. So a classifier may
+also have rules that narrow the solver's choice. If the search stalls, it starts again with those, and the
+propagator only checks each assignment that is total.
 """
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, cast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, cast
 
 import clingo
 
 from aspx._arrays import Codes
-from aspx._asp.facts import from_symbol
+from aspx._asp.facts import from_symbol, lines
 from aspx._asp.grounding import Ground
 from aspx._asp.propagator import TRUE, Assigned, OnDemand, Propagator, box_at
 from aspx._boxes import Box
+from aspx._clock import seconds_left, tick
 from aspx._pairs import Pair, PairOracle, Pairs, PairSearch
+
+# Before it turns to a narrowing, a search gets the steps that two points take to ground, or at least these.
+_LEAST_PATIENCE = 3_000
+# Grounding cannot be interrupted. So it may take only so many steps, and so many for each second left.
+_MOST_GROUNDING, _GROUNDING_A_SECOND = 600_000, 3_000
+# The steps that it takes to look at one assignment.
+_STEPS_A_CHECK = 3
+
+
+class Narrowing(NamedTuple):
+    """Some `rules`, with their facts, that rule out decisions and comparisons. See points/trees.lp.
+
+    To ground them takes about so many `steps` of work for each point, and as many for each two that meet.
+    """
+
+    rules: Callable[[], str]
+    steps: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class PointsOnDemand(OnDemand):
-    """What a propagator needs in order to answer about `pairs` of points, as well as about boxes."""
+    """What a propagator needs in order to answer about `pairs` of points, as well as about boxes.
+
+    Any `narrowing` is ground once a search `has_stalled`, if there is time.
+    """
 
     pairs: PairOracle
+    narrowing: Narrowing | None = None
+    has_stalled: bool = False
+
+    def fallback(self) -> tuple[float, OnDemand] | None:
+        if self.narrowing is None or self.has_stalled or not _can_ground(3 * self.narrowing.steps):
+            return None
+        return max(3 * self.narrowing.steps, _LEAST_PATIENCE), replace(self, has_stalled=True)
 
     def attach(self, control: clingo.Control, ground: Ground) -> Propagator:
-        # Minimal sets come of the order in which a #heuristic decides, so nothing may change that.
-        heuristic = cast(Any, control.configuration.solver).heuristic
-        propagator = _PointPropagator(self, ground, leads=not heuristic.lower().startswith("domain"))
+        propagator: Propagator
+        if self.has_stalled and self._narrow(ground):
+            propagator = _Checker(self, ground)
+        else:
+            # Minimal sets come of the order in which a #heuristic decides, so nothing may change that.
+            heuristic = cast(Any, control.configuration.solver).heuristic
+            leads = not heuristic.lower().startswith("domain")
+            propagator = (_Leader if leads else _PointPropagator)(self, ground)
         control.register_propagator(cast(clingo.Propagator, propagator))
         return propagator
+
+    def _narrow(self, ground: Ground) -> bool:
+        """Add the narrowing to a ground program, and say whether there was time for its points."""
+        points = [atom.symbol.arguments[0] for atom in ground.atoms.by_signature("point", 1)]
+        comparisons = [atom.symbol.arguments for atom in ground.atoms.by_signature("_likelier", 4)]
+        meetings = [atom.symbol.arguments for atom in ground.atoms.by_signature("alike", 3)]
+        unread = []
+        for arguments in comparisons:
+            first, second, _, value = arguments
+            if ground.reads("likelier", arguments):
+                meetings.append(arguments)
+            else:
+                unread.append(f"_unread({first},{second},{value})")
+        decisions = ground.atoms.by_signature("decides", 3)
+        decided = {atom.symbol.arguments[0] for atom in decisions if atom.literal in ground.read}
+        unread += (f"_unread({point})" for point in points if point not in decided)
+
+        copies = len(points) + len({frozenset([arguments[0], arguments[1]]) for arguments in meetings})
+        if self.narrowing is None or not _can_ground(copies * self.narrowing.steps):
+            return False
+        ground.add(self.narrowing.rules() + lines(unread))
+        return True
+
+
+def _can_ground(steps: float) -> bool:
+    return steps <= min(_MOST_GROUNDING, _GROUNDING_A_SECOND * seconds_left())
 
 
 @dataclass
@@ -58,15 +121,11 @@ class _Question:
 
 
 class _PointPropagator(Propagator):
-    """A propagator that also asks a backend about pairs of points.
+    """A propagator that also asks a backend about pairs of points."""
 
-    Unless the solver follows a #heuristic, it `leads` it to the points that it has found.
-    """
-
-    def __init__(self, demand: PointsOnDemand, ground: Ground, leads: bool) -> None:
+    def __init__(self, demand: PointsOnDemand, ground: Ground) -> None:
         super().__init__(demand, ground)
         self._pairs = demand.pairs
-        self._leads = leads
         self._questions: list[_Question] = []
         # The number of each point's box, and the values that it allows before the search begins.
         self._boxes: dict[clingo.Symbol, int] = {}
@@ -157,6 +216,7 @@ class _PointPropagator(Propagator):
         self._questions.append(_Question(literals, search, first, second, alike))
 
     def _next_clause(self, assigned: Assigned, assignment: clingo.Assignment) -> list[int] | None:
+        tick(_STEPS_A_CHECK)
         for question in self._open(assignment):
             pairs = self._pairs_left(question, assigned, assignment)
             none_among = None if pairs is None else self._settle(question, pairs)
@@ -204,20 +264,13 @@ class _PointPropagator(Propagator):
         if settled is not None:
             question.witness = settled.witness
             return pairs if question.witness is None else None
-        if self._leads and wider not in question.guessed:
+        if wider not in question.guessed:
             self._guess(question, pairs, wider)
         question.unsettled = pairs
         return None
 
     def _guess(self, question: _Question, pairs: Pairs, wider: Pairs) -> None:
-        """Climb to a witness. The program may refuse them all, so until it takes one, climb ever less."""
-        question.calls[pairs.alike] += 1
-        calls = question.calls[pairs.alike]
-        is_power_of_two = calls.bit_count() == 1
-        if is_power_of_two:
-            question.witness = question.search.guess(pairs, seed=calls + len(question.guessed))
-            if question.witness is None:
-                question.guessed.add(wider)
+        """Look briefly for a witness, if the solver could be led to one."""
 
     def _with_shared_values_free(self, question: _Question, pairs: Pairs) -> Pairs:
         """Undo the solver's choices of the values that the two points share. That gives a stronger clause."""
@@ -232,9 +285,23 @@ class _PointPropagator(Propagator):
         second_beyond = self._reaching_beyond(question.second, pairs.second)
         return [*(-literal for literal in premises), *first_beyond, *second_beyond]
 
+
+class _Leader(_PointPropagator):
+    """A propagator that also climbs to pairs of points, and leads the solver to what it has found."""
+
+    def _guess(self, question: _Question, pairs: Pairs, wider: Pairs) -> None:
+        """Climb to a witness. The program may refuse them all, so until it takes one, climb ever less."""
+        question.calls[pairs.alike] += 1
+        calls = question.calls[pairs.alike]
+        is_power_of_two = calls.bit_count() == 1
+        if is_power_of_two:
+            question.witness = question.search.guess(pairs, seed=calls + len(question.guessed))
+            if question.witness is None:
+                question.guessed.add(wider)
+
     def decide(self, thread_id: int, assignment: clingo.Assignment, fallback: int) -> int:
         """Choose the solver's next literal, where there is reason to."""
-        if not self._leads or self._failure is not None:
+        if self._failure is not None:
             return fallback
         wanted = self._wanted(self._threads[thread_id], assignment)
         return next(filter(assignment.is_free, wanted), fallback)
@@ -269,6 +336,21 @@ class _PointPropagator(Propagator):
         """List the literals that give a program's point these values."""
         literals = self._literals[box]
         return [literals[start + code] for start, code in zip(self._space.starts, point, strict=True)]
+
+
+class _Checker(_PointPropagator):
+    """A propagator that leaves the search to the solver, and looks only at assignments that are total."""
+
+    def init(self, init: clingo.PropagateInit) -> None:
+        super().init(init)
+        init.check_mode = clingo.PropagatorCheckMode.Total
+        for literal in self._effects:
+            init.remove_watch(literal)
+
+    def _next_clause(self, assigned: Assigned, assignment: clingo.Assignment) -> list[int] | None:
+        now = Assigned([0] * len(assigned.allowed), [0] * len(assigned.barred))
+        self._apply(now, list(filter(assignment.is_true, self._effects)), int.__or__)
+        return super()._next_clause(now, assignment)
 
 
 def _frozen(init: clingo.PropagateInit, literal: int) -> int:

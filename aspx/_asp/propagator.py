@@ -73,6 +73,10 @@ class OnDemand:
     def costly(self) -> bool:
         return any(searches[0].costly for searches in self.caches.values())
 
+    def fallback(self) -> "tuple[float, OnDemand] | None":
+        """Give another way to answer, if there is one, and after how many steps of work to turn to it."""
+        return None
+
     def pinned(self, boxes: Iterable[Box]) -> str:
         """Write rules that hold a program's one box to one of these."""
         owners, codes = self.space.owners.tolist(), self.space.codes.tolist()

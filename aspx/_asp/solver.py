@@ -28,6 +28,7 @@ from aspx._clock import (
     seconds_left,
     stopped_by_ctrl_c,
     tick,
+    within_steps,
 )
 from aspx._errors import AspxError
 
@@ -133,6 +134,9 @@ class Selection(NamedTuple):
 
     def answers(self, source: Source, read: Callable[[Compound], T], limit: float) -> Found[T]:
         """Solve a program for the answer sets that count, and `read` each shown atom."""
+        return _with_fallback(source, lambda each: self._answers(each, read, limit))
+
+    def _answers(self, source: Source, read: Callable[[Compound], T], limit: float) -> Found[T]:
         if self.extreme or self.heuristic:
             return self._extreme_answers(source, read, limit)
         if self.consequences:
@@ -154,6 +158,25 @@ class Selection(NamedTuple):
         return Found(found.answers, found.complete and sets.complete)
 
 
+def _with_fallback(source: Source, solve: Callable[[Source], Found[T]]) -> Found[T]:
+    """Solve a program. If that takes long and its propagator has a fallback, start again with that."""
+    fallback = None if source.on_demand is None else source.on_demand.fallback()
+    if fallback is None or current_clock().budgets:  # a search that is limited in steps has none to spare
+        return solve(source)
+    patience, demand = fallback
+    found = Found[T]([], False)
+    with within_steps(patience):
+        with contextlib.suppress(OutOfTime):
+            found = solve(source)
+        has_stalled = not found.complete and current_clock().steps_left() <= 0
+    if has_stalled and seconds_left() > 0:
+        with contextlib.suppress(OutOfTime):
+            again = solve(replace(source, on_demand=demand, shared=False))
+            if again.complete or len(again.answers) >= len(found.answers):
+                return again
+    return found
+
+
 def all_answers(source: Source, read: Callable[[Compound], T], limit: float) -> Found[T]:
     """Find every answer set, whatever the program minimises."""
     return _Solver(source, "--opt-mode=ignore").enumerate(read, limit)
@@ -161,6 +184,10 @@ def all_answers(source: Source, read: Callable[[Compound], T], limit: float) -> 
 
 def first_answer(source: Source, read: Callable[[Compound], T], *options: str) -> Found[T]:
     """Find any one answer set. With none, `complete` says that there is none."""
+    return _with_fallback(source, lambda each: _first_answer(each, read, *options))
+
+
+def _first_answer(source: Source, read: Callable[[Compound], T], *options: str) -> Found[T]:
     answers: list[list[T]] = []
 
     def on_model(model: clingo.Model) -> bool:

@@ -1,11 +1,15 @@
-"""Represents a tree ensemble to the solver, by the compiled search of its trees."""
+"""Represents a tree ensemble to the solver, by the compiled search of its trees, and as facts for points."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
 import numpy as np
 
 from aspx._arrays import Array
+from aspx._asp.points import Narrowing, PointsOnDemand
+from aspx._asp.solver import Source
 from aspx._classifiers.backend import Cheapest
 from aspx._classifiers.family import Family
 from aspx._classifiers.function.backend import OracleBackend
@@ -14,9 +18,15 @@ from aspx._classifiers.trees.bounds import TreeBounds
 from aspx._classifiers.trees.cheapest import CheapestChanges
 from aspx._classifiers.trees.contests import Contests
 from aspx._classifiers.trees.ensemble import Ensemble
+from aspx._classifiers.trees.facts import TreeFacts
+from aspx._classifiers.trees.trees import LEAF
 from aspx._model.decision import TOLERANCE
 from aspx._model.table import QUICK_TABLE
 from aspx._pairs import Bounds
+
+# To write the facts and ground them for one point takes about so many steps of work for each node and each
+# of its scores, and for each rank that a column gives a value.
+_STEPS_A_SCORE, _STEPS_A_RANK = 0.25, 0.15
 
 
 class EnsembleBackend(OracleBackend):
@@ -38,6 +48,28 @@ class EnsembleBackend(OracleBackend):
 
     def bounds(self) -> Bounds:
         return TreeBounds(self._ensemble, self._contests)
+
+    def answering(self, encodings: Collection[str], paired: bool = False) -> Source:
+        """Give the propagator. For a `paired` program, it has the facts to fall back on."""
+        source = super().answering(encodings, paired)
+        if not (paired and isinstance(source.on_demand, PointsOnDemand)):
+            return source
+        narrowing = Narrowing(self._narrowing_rules, self._steps_for_a_point)
+        return replace(source, on_demand=replace(source.on_demand, narrowing=narrowing))
+
+    def _narrowing_rules(self) -> str:
+        return self.library.rules("points/trees") + self.point_facts()
+
+    @cached_property
+    def _steps_for_a_point(self) -> float:
+        """Roughly the work that it takes to ground points/trees.lp, for each point."""
+        trees = self._ensemble.trees
+        scores_a_node = np.count_nonzero(trees.scores) / np.count_nonzero(trees.column == LEAF)
+        ranks = sum(map(len, trees.ranks))
+        return float(_STEPS_A_SCORE * len(trees.end) * max(scores_a_node, 1) + _STEPS_A_RANK * ranks)
+
+    def point_facts(self) -> str:
+        return TreeFacts(self.facts, self._ensemble, self._contests).text()
 
     def searching_family(self) -> Family:
         return PivotByPivotFamily(self)
