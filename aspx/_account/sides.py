@@ -50,11 +50,15 @@ class Group(NamedTuple):
 
 def groups(account: Account) -> Iterator[Group]:
     """Sort all the findings into groups."""
-    findings = account.summary.findings
+    findings = [finding for finding in account.summary.findings if finding.alternatives]
     if any(finding.side is not None for finding in findings):
-        yield from _by_side(account)
+        yield from _by_side(account, findings)
     elif findings:
-        yield from _by_flips(account)
+        yield from _by_flips(account, findings)
+    bound = [finding for finding in account.summary.findings if not finding.alternatives]
+    if bound:
+        sentence = "With the other findings as they are, these can have no other value."
+        yield Group("What cannot change alone", sentence, [], _names(account, bound))
     if account.summary.uncertain:
         subject = setting(account.target, account.summary.subject)
         sentence = f"The probability of {subject} is {account._chance} while this is unsettled."
@@ -62,17 +66,26 @@ def groups(account: Account) -> Iterator[Group]:
         yield Group("What is uncertain", sentence, rows)
 
 
-def _by_side(account: Account) -> Iterator[Group]:
+def _by_side(account: Account, findings: Sequence[Finding]) -> Iterator[Group]:
     """Group the findings by the way in which they move the probability."""
     summary = account.summary
     decision = account._decision
     probability = f"probability of {setting(account.target, summary.subject)}"
     now = account._chance
-    weaken, strengthen = ("lower", "raise") if summary.subject == account.value else ("raise", "lower")
+    if summary.subject == account.value:
+        for_it, against_it = f"for {decision}", f"against {decision}"
+        weaken, strengthen = "lower", "raise"
+    else:  # a threshold is not reached
+        subject = shown(summary.subject)
+        for_it, against_it = (
+            f"for {decision}, and against {subject}",
+            f"against {decision}, and for {subject}",
+        )
+        weaken, strengthen = "raise", "lower"
     headings: dict[Side, tuple[str, str]] = {
-        "for": (f"What speaks for {decision}", f"Another value could {weaken} the {probability} from {now}."),
+        "for": (f"What speaks {for_it}", f"Another value could {weaken} the {probability} from {now}."),
         "against": (
-            f"What speaks against {decision}",
+            f"What speaks {against_it}",
             f"Another value could {strengthen} the {probability} from {now}.",
         ),
         "both": (
@@ -80,16 +93,16 @@ def _by_side(account: Account) -> Iterator[Group]:
             f"The {probability} is {now}. Another value could weaken the decision or strengthen it.",
         ),
     }
-    mixed = any(finding.side == "both" for finding in summary.findings)
+    mixed = any(finding.side == "both" for finding in findings)
     none = f"No {noun(account)} does{', apart from those that speak both ways' if mixed else ''}."
     for side, (title, sentence) in headings.items():
-        findings = [finding for finding in summary.findings if finding.side == side]
-        if findings:
-            yield _group(account, title, sentence, findings)
+        members = [finding for finding in findings if finding.side == side]
+        if members:
+            yield _group(account, title, sentence, members)
         elif side != "both":
             yield Group(title, none, [])
 
-    idle = [finding for finding in summary.findings if finding.side == "neither"]
+    idle = [finding for finding in findings if finding.side == "neither"]
     if idle:
         sentence = "Changed alone, none of these would change the decision or visibly move the probability."
         yield Group("What makes no difference alone", sentence, [], _names(account, idle))
@@ -107,9 +120,8 @@ def _group(account: Account, title: str, sentence: str, findings: Sequence[Findi
     return Group(title, sentence, rows, f"More weakly: {_names(account, weaker)}" if weaker else "")
 
 
-def _by_flips(account: Account) -> Iterator[Group]:
+def _by_flips(account: Account, findings: Sequence[Finding]) -> Iterator[Group]:
     """Group findings that have no probabilities, by whether they can flip the decision."""
-    findings = account.summary.findings
     rows = [_row(account, finding) for finding in findings if finding.flipping]
     if rows:
         yield Group(f"What {account._decision} turns on", "Another value could change the decision.", rows)
@@ -179,4 +191,8 @@ def _uncertain_row(account: Account, finding: Finding) -> Row:
     outcomes = []
     for other in finding.alternatives:
         outcomes.append(_outcome(account, other, f"if it proved to be {shown(other.value)}"))
+    possible = {other.value for other in finding.alternatives}
+    impossible = [value for value in likelihood if value not in possible]
+    if impossible:
+        outcomes.append(Outcome(f"with the other findings, it cannot be {either(impossible)}", flips=False))
     return Row(text, outcomes)

@@ -137,11 +137,11 @@ class Summariser:
         self._subject = case.value if threshold is None else threshold.code
 
     def summary(self) -> Summary:
-        findings = self._findings()
+        findings = sorted(self._findings(), key=_strength, reverse=True)
         enough = self._enough()
         return Summary(
             subject=self._explanandum.label(self._subject),
-            findings=tuple(sorted(findings, key=lambda finding: -_strength(finding))),
+            findings=tuple(findings),
             uncertain=tuple(map(self._uncertain, self._explanandum.whole.model.uncertain)),
             frozen=self._frozen,
             advice=self._advice(findings, enough),

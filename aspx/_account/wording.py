@@ -17,15 +17,14 @@ from aspx._explanations.counterfactual.results import Counterfactual
 from aspx._explanations.counterfactual.wording import mismatches, scope
 from aspx._variables.labels import Label
 from aspx._variables.runs import Run
-from aspx._wording import Style, chance, counted, each, either, setting, shown
+from aspx._wording import MOST_VALUES, Style, chance, counted, each, either, setting, shown
 
 if TYPE_CHECKING:
     from aspx._account.account import Account
 
 # How many of the network's numbers are listed.
 _MOST_ENTRIES = 4
-# How many new values of one finding, and how many findings, a sentence names.
-_MOST_VALUES = 3
+# How many findings a sentence names.
 _MOST_NAMES = 8
 
 # What each kind's part is called.
@@ -118,7 +117,7 @@ def sections(account: Account) -> Iterator[Section]:
     summary = account.summary
     parts = account.parts
     yield _advice(account)
-    if "prime_implicants" in parts:
+    if "prime_implicants" in parts and summary.findings:
         yield _enough(account)
     if summary.tests:
         yield _tests(account)
@@ -141,7 +140,9 @@ def _advice(account: Account) -> Section:
     remarks = []
     held = [x.name for x in summary.findings if x.flipping and x.name in summary.frozen]
     if held:
-        remarks.append(f"A change to {either(held)} alone could change the decision, but was ruled out.")
+        remarks.append(
+            f"A change to {either(held)} alone could change the decision, but is left out as asked."
+        )
     for finding in summary.uncertain:
         decisions = {other.value: other.decision for other in finding.flipping}
         for decision, values in _by_decision(decisions).items():
@@ -155,6 +156,9 @@ def _about_the_changes(account: Account) -> Iterator[str]:
     summary = account.summary
     advice = summary.advice
     finding = sides.noun(account)
+    if not summary.findings:
+        yield f"No {finding} is recorded, so there is none to change."
+        return
     if summary.frozen:
         yield f"As asked, no change to {either(summary.frozen)} is considered."
         finding = f"other {finding}"
@@ -201,15 +205,19 @@ def _single_changes(account: Account) -> list[str]:
     points = []
     for name, decisions in by_name.items():
         for decision, values in _by_decision(decisions).items():
-            runs = _nearest_first(account, name, values)
-            options = [numbers.change(account._numbers, name, run) for run in runs]
-            rest = len(options) - _MOST_VALUES
-            if rest > 1:
-                options[_MOST_VALUES:] = [f"{rest} other values of it"]
-            points.append(
-                f"With {' or '.join(options)}{_now(account, name)}, {_would_be(account, decision)}."
-            )
+            points.append(f"With {_options(account, name, values)}, {_would_be(account, decision)}.")
     return points
+
+
+def _options(account: Account, name: Label, values: list[Label]) -> str:
+    """Write a choice of new values for one finding. For a number, each has the nearest that will do."""
+    runs = _nearest_first(account, name, values)
+    rest = [f"{len(runs) - MOST_VALUES} other values"] if len(runs) > MOST_VALUES + 1 else []
+    named = runs[:MOST_VALUES] if rest else runs
+    if numbers.own_figure(account._numbers, name) is not None:
+        return " or ".join([*(numbers.change(account._numbers, name, run) for run in named), *rest])
+    labels = [numbers.label(account._numbers, name, run) for run in named]
+    return f"{shown(name)} = {either([*labels, *rest])}{_now(account, name)}"
 
 
 def _nearest_first(account: Account, name: Label, values: list[Label]) -> list[Run]:
@@ -327,7 +335,8 @@ def influences(account: Account, everything: bool = False) -> Influences | None:
     remarks = []
     if not arrows:
         remarks.append(
-            "The graph is empty. It shows only direct influences, each with the others held fixed."
+            "The graph is empty: nothing that is linked directly to the decision could change it, "
+            "while all else that is so linked stays as it is."
         )
     elif not drawn.issuperset(account.findings):
         remarks.append("A finding that is not in this graph may still speak for the decision, or against it.")

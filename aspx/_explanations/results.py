@@ -141,6 +141,8 @@ class Explanation(Qualified):
             runner_up = self._runner_up_in_words()
             if self._names_runner_up and runner_up is not None:
                 yield f"The runner-up is {runner_up}."
+                if self.runner_up[1] == probability:
+                    yield "A tie goes to the value that the classifier lists first."
             return
 
         reached = value == self.value

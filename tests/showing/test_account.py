@@ -128,11 +128,11 @@ def test_each_smallest_change_is_listed_and_none_that_is_frozen(loans):
     free, frozen = loans("--row", 29), loans("--row", 29, "--frozen", "age,sex")
     assert [line in free for line in advice] == [True, True, True]
     assert [line in frozen for line in advice] == [True, True, False]
-    assert "A change to sex alone could change the decision, but was ruled out." in frozen
+    assert "A change to sex alone could change the decision, but is left out as asked." in frozen
     summary = json.loads(loans("--row", 29, "--frozen", "age,sex", "--json"))["summary"]
     assert [change["values"] for change in summary["advice"]["changes"]] == [
-        {"income": "high"},
         {"debts": "no"},
+        {"income": "high"},
     ]
 
 
@@ -159,6 +159,26 @@ def test_settling_an_uncertain_finding_is_told_and_only_leaves_are_offered_as_te
     assert "Settling spleen could still change the decision." in text
     assert "- albumin: 82.4% likely to change it" in text and "- Steatosis" not in text
     assert "- Steatosis: 33.1% likely to change it" in str(why.account(x, pending=["Steatosis"]))
+
+
+def test_a_tie_is_called_one():
+    rows = pd.DataFrame({"a": [0, 0, 1, 1], "y": ["no", "yes", "no", "yes"]})
+    text = str(aspx.Explainer(aspx.fit(rows, "y")).account({"a": 0}))
+    assert (
+        "is 50.0%. The runner-up is yes, at 50.0%. A tie goes to the value that the classifier lists" in text
+    )
+
+
+def test_what_is_excluded_is_not_said_to_make_no_difference(admissions, applicant):
+    why = aspx.Explainer(admissions.classifier.excluding([{"exam": "-", "gpa": "+"}]))
+    assert "these can have no other value.\n  gpa = -" in str(why.account(applicant))
+    unsure = applicant | {"gpa": aspx.Likelihood({"+": 1, "-": 2})}
+    assert "with the other findings, it cannot be +" in str(why.account(unsure))
+
+
+def test_with_nothing_recorded_there_is_nothing_to_change(admissions):
+    text = str(admissions.account({}, pending=["gpa"]))
+    assert "No finding is recorded" in text and "What is enough" not in text and "- gpa: " in text
 
 
 def test_a_base_rate_is_called_one(loans):

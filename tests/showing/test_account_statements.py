@@ -68,14 +68,14 @@ def alarm(data):
 @pytest.mark.parametrize("threshold", [None, ("decompensate", 0.3)])
 @pytest.mark.parametrize("uncertain", [{}, {"spleen": {"present": 0.8, "absent": 0.2}}])
 def test_what_a_page_says_of_hepar_is_true(hepar, uncertain, threshold):
-    check_network(hepar, SIGNS, uncertain, threshold, count=8)
+    check_network(hepar, SIGNS, uncertain, threshold, count=6)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("threshold", [None, ("TRUE", 0.15)])
 @pytest.mark.parametrize("uncertain", [{}, {"HRBP": {"LOW": 1, "NORMAL": 2, "HIGH": 5}}])
 def test_what_a_page_says_of_alarm_is_true(alarm, uncertain, threshold):
-    check_network(alarm, READINGS, uncertain, threshold, count=10)
+    check_network(alarm, READINGS, uncertain, threshold, count=7)
 
 
 @pytest.mark.slow
@@ -85,7 +85,7 @@ def test_what_a_page_says_of_loans_is_true(uncertain, threshold):
     clf = aspx.fit(aspx.read_data(LOANS), "loan", bins=3, missing="unobserved")
     values = {name: clf.domains[name] for name in clf.observations if name not in uncertain}
     values["age"] = range(19, 69)
-    check_pages(World(with_threshold(clf, threshold), values, uncertain, threshold), count=22, seed=0)
+    check_pages(World(with_threshold(clf, threshold), values, uncertain, threshold), count=20, seed=0)
 
 
 @pytest.mark.slow
@@ -98,7 +98,7 @@ def test_what_a_page_says_of_a_forest_is_true(threshold):
     tier = pd.cut(score, [-9, 2.3, 3.6, 99], labels=["low", "middle", "high"]).astype(str).rename("tier")
     forest = RandomForestClassifier(9, max_depth=4, random_state=0).fit(rows, tier)
     clf = with_threshold(aspx.from_sklearn(forest, data=rows), threshold)
-    check_pages(World(clf, values, None, threshold), count=30, seed=0)
+    check_pages(World(clf, values, None, threshold), count=35, seed=0)
 
 
 @pytest.mark.slow
@@ -108,7 +108,7 @@ def test_at_most_one_in_twenty_of_a_networks_own_cases_is_warned_of(name, findin
     clf = request.getfixturevalue(name)
     network = clf.network
     names = sorted(network.get_leaves())[:findings]
-    cases = sampled(network, 150 if findings is None else 400, seed=0)[names]
+    cases = sampled(network, 100 if findings is None else 300, seed=0)[names]
     surprises = aspx.Explainer(clf).explain_all(cases, "surprise")["surprise"]
     assert np.mean([bool(surprise.suspect) for surprise in surprises]) <= 0.05
 

@@ -182,12 +182,13 @@ class Page:
 
     def check(self):
         """Check every section, and that there is no other."""
+        unreached = self.subject != self.decision
         checks = {
             "": self.check_headline,
             "Check the record": self.check_surprise,
             "The least expected finding": self.check_surprise,
-            f"What speaks for {self.stated}": self.check_side,
-            f"What speaks against {self.stated}": self.check_side,
+            f"What speaks for {self.stated}" + f", and against {self.subject}" * unreached: self.check_side,
+            f"What speaks against {self.stated}" + f", and for {self.subject}" * unreached: self.check_side,
             f"What speaks both for and against {self.stated}": self.check_side,
             "What makes no difference alone": self.check_side,
             "What is uncertain": self.check_uncertain,
@@ -216,7 +217,10 @@ class Page:
             assert (side == "reaches") == reaches == (self.decision == self.subject)
             assert so == "" if reaches else so.startswith(f" So the decision is {self.stated}")
         else:
-            second, share = fits(rf"\. The runner-up is (\w+), at {PERCENT}\.", rest)
+            second, share, tie = fits(rf"\. The runner-up is (\w+), at {PERCENT}\.( A tie goes .*)?", rest)
+            assert (
+                bool(tie) == (share == printed) == (self.shares[second] == pytest.approx(self.now, abs=1e-12))
+            )
             assert self.shares[second] == sorted(self.shares.values())[-2] and second != self.decision
             assert shows(share, self.shares[second])
 
@@ -342,7 +346,8 @@ class Page:
 
         if held := self.flipping & set(self.frozen):
             (names,) = fits(
-                r"A change to (.+) alone could change the decision, but was ruled out\.", remarks.pop(0)
+                r"A change to (.+) alone could change the decision, but is left out as asked\.",
+                remarks.pop(0),
             )
             assert set(names_in(names)) == held
         told = {name: {} for name in self.settled}
@@ -355,13 +360,17 @@ class Page:
         """Check every way of following one piece of advice, and give the findings that it changes."""
         steps, new = fits(rf"With (.+), {WOULD_BE}\.", point)
         options = {}
-        for step in re.split(" and | or ", re.sub(r" or \d+ other values of it", "", steps)):
-            name, value, old, number = fits(r"(\w+) = (.+?)(?: \((?:now|from) (\w+)(?: to (\S+))?\))?", step)
-            assert old in (None, str(self.x[name]))
-            options.setdefault(name, []).extend(self.world.read(name, value))
+        for step in re.split(r" and | or (?=\w+ = )", steps):
+            name, text, old, number = fits(r"(\w+) = (.+) \((?:now|from) (\w+)(?: to (\S+))?\)", step)
+            assert old == str(self.x[name])
+            for value in [text] if number else names_in(text):
+                options.setdefault(name, []).extend(self.world.read(name, value))
             assert number is None or float(number) in options[name]
         for key in itertools.product(*options.values()):
             assert self.world.at(self.x | dict(zip(options, key, strict=True)))[0] == new != self.decision
+        if len(options) == 1:
+            (name,) = options
+            assert {value for (value,), to in self.flips([name]).items() if to == new} == set(options[name])
         return set(options)
 
     def check_enough(self, title):

@@ -27,7 +27,7 @@ class Mismatch(enum.Enum):
 
     SOME_VALUES = "only some of its other values do"
     BLANK = "leaving it blank would not, and critical counts that as a change too"
-    INDIRECT = "its effect is indirect, and only a direct influence can be critical"
+    INDIRECT = "its effect on the decision is indirect, and only a direct one counts"
     OTHER_CASES = "changes to other findings could undo the flip, and critical allows for those"
     MOVES_OTHERS = "changing it also changes what is inferred, which critical holds fixed"
     OFFSET = "a change also changes what is inferred, which critical holds fixed"
