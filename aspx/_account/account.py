@@ -29,6 +29,8 @@ from aspx._wording import Style, counted, exact_chance, shown
 
 # To prove that no smaller change flips a firm decision takes long, and adds little.
 _CHANGE_SHARE = 0.07
+# If that is not enough, the changes to a few findings are all tried, for at most about this long.
+_SPARE_SECONDS = 2.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,8 +118,9 @@ class AccountQuestion(Question[Account]):
                 parts[name] = question.ask(case)
             except AspxError as error:
                 unfinished[name] = str(error)
+        spare_seconds = min(max(seconds_left() / 2, 0), _SPARE_SECONDS)
         with untimed():
-            summary = Summariser(self.explanandum, case, parts, self._frozen).summary()
+            summary = Summariser(self.explanandum, case, parts, self._frozen, spare_seconds).summary()
         whole = self.explanandum.whole.model
         return Account(
             *self.explanandum.decision(case),

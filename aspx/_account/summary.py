@@ -14,6 +14,8 @@ from typing import Any, Literal
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE
+from aspx._errors import AspxError
+from aspx._explanations.counterfactual.nearby import Nearby, quick_distance
 from aspx._explanations.encoded import with_changes
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.pros_and_cons import ProsAndConsQuestion
@@ -123,15 +125,24 @@ class Summary(Result):
 
 
 class Summariser:
-    """Works out the summary of one case, from the kinds' results in `parts`."""
+    """Works out the summary of one case, from the kinds' results in `parts`.
+
+    If the search for changes was cut short, it may spend about `spare_seconds` on trying the small ones.
+    """
 
     def __init__(
-        self, explanandum: Explanandum, case: Case, parts: Mapping[str, Any], frozen: Sequence[int]
+        self,
+        explanandum: Explanandum,
+        case: Case,
+        parts: Mapping[str, Any],
+        frozen: Sequence[int],
+        spare_seconds: float,
     ) -> None:
         self._explanandum = explanandum
         self._schema = explanandum.schema
         self._case = case
         self._parts = parts
+        self._spare_seconds = spare_seconds
         self._frozen = tuple(self._schema.names[o] for o in sorted(set(frozen)))
         threshold = explanandum.model.threshold_of(explanandum.target)
         self._subject = case.value if threshold is None else threshold.code
@@ -228,7 +239,7 @@ class Summariser:
         return Reason(tuple(found.so_far), minimal=False)
 
     def _advice(self, findings: list[Finding], enough: Reason | None) -> Advice:
-        """Take the smallest changes from whichever part knows the most about them."""
+        """Find the smallest changes: among the single ones, or else by the contrastive explanations."""
         single = []
         for finding in findings:
             if finding.name not in self._frozen:
@@ -239,19 +250,45 @@ class Summariser:
             return Advice((), complete=True)
 
         found = self._parts.get("contrastive")
-        if found is not None and (found or found.complete):
-            changes = tuple(map(Change, found[:MOST_CHANGES], found.outcomes))
-            more = len(found) > MOST_CHANGES
-            return Advice(changes, complete=found.complete and not more, more=more)
+        if found is not None and (found.complete or len(found) > MOST_CHANGES):
+            return _listed(list(map(Change, found, found.outcomes)))
 
-        # The search ran out of time, but the graph may have come across a smallest change.
-        graph = self._parts.get("counterfactual")
-        if graph is not None and graph.nearest and graph.nearest.keys().isdisjoint(self._frozen):
-            return Advice((self._change(graph.nearest),))
+        # The search ran out of time, but changes to a few findings may be few enough to try them all.
+        fewest = 2
+        for size in range(fewest, self._reach() + 1):
+            changes = self._changes_of_size(size)
+            if changes:
+                return _listed(changes)
+            fewest = size + 1
+        if found:
+            return Advice(tuple(map(Change, found, found.outcomes)))
         if found is not None and found.so_far is not None:
-            # No single change will do, so a pair is the smallest.
-            return Advice((self._change(found.so_far),), smallest=len(found.so_far) == 2)
-        return Advice(())
+            return Advice((self._change(found.so_far),), smallest=len(found.so_far) == fewest)
+        return Advice((), complete=fewest > len(findings))
+
+    def _reach(self) -> int:
+        """Find the most findings whose every change can be tried in the spare time."""
+        try:
+            distance = quick_distance(self._explanandum.flat, self._spare_seconds)
+        except AspxError:  # even the single changes are very many
+            return 1
+        return self._schema.width if distance is None else distance
+
+    def _changes_of_size(self, size: int) -> list[Change]:
+        """Try every change of so many findings. Give the nearest values for each set that flips it."""
+        names = self._schema.names
+        point = np.array(self._case.point)
+        nearby = Nearby(self._explanandum.flat, self._case.point, size)
+        rows = nearby.rows[(nearby.distances == size) & (nearby.rows[:, -1] != self._case.value)]
+        moves = np.abs(rows[:, :-1] - point)
+
+        by_set: dict[tuple[Label, ...], Change] = {}
+        for at in np.argsort(moves.sum(axis=1), kind="stable"):
+            changed = np.flatnonzero(moves[at]).tolist()
+            values = Frozen((names[o], self._schema.label(o, rows[at, o])) for o in changed)
+            if values.keys().isdisjoint(self._frozen):
+                by_set.setdefault(tuple(values), Change(values, self._explanandum.label(rows[at, -1])))
+        return list(by_set.values())
 
     def _change(self, values: Mapping[Label, Label]) -> Change:
         """Find the decision that follows from these new values."""
@@ -268,6 +305,12 @@ class Summariser:
             return ()
         tests = [Test(name, x["flip_probability"], found._flipping[name]) for name, x in found.tests.items()]
         return tuple(sorted(tests, key=lambda test: -test.flip_probability))
+
+
+def _listed(changes: list[Change]) -> Advice:
+    """Make the advice from all the smallest changes, or from more of them than are listed."""
+    more = len(changes) > MOST_CHANGES
+    return Advice(tuple(changes[:MOST_CHANGES]), complete=not more, more=more)
 
 
 def _signs(alternative: Alternative) -> Iterator[int]:

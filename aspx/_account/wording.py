@@ -235,7 +235,7 @@ def _change(account: Account, change: Change) -> str:
     steps = []
     for name, value in change.values.items():
         steps.append(numbers.change(account._numbers, name, (value,)) + _now(account, name))
-    return f"With {' and '.join(steps)}, {_would_be(account, change.decision)}."
+    return f"With {each(steps)}, {_would_be(account, change.decision)}."
 
 
 def _now(account: Account, name: Label) -> str:

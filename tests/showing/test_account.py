@@ -1,6 +1,5 @@
 """One case's account, as text and in a real browser."""
 
-import dataclasses
 import datetime
 import json
 from pathlib import Path
@@ -11,6 +10,8 @@ import pytest
 import aspx
 from aspx._diagnostics.sensitivity import SensitivityQuestion
 from aspx._explanations.contrastive import ContrastiveQuestion
+from aspx._explanations.counterfactual.question import CounterfactualQuestion
+from aspx._explanations.prime_implicants import ImplicantQuestion
 
 LOANS = Path(__file__).resolve().parents[2] / "examples/loans.csv"
 # The size on the page of the smallest text that shows, in pixels, and the texts that stick out of it.
@@ -186,18 +187,18 @@ def test_a_base_rate_is_called_one(loans):
         assert "The base rate of loan = refused, before any finding, is 52%. If it were below 48.4%" in text
 
 
-def test_a_search_that_ran_out_of_time_takes_what_the_graph_proved(monkeypatch):
-    domains = dict.fromkeys("abcd", (0, 1))
-    clf = aspx.from_function(lambda rows: rows.sum(axis=1) >= 2, domains, "y")
-    x = dict.fromkeys("abcd", 0)
-    why = aspx.Explainer(clf)
-    graph = dataclasses.replace(why.counterfactual(x), nearest={"c": 1, "d": 1})
-    monkeypatch.setattr("aspx._account.account.CounterfactualQuestion.answer", lambda *_: graph)
-    monkeypatch.setattr(ContrastiveQuestion, "search", late)
-    text = str(why.account(x))
-    assert "It takes 2 changes together, and no fewer. There may be other such sets." in text
-    assert text.count("c = 1") == 1 and "Time ran out" not in text
-    assert "at least 2 other findings. Time ran out" in str(why.account(x, frozen=["c"]))
+def test_if_the_search_runs_out_of_time_small_changes_are_still_all_listed(monkeypatch):
+    names = [f"x{i}" for i in range(17)]
+    clf = aspx.from_function(lambda rows: rows[names[:4]].sum(axis=1) >= 2, dict.fromkeys(names, (0, 1)), "y")
+    why, x = aspx.Explainer(clf), dict.fromkeys(names, 0)
+    for question in (ContrastiveQuestion, ImplicantQuestion):
+        monkeypatch.setattr(question, "search", late)
+    monkeypatch.setattr(CounterfactualQuestion, "answer", late)
+    account = why.account(x, frozen=["x0"])
+    listed = [dict(change.values) for change in account.summary.advice.changes]
+    assert sorted(map(list, listed)) == [["x1", "x2"], ["x1", "x3"], ["x2", "x3"]]
+    assert "It takes 2 changes together, and no fewer. Each set of 2 that would do is listed." in str(account)
+    assert "at least 2 other findings. Time ran out" in str(why.account(x, frozen=names[:3]))
 
 
 def test_it_says_when_there_are_more_smallest_changes_than_it_lists():

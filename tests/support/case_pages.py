@@ -360,7 +360,7 @@ class Page:
         """Check every way of following one piece of advice, and give the findings that it changes."""
         steps, new = fits(rf"With (.+), {WOULD_BE}\.", point)
         options = {}
-        for step in re.split(r" and | or (?=\w+ = )", steps):
+        for step in re.split(r"(?: and|,| or) (?=\w+ = )", steps):
             name, text, old, number = fits(r"(\w+) = (.+) \((?:now|from) (\w+)(?: to (\S+))?\)", step)
             assert old == str(self.x[name])
             for value in [text] if number else names_in(text):
