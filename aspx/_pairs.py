@@ -27,6 +27,8 @@ PairFilter: TypeAlias = Callable[[Array, Array], Array]
 
 # Log-odds are clipped here, where a probability is 0 or 1 to any precision.
 _CERTAIN = 700.0
+# This is more than the logarithm of any ratio of floats.
+_NO_MOVE = 2000.0
 # A guess scores this many random pairs, and climbs from the best few.
 _RANDOM_PAIRS = 512
 _CLIMBS = 3
@@ -333,7 +335,15 @@ class _Leaves(PairSearch):
         return self._if_possible(points, np.where(margins == 0, math.ulp(0), margins))
 
     def margins(self, first_scores: Array, second_scores: Array) -> Array:
-        return np.asarray(np.minimum(first_scores, second_scores))
+        """Lead a climb first to pairs that move towards the other side, and then to the boundary.
+
+        A pair crosses once it is nearer to the boundary than its move is long, so that ratio counts.
+        """
+        nearer = np.minimum(first_scores, second_scores)
+        with np.errstate(all="ignore"):
+            move = first_scores + second_scores
+            short = np.where(move > 0, -np.log1p(-nearer / move), move - _NO_MOVE)
+        return np.asarray(np.where(nearer > 0, nearer, np.fmax(short, -np.inf)))
 
     def ruled_out(self, pairs: Pairs) -> bool:
         if self._first == self._second:
