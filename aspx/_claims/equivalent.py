@@ -5,21 +5,23 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from aspx._arrays import IMPOSSIBLE, Array
+from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array
 from aspx._asp.facts import lines
 from aspx._claims.encoded import GUESSES, EncodedProblem
 from aspx._claims.problem import Claim, Points, Subject, Violation
 from aspx._classifiers.classifier import Classifier, model_of
-from aspx._classifiers.combined.build import combine
+from aspx._classifiers.combined.build import combined_model
 from aspx._errors import AspxError, listing
 from aspx._model.model import Model
 from aspx._pairs import Pairs
+from aspx._variables.domain import Domain
 from aspx._variables.labels import Label
-from aspx._wording import shown
+from aspx._wording import either, shown
 
 # The names of the two classifications, once the classifiers are combined.
 _NAMES = ("this classifier", "the other classifier")
@@ -43,15 +45,50 @@ class Equivalent(Claim):
         return _EquivalentProblem(self, subject)
 
 
+class _Both(Subject):
+    """The two classifiers, combined on the values that they share."""
+
+    @cached_property
+    def unshared(self) -> dict[Label, list[Label]]:
+        """For some observations, the values that one classifier has and the other does not take."""
+        schema = self.given_model.schema
+        found: dict[Label, list[Label]] = {}
+        for member in self.given_model.members.values():
+            for domain in member.schema.domains[:-1]:
+                shared = schema.domains[schema.index[domain.name]]
+                for label in domain.labels if domain.bins is None else ():
+                    try:
+                        shared.code(label)
+                    except AspxError:
+                        found.setdefault(domain.name, []).append(label)
+        return found
+
+    @cached_property
+    def points(self) -> Array:
+        """The data's rows as points. One with an unshared value is outside the claim, as if incomplete."""
+        if self.frame is None:
+            return super().points
+        points, faults = self.explanandum.model.reader.points(self.frame)
+        outside = np.zeros(len(points), bool)
+        for name, labels in self.unshared.items():
+            if name in self.frame:
+                outside |= Domain(name, dict.fromkeys(labels)).codes(self.frame[name]) != IMPOSSIBLE
+        for row in sorted(faults):
+            if not outside[row]:
+                raise AspxError(faults[row])
+            points[row] = UNOBSERVED
+        return points
+
+
 class _EquivalentProblem(EncodedProblem):
     encoding = "claims/equivalent"
 
     def __init__(self, claim: Equivalent, subject: Subject) -> None:
         self._name = subject.given_model.schema.names[subject.target]
         self._members = [subject.given_model.flat(subject.target), self._flat_other(claim.other)]
-        both = model_of(combine(dict(zip(_NAMES, map(Classifier, self._members), strict=True))))
-        subject = Subject(both, both.schema.width, subject.settings, subject.data)
-        super().__init__(subject, subject.explanandum, claim.given)
+        both = combined_model(dict(zip(_NAMES, self._members, strict=True)), shared_values=True)
+        self._both = _Both(both, both.schema.width, subject.settings, subject.data)
+        super().__init__(self._both, self._both.explanandum, claim.given)
         self._ours, self._theirs = self.schema.classifications
         self._their_codes = self._match_classes()
 
@@ -88,6 +125,8 @@ class _EquivalentProblem(EncodedProblem):
 
     def coverage(self) -> Iterator[str]:
         yield "That is about decisions, and only where both classifiers accept the input."
+        for name, labels in self._both.unshared.items():
+            yield f"It says nothing of {shown(name)} = {either(labels)}, which only one of them takes."
         yield from super().coverage()
 
     def facts(self) -> str:

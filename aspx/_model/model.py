@@ -13,7 +13,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -43,6 +43,9 @@ NO_DISTRIBUTION = (
 _NEW_VALUE = ". If the model takes it, read the model with such a row in data=, or the value in domains="
 # Of a frame's impossible rows, so many are told which of their findings clash.
 _MOST_CLASHES = 20
+
+# How a model reads the inputs that it shares with another: by observation, its own code for each value.
+Reading: TypeAlias = Mapping[Label, Array]
 
 
 class Outline(NamedTuple):
@@ -115,6 +118,30 @@ class Model(Cached):
     def differing_tables(self, other: Model) -> DifferingTables | None:
         """Say where its network differs from another model's, or give None unless both have one."""
         return None
+
+    def decides_as(self, other: Model, ours: Reading, theirs: Reading) -> bool:
+        """Prove that another model gives the same label wherever both accept an input. False says nothing.
+
+        Each has one classification. Here they must read their inputs alike, and be copies of each other.
+        """
+        reads_alike = list(ours) == list(theirs) and all(np.array_equal(ours[x], theirs[x]) for x in ours)
+        return reads_alike and self.chooses_as(other) and self._is_copy_of(other)
+
+    def chooses_as(self, other: Model) -> bool:
+        """Say whether two models of one classification have the same threshold, and break ties alike."""
+        same_classes = self.schema.domains[-1].labels == other.schema.domains[-1].labels
+        return same_classes and self.threshold_of(self.schema.width) == other.threshold_of(other.schema.width)
+
+    def _is_copy_of(self, other: Model) -> bool:
+        """Say whether another model has the same decider, or would be saved with the same."""
+        if self.decider is other.decider:
+            return True
+        if (type(self), type(self.decider)) != (type(other), type(other.decider)):
+            return False
+        try:
+            return self.schema.sizes == other.schema.sizes and self.saved_parts() == other.saved_parts()
+        except AspxError:  # it has no saved form
+            return False
 
     @cached_property
     def exclusions(self) -> Exclusions:

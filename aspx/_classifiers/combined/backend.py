@@ -14,6 +14,7 @@ from aspx._classifiers.combined.model import Combined, Member
 from aspx._classifiers.filtered import Filtered
 from aspx._classifiers.function.backend import OracleBackend
 from aspx._model.table import QUICK_TABLE
+from aspx._pairs import Bounds
 
 
 class CombinedBackend(OracleBackend):
@@ -34,6 +35,23 @@ class CombinedBackend(OracleBackend):
             facts = Facts(member.model, target=member.model.schema.width)
             backends.append(choose_backend(facts, self.library))
         return _CombinedOracle(combined, self.space, backends)
+
+    def bounds(self) -> Bounds:
+        return _CombinedBounds(cast(Combined, self.model.decider))
+
+
+class _CombinedBounds(Bounds):
+    """Knows two members that are the same classifier. No search could tell, since each point is a new sum."""
+
+    def __init__(self, combined: Combined) -> None:
+        self._combined = combined
+        self._agreeing: dict[frozenset[int], bool] = {}
+
+    def always_agree(self, c: int, d: int) -> bool:
+        both = frozenset([c, d])
+        if both not in self._agreeing:
+            self._agreeing[both] = self._combined.member(c).decides_as(self._combined.member(d))
+        return self._agreeing[both]
 
 
 class _CombinedOracle(Oracle):

@@ -1,5 +1,6 @@
 """Makes one classifier of several, by matching their observations."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from aspx._classifiers.combined.model import Combined, CombinedModel, Member, me
 from aspx._errors import AspxError, listing
 from aspx._model.model import Model
 from aspx._variables.bins import NumberType, split_bins
-from aspx._variables.domain import Domain
+from aspx._variables.domain import OTHER, Domain
 from aspx._variables.exclusions import Combination
 from aspx._variables.labels import Label
 from aspx._variables.layout import Layout
@@ -27,10 +28,17 @@ def combine(classifiers: Mapping[Label, Classifier]) -> Classifier:
     >>> both.evaluate({"work": "+", "first_time": "+", "exam": "+", "gpa": "-"})
     {'work': '+', 'first_time': '+', 'exam': '+', 'gpa': '-', 'old': '+', 'new': '-'}
     """
-    models = _flat_models(classifiers)
+    return Classifier(combined_model(_flat_models(classifiers)))
+
+
+def combined_model(models: Mapping[Label, Model], shared_values: bool = False) -> CombinedModel:
+    """Combine models that have one classification each.
+
+    With `shared_values`, a value that only some of them take is left out. Otherwise it is an error.
+    """
     some_partial = any(model.partial for model in models.values())
     partial = some_partial and all(_takes_some_blank(model) for model in models.values())
-    observations, blanks = _observations(list(models.values()), partial)
+    observations, blanks = _observations(list(models.values()), partial, shared_values)
     taken = [domain.name for domain in observations if domain.name in models]
     if taken:
         raise AspxError(f"{listing(taken)} is the name of an observation; give the classifier another")
@@ -43,7 +51,7 @@ def combine(classifiers: Mapping[Label, Classifier]) -> Classifier:
     notes = []
     for name, model in models.items():
         notes += [f"Of {name}: {note}" for note in model.notes]
-    combined = CombinedModel(
+    return CombinedModel(
         schema,
         Combined(schema, members, range(len(members))),
         tuple(sorted(edges)),
@@ -53,7 +61,6 @@ def combine(classifiers: Mapping[Label, Classifier]) -> Classifier:
         notes=tuple(notes),
         excluded=_excluded(members, schema),
     )
-    return Classifier(combined)
 
 
 def _flat_models(classifiers: Mapping[Label, Classifier]) -> dict[Label, Model]:
@@ -86,7 +93,9 @@ def _takes_some_blank(model: Model) -> bool:
     return model.partial or any(_takes_blank(model, domain) for domain in model.schema.domains[:-1])
 
 
-def _observations(models: Sequence[Model], partial: bool) -> tuple[list[Domain], tuple[Label, ...]]:
+def _observations(
+    models: Sequence[Model], partial: bool, shared_values: bool
+) -> tuple[list[Domain], tuple[Label, ...]]:
     """Find the observations of the whole, and those that gain the missing value where an instance is blank.
 
     A blank must be taken by all the members. It is a value if one of them has it for a value.
@@ -100,7 +109,8 @@ def _observations(models: Sequence[Model], partial: bool) -> tuple[list[Domain],
                 refusing.add(domain.name)
     observations, blanks = [], []
     for name, domains in uses.items():
-        common = _common([domain.without_missing() if len(domain) > 1 else domain for domain in domains])
+        present = [domain.without_missing() if len(domain) > 1 else domain for domain in domains]
+        common = _common(present, shared_values)
         if name not in refusing and not common.takes_missing:
             if any(None in domain.labels for domain in domains):
                 common = common.with_missing()
@@ -110,15 +120,17 @@ def _observations(models: Sequence[Model], partial: bool) -> tuple[list[Domain],
     return observations, tuple(blanks)
 
 
-def _common(domains: Sequence[Domain]) -> Domain:
+def _common(domains: Sequence[Domain], shared_values: bool) -> Domain:
     """Find one domain for an observation, given the one that each member has for it.
 
-    Members that do not use it have no say. Plain values come before bins, and must be the same in all.
+    Members that do not use it have no say. Plain values come before bins.
     """
     used = [domain for domain in domains if not domain.is_unused] or domains
     unbinned = [domain for domain in used if domain.bins is None]
     if not unbinned:
         return _common_bins(used)
+    if shared_values:
+        return _shared_values(unbinned, used)
     first, *others = unbinned
     for other in others:
         labels = (*first.labels, *other.labels)
@@ -129,6 +141,19 @@ def _common(domains: Sequence[Domain]) -> Domain:
                 f"{listing(unshared)}; give them the same labels"
             )
     return first
+
+
+def _shared_values(unbinned: Sequence[Domain], domains: Sequence[Domain]) -> Domain:
+    """Keep the plain values that all the domains take, but not two that each of them takes for one."""
+    by_codes: dict[tuple[int, ...], Label] = {}
+    for label in (label for domain in unbinned for label in domain.labels):
+        with contextlib.suppress(AspxError):
+            by_codes.setdefault(tuple(domain.code(label) for domain in domains), label)
+    first = unbinned[0]
+    if not by_codes:
+        raise AspxError(f"the classifiers share no value of {first.name!r}; give them the same labels")
+    has_other = all(domain.has_other for domain in unbinned) and OTHER in by_codes.values()
+    return Domain(first.name, by_codes.values(), ranked=first.ranked, has_other=has_other)
 
 
 def _common_bins(domains: Sequence[Domain]) -> Domain:

@@ -16,7 +16,7 @@ from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array, Codes
 from aspx._errors import AspxError
 from aspx._model.decider import Decider
 from aspx._model.decision import Threshold
-from aspx._model.model import Model
+from aspx._model.model import Model, Reading
 from aspx._model.table import Table
 from aspx._variables.domain import Domain
 from aspx._variables.labels import Label
@@ -53,6 +53,23 @@ class Member(NamedTuple):
         refused = own == IMPOSSIBLE
         outcomes = self.model.outcomes(np.where(refused, 0, own))
         return np.where(refused.any(axis=1, keepdims=True), IMPOSSIBLE, outcomes)
+
+    def decides_as(self, other: Member) -> bool:
+        """Prove that two members give the same label, at any point of the whole that both accept."""
+        ours, our_reading = self._deciding()
+        theirs, their_reading = other._deciding()
+        return ours.decides_as(theirs, our_reading, their_reading)
+
+    def _deciding(self) -> tuple[Model, Reading]:
+        """Find the model that decides, within any that are combined, and how it reads the whole's values."""
+        reading = {}
+        for at, name in enumerate(self.model.schema.names[:-1]):
+            is_lacking = self.observations[at] is None
+            reading[name] = np.array([self.blanks[at]]) if is_lacking else self.codes[at]
+        if not isinstance(self.model, CombinedModel):
+            return self.model, reading
+        inner, within = self.model.decider.member(self.model.schema.width)._deciding()
+        return inner, {x: codes[reading[x]] if x in reading else codes for x, codes in within.items()}
 
     def restricted(self, observed: Codes) -> Member:
         """Make the member for a whole that has just these of its observations."""

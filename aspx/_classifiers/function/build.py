@@ -147,6 +147,11 @@ class FunctionModel(Model):
             "the code that makes it, or save aspx.from_table(clf.table(), clf.target) if the table is small"
         )
 
+    def _is_copy_of(self, other: Model) -> bool:
+        """Say whether the other calls the same function, with the very same labels."""
+        ours, theirs = self.decider, other.decider
+        return isinstance(ours, _UserFunction) and isinstance(theirs, _UserFunction) and ours.calls_as(theirs)
+
 
 class _UserFunction(Function):
     """The user's functions, with their labels translated to codes and all that they return checked."""
@@ -160,6 +165,11 @@ class _UserFunction(Function):
 
     def only(self, schema: Schema, c: int) -> _UserFunction:
         return _UserFunction(schema, self._predict, self._counterexample)
+
+    def calls_as(self, other: _UserFunction) -> bool:
+        # To Python 1 equals True, but a function may tell them apart.
+        ours, theirs = ([(x.name, repr(x.labels)) for x in each.schema.domains] for each in (self, other))
+        return self._predict == other._predict and ours == theirs
 
     def decide(self, points: Array) -> Array:
         if not len(points):  # scikit-learn's models, for one, refuse an empty frame

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from aspx._arrays import UNOBSERVED, Array
-from aspx._classifiers.network.comparison import differing_tables
+from aspx._classifiers.network.comparison import differing_tables, same_posteriors
 from aspx._classifiers.network.network import Network
 from aspx._classifiers.network.pgmpy_bridge import to_pgmpy
 from aspx._classifiers.network.posteriors import Posteriors
@@ -24,7 +24,7 @@ from aspx._classifiers.saved_parts import (
 from aspx._clock import OutOfTime
 from aspx._errors import AspxError
 from aspx._inference.plans import TooDense
-from aspx._model.model import DifferingTables, Model, Outline
+from aspx._model.model import DifferingTables, Model, Outline, Reading
 from aspx._variables.labels import Label
 from aspx._variables.schema import Edges, Schema
 from aspx._wording import setting
@@ -58,6 +58,25 @@ class NetworkModel(ProbableModel):
 
     def differing_tables(self, other: Model) -> DifferingTables | None:
         return differing_tables(self.network, other.network) if isinstance(other, NetworkModel) else None
+
+    def _infers_as(self, other: Model, ours: Reading, theirs: Reading) -> bool:
+        """Compare the tables that bear on the target, and the values that each reads in those."""
+        if not isinstance(other, NetworkModel) or self.uncertain or other.uncertain:
+            return False
+        if self.schema.names[-1] != other.schema.names[-1] or not self._breaks_ties_as(other):
+            return False
+        return same_posteriors(self.network, other.network, self.schema.names[-1], ours, theirs)
+
+    def _breaks_ties_as(self, other: Model) -> bool:
+        """Say what `chooses_as` does. But of two classes, a threshold's wins a tie in either order."""
+        levels = []
+        for model in (self, other):
+            labels = model.schema.domains[-1].labels
+            threshold = model.threshold_of(model.schema.width)
+            if threshold is None or len(labels) != 2:
+                return self.chooses_as(other)
+            levels.append((labels[threshold.code], threshold.level))
+        return levels[0] == levels[1]
 
     @property
     def _known_variables(self) -> Collection[Label]:

@@ -12,11 +12,12 @@ from functools import cached_property
 from typing import Self
 
 from aspx._arrays import Array
+from aspx._classifiers.network.comparison import same_weights
 from aspx._classifiers.network.posteriors import Posteriors
 from aspx._classifiers.network.weights import Weights, fits_weights, needs_weights
 from aspx._model.decider import Decider
 from aspx._model.decision import Threshold
-from aspx._model.model import Model
+from aspx._model.model import Model, Reading
 from aspx._variables.schema import Schema
 
 
@@ -54,6 +55,16 @@ class PosteriorModel(Model):
         if layered:
             return replace(model, decider=replace(decider, weights=weights))
         return replace(model, decider=weights)
+
+    def decides_as(self, other: Model, ours: Reading, theirs: Reading) -> bool:
+        """Compare integer weights as they are, since how they were rounded depends on all of a model."""
+        if isinstance(self.decider, Weights) and isinstance(other.decider, Weights):
+            return self.chooses_as(other) and same_weights(self.decider, other.decider, ours, theirs)
+        return type(self.decider) is type(other.decider) and self._infers_as(other, ours, theirs)
+
+    def _infers_as(self, other: Model, ours: Reading, theirs: Reading) -> bool:
+        """Do the work of `decides_as`, where neither decides by weights."""
+        return super().decides_as(other, ours, theirs)
 
     @property
     def has_probabilities(self) -> bool:
