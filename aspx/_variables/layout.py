@@ -76,12 +76,11 @@ def _hot_positions(frame: pd.DataFrame, dummies: list[Label], has_dropped: bool)
     if not sound.all():
         row = int(sound.argmin())
         if has_dropped:
-            raise AspxError(
-                f"{row_name(frame, row)}: at most one of {listing(dummies)} may be 1, and the rest 0"
-            )
+            remedy = "or all 0, for the value that was dropped"
+        else:
+            remedy = "if the first value was dropped, list its name in one_hot= too (--one-hot NAME=VALUE)"
         raise AspxError(
-            f"{row_name(frame, row)}: one of {listing(dummies)} must be 1, and the others 0; if the "
-            "first value was dropped, list its name in one_hot= too (--one-hot NAME=VALUE)"
+            f"{row_name(frame, row)}: one of {listing(dummies)} must be 1, and the others 0; {remedy}"
         )
     return np.asarray(cells.argmax(axis=1))
 
