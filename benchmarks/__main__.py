@@ -1,4 +1,4 @@
-"""Prints the table of docs/performance.md."""
+"""Prints the rows of docs/performance.md, and some more."""
 
 import re
 from pathlib import Path

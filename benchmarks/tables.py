@@ -102,7 +102,7 @@ def _sources(found: Iterable[aspx.Counterfactual]) -> list[tuple[list[Any], list
 
 def tutorial(folder: Path) -> Work:
     """With k = 0, its answers are the prime implicants."""
-    manual = (CHECKOUT / "docs" / "own-definitions.md").read_text(encoding="utf-8")
+    manual = (CHECKOUT / "docs" / "guides" / "definition.md").read_text(encoding="utf-8")
     definition = aspx.Definition(manual.split('title="nearby.lp"\n')[1].split("```")[0], name="nearby")
     return _five_each(folder, {definition: {"constants": {"k": 0}}})
 

@@ -2,7 +2,8 @@
 
     python examples/paper_experiments.py DATA_FOLDER
 
-The folder holds votes.csv and parole.csv, which docs/paper.md describes. The plot needs the `plot` extra.
+The folder holds votes.csv and parole.csv, which docs/reference/paper.md describes.
+The plot needs the `plot` extra.
 """
 
 import statistics

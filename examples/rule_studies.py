@@ -2,7 +2,8 @@
 
     python examples/rule_studies.py --tennis tennis.csv --adult adult.data
 
-docs/rules.md describes the files. The article does not smooth its tables, so alpha is 0 throughout.
+docs/reference/rules.md describes the files.
+The article does not smooth its tables, so alpha is 0 throughout.
 """
 
 from pathlib import Path

@@ -221,7 +221,7 @@ class Audit(Result):
         """Sum up each row.
 
         The columns have its `prediction`, its `critical` and `potential` observations, and those of the
-        protected ones that `flips` it. docs/audits.md has the others.
+        protected ones that `flips` it. The manual's page on audits has the others.
         """
         return pd.DataFrame(records(self), index=pd.Index(self.index)).drop(columns="row")
 

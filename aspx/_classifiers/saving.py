@@ -1,4 +1,4 @@
-"""A model to and from the JSON of docs/saved-format.md. Every later release must open each version.
+"""A model to and from the JSON of docs/reference/saved-format.md. Every later release opens each version.
 
 This module has what every file holds: the variables, influences, threshold and exclusions. How the model
 decides is written and read by its sort, in `Model.saved_parts` and `Model.from_saved`. A file is not trusted:

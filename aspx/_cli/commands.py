@@ -225,12 +225,23 @@ def demo() -> None:
 
 @click.command()
 @model_options
-@click.option("--select", type=click.Choice(["odds", "best"]), default="odds", show_default=True)
+@click.option(
+    "--select",
+    type=click.Choice(["odds", "best"]),
+    default="odds",
+    show_default=True,
+    help="Keep each rule that reaches --min-cf, or the most probable value of each row.",
+)
 @click.option("--min-cf", type=float, help="The least certainty factor.  [default: 1 for odds]")
 @click.option("--min-support", type=int, default=0, help="The fewest rows that a rule may rest on.")
 @names_option("--variable", "Only the rules about these variables.")
 @click.option(
-    "--format", "form", type=click.Choice(["text", "csv", "json", "asp"]), default="text", show_default=True
+    "--format",
+    "form",
+    type=click.Choice(["text", "csv", "json", "asp"]),
+    default="text",
+    show_default=True,
+    help="How to print the rules.",
 )
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
 def rules(

@@ -113,7 +113,7 @@ def interface():
 
 def code_in_the_manual():
     """The samples and the inline code of every page that is written for users."""
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
     text = "\n".join(page.read_text("utf-8") for page in pages if page.name != "architecture.md")
     return "\n".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))
 
