@@ -11,7 +11,7 @@
 % A point gives each observation one value.
 { value(P,O,V) : domain(O,V) } = 1 :- point(P), observation(O).
 
-% Points that are alike give it the same one.
+% Points that are alike give it the same one. A value that either has lost is lost to both.
 :- alike(P,Q,O), point(Q), value(P,O,V), not value(Q,O,V).
 :- alike(P,Q,O), point(P), value(Q,O,V), not value(P,O,V).
 

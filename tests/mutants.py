@@ -206,11 +206,15 @@ CHECKS = {
         programs_on("weights", "naive_bayes", AVOIDING),
         programs_on("scan", "table", AVOIDING),
     ],
-    "points": [bare_claims.test_points_are_rows_and_alike_binds_both_ways],
+    "points": [
+        bare_claims.test_points_are_rows_and_alike_binds_both_ways,
+        programs_on("diagram", "table", point_checks.one_point),
+    ],
     "points/table": [bare_claims.test_points_are_rows_and_alike_binds_both_ways],
     "points/diagram": [programs_on("diagram", "table", ANY_POINTS)],
     "points/network": [
         once(bare_claims.test_only_what_the_facts_leave_open_is_external),
+        bare_claims.test_points_are_rows_and_alike_binds_both_ways,
         programs_on("scan", "table", ANY_POINTS),
     ],
     "points/trees": [
@@ -225,9 +229,10 @@ CHECKS = {
         bare_claims.test_weights_allow_likelier_just_where_the_odds_are_better,
     ],
     "likelier": [
+        once(bare_claims.test_no_point_is_likelier_than_one_that_does_not_exist),
         once(bare_claims.test_only_what_the_facts_leave_open_is_external),
         bare_claims.test_weights_allow_likelier_just_where_the_odds_are_better,
-        in_stock_clingo("network", ANY_POINTS),
+        programs_on("table", "network", ANY_POINTS),
     ],
     "claims/monotone": [bare_claims.test_the_answers_of_monotone_are_its_violations],
     "claims/irrelevant": [bare_claims.test_the_answers_of_irrelevant_are_its_violations],
@@ -258,10 +263,22 @@ NOT_BOUNDED = "a box bounds the observations alone"
 UNREAD = "forces.lp reads only a classification's own values"
 ONE_PLACE = "a context's two lengths give the place of A among B's influencers"
 UPWARD = "any step leads up, and every margin above one that is reached is reached too"
+BOTH_WAYS = (
+    "either rule implies the other; with both, the propagator always sees the same values left to each"
+)
+TWO_CLASSES = "with two classes, each of V and R gives the other"
 EXTRA_ROWS = "only _seen/6 reads it, at B's own places, in rows that are about B"
 
 # Why each mutant that survives gives the same answers.
 EQUIVALENT = {
+    "avoids": {
+        "_by_weights(C): without _prior(_,_)": "it is true of any two classes, however represented",
+        "_attains(Box,C,V) #3: _escapes(Box,_,W) for _escapes(Box,C,W)": "weights have one classification",
+        "_attains(Box,C,V) #3: domain(_,V) for domain(C,V)": "the last rule reads only C's own values",
+    },
+    "claims/irrelevant": {
+        "on(decision): decides(_,E,V) for decides(one,E,V)": "the next condition rules out the other point",
+    },
     "clashes": {
         "clash(O,V): without observation(O)": NOT_BOUNDED,
         "allowed(findings,O,V): without observation(O)": NOT_BOUNDED,
@@ -295,6 +312,20 @@ EQUIVALENT = {
         "allowed(rest,O,V) #2: domain(_,V) for domain(O,V)": NO_MORE,
         "#false: without current(E,V)": "the box holds the instance, so it can force no other value",
     },
+    "points": {"#false: no rule": BOTH_WAYS, "#false #2: no rule": BOTH_WAYS},
+    "points/likelier": {
+        "_better_odds(P,Q,V): without _by_log_odds": "only then is it read; this saves grounding the sums",
+        "_better_odds(P,Q,V): without _rival(V,R)": "a class has no steps against itself",
+        "_better_odds(P,Q,V): _step(_,R,O,M,N) for _step(V,R,O,M,N)": TWO_CLASSES,
+        "_better_odds(P,Q,V): _step(V,_,O,M,N) for _step(V,R,O,M,N)": TWO_CLASSES,
+        "_better_odds(P,Q,V): _step(_,R,O,M,N) for _step(V,R,O,M,N) #2": TWO_CLASSES,
+        "_better_odds(P,Q,V): _step(V,_,O,M,N) for _step(V,R,O,M,N) #2": TWO_CLASSES,
+    },
+    "points/weights": {
+        "_falls_to(P,V,R,O,N): _step(_,R,O,M,N) for _step(V,R,O,M,N)": UPWARD,
+        "_falls_to(P,V,R,O,N): _step(V,_,O,M,N) for _step(V,R,O,M,N)": UPWARD,
+        "_falls_to(P,V,R,O,N): _step(V,R,_,M,N) for _step(V,R,O,M,N)": UPWARD,
+    },
     "potential": {
         "_opposed(A,V,B,W,K,V2,W2): _case(_,V,B,W,K) for _case(A,V,B,W,K)": ONE_PLACE,
         "_opposed(A,V,B,W,K,V2,W2): _case(_,V2,B,W2,K) for _case(A,V2,B,W2,K)": ONE_PLACE,
@@ -307,6 +338,9 @@ EQUIVALENT = {
         "allowed(reason,O,V): without observation(O)": NOT_BOUNDED,
         "allowed(reason,O,V) #2: without observation(O)": NOT_BOUNDED,
         "allowed(reason,O,V) #2: domain(_,V) for domain(O,V)": NO_MORE,
+    },
+    "protected_flip": {
+        "#false: twin(_,O,missing) for twin(2,O,missing)": "the next condition rules out the first twin",
     },
     "recourse": {"change(O,V): domain(_,V) for domain(O,V)": EMPTY_BOX},
     "support/contexts": {

@@ -27,7 +27,7 @@ DIGESTS = {
     "necessary": "5d8d8e80bf77bb4a",
     "points": "34ad9aea474f86c6",
     "points/diagram": "ce7d1a0d0dba4449",
-    "points/likelier": "e0d4d147ed2c8020",
+    "points/likelier": "fb2e45267d1fd4e7",
     "points/network": "5a59f616d25fd669",
     "points/table": "081e501368975182",
     "points/trees": "67f82e75a7b0b355",

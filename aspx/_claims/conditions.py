@@ -135,7 +135,7 @@ class Conditions:
         low, high = (_as_stored(domain, end) for end in written)
         bounds = low, high
         self.choices[o] = []
-        for code, (least, greatest) in (domain.spans or {}).items():
+        for code, (least, greatest) in (spans_of(domain) or {}).items():
             if domain.bins is None:
                 overlaps = least <= high and low <= greatest
             else:
@@ -185,6 +185,23 @@ def admitted(choices: Iterable[Choice], domain: Domain, codes: Array, cells: Ite
     return found
 
 
+def spans_of(domain: Domain) -> dict[int, tuple[float, float]] | None:
+    """Find the least and greatest number of each code, with 0 and 1 for booleans. None if they are words."""
+    if domain.has_other:  # its numbers are the codes of categories
+        return None
+    spans = domain.spans
+    if spans is not None:
+        return spans
+    spans = {}
+    for code, label in enumerate(domain.labels):
+        flag = number_or_flag(label)
+        if flag is not None:
+            spans[code] = flag, flag
+        elif label is not None:
+            return None
+    return spans
+
+
 def listed_values(domain: Domain, wanted: Any) -> list[Any]:
     """Make a list of what may be one value of a variable, or several."""
     is_label = isinstance(wanted, tuple) and wanted in domain.labels
@@ -199,7 +216,7 @@ def _is_range(domain: Domain, wanted: Any) -> bool:
     """Say whether a condition is a tuple (low, high). Raise at any other tuple that is no label."""
     if not isinstance(wanted, tuple) or wanted in domain.labels:
         return False
-    if domain.spans is None or domain.has_other:
+    if spans_of(domain) is None:
         raise AspxError(
             f"the values of {domain.name!r} are no numbers, so it has no range {wanted!r}; "
             "put its values in a list"

@@ -10,12 +10,12 @@ import numpy as np
 
 from aspx._arrays import Array
 from aspx._asp.facts import lines
-from aspx._claims.conditions import Choice, admitted, choice_of
+from aspx._claims.conditions import Choice, admitted, choice_of, spans_of
 from aspx._claims.pair_problem import PairProblem
 from aspx._claims.problem import Claim, Points, Subject
 from aspx._errors import AspxError, listing
 from aspx._variables.domain import Domain, is_blank
-from aspx._variables.labels import Label, number_or_flag, plain, repeated
+from aspx._variables.labels import Label, plain, repeated
 from aspx._wording import either, setting, shown
 
 
@@ -54,15 +54,8 @@ def rising_codes(domain: Domain) -> list[int] | None:
     present = [code for code, label in enumerate(domain.labels) if label is not None]
     if domain.ranked or len(present) < 2:
         return present
-    if domain.has_other:  # its numbers are the codes of categories
-        return None
-    spans = domain.spans
-    if spans is not None:
-        return sorted(spans, key=spans.__getitem__)
-    flags = {code: number_or_flag(domain.labels[code]) for code in present}
-    if None in flags.values():
-        return None
-    return sorted(present, key=lambda code: flags[code] or 0)
+    spans = spans_of(domain)
+    return None if spans is None else sorted(spans, key=spans.__getitem__)
 
 
 class _MonotoneProblem(PairProblem):

@@ -236,14 +236,15 @@ class Problem(ABC):
         return self.conditions.choices_for(o, points[role][o])
 
     def original_models(self) -> list[Model]:
-        """List the models that must accept a counterexample. The last has the last word on a cell's type."""
+        """List the models that must accept a counterexample. The last one's types and order count."""
         return [self.model]
 
     def as_input(self, cells: dict[Label, Any]) -> dict[Label, Any]:
         """Turn a cell for each observation into a row that the original model takes."""
         row: dict[Label, Any] = {}
         for model in self.original_models():
-            row |= applied(model.unchecked(), cells, {})
+            own = applied(model.unchecked(), cells, {})
+            row = own | {name: cell for name, cell in row.items() if name not in own}
         return row
 
 

@@ -20,8 +20,8 @@ _ranked :- _rank(_,_,_,_,_).
 _better_odds(P,Q,V) :- _by_log_odds, _rival(V,R), _alive_at(P,V), _alive_at(Q,R),
                        #sum{ N-M,O,M : _falls_to(Q,V,R,O,M), _step(V,R,O,M,N);
                              M-N,O,M : _falls_to(P,V,R,O,M), _step(V,R,O,M,N) } > 0.
-_better_odds(P,Q,V) :- _by_log_odds, _alive_at(P,V), point(Q), not _alive_at(Q,V).
-_better_odds(P,Q,V) :- _by_log_odds, _rival(V,R), _alive_at(Q,R), point(P), not _alive_at(P,R).
+_better_odds(P,Q,V) :- _alive_at(P,V), point(Q), not _alive_at(Q,V).
+_better_odds(P,Q,V) :- _rival(V,R), _alive_at(Q,R), point(P), not _alive_at(P,R).
 
 % Better odds are needed. They are not enough, since the probabilities may still be within the tolerance.
 :- _by_log_odds, _likelier(P,Q,_,V), not _better_odds(P,Q,V).

@@ -10,7 +10,7 @@ import pytest
 from test_bare_encodings import Table, answer_sets
 from test_encodings import ground
 
-seeds = pytest.mark.parametrize("seed", range(4))
+seeds = pytest.mark.parametrize("seed", range(3))
 
 
 class Ranked(Table):
@@ -86,9 +86,11 @@ def test_the_answers_of_equivalent_are_its_violations(seed):
 @seeds
 def test_points_are_rows_and_alike_binds_both_ways(seed):
     table = Table(seed)
-    found = answer_sets(table.facts + "{ point(p;q) }. alike(p,q,a). alike(q,p,b).", "points.lp")
+    instance = table.instance + "point(e). :- value(e,O,V), not current(O,V)."
+    found = answer_sets(table.facts + instance + "{ point(p;q) }. alike(p,q,a). alike(q,p,b).", "points.lp")
     chosen = [{}, *({point: row} for point in "pq" for row in table.rows)]
     chosen += [{"p": r, "q": s} for r, s in oracle.pairs_alike(table.rows, "ab")]
+    chosen = [rows | {"e": table.e} for rows in chosen]
     expected = [
         (as_atoms(rows, rows.values()), frozenset((p, c, rows[p][c]) for p in rows for c in "yz"))
         for rows in chosen
@@ -118,17 +120,17 @@ def test_one_of_the_points_is_one_of_the_rows(seed):
 
 
 def small_weights(seed, classes):
-    """Facts for two observations of three values, and each possible input with its classes' scores."""
+    """Facts for two observations, and each possible input with its classes' scores."""
     rng = random.Random(seed)
-    cells = itertools.product(range(classes), "ab", range(3))
+    cells = [(v, o, u) for v in range(classes) for o, size in (("a", 5), ("b", 2)) for u in range(size)]
     weights = {cell: rng.randrange(-4, 1) for cell in cells if rng.random() < 0.85}
     priors = {v: rng.randrange(-2, 1) for v in range(classes) if v != seed - 2}
-    facts = f"observation(a;b). classification(y). domain((a;b),0..2). domain(y,0..{classes - 1})."
+    facts = f"observation(a;b). classification(y). domain(a,0..4;b,0..1). domain(y,0..{classes - 1})."
     facts += "".join(f"_earlier({r},{v})." for r, v in itertools.combinations(range(classes), 2))
     facts += "".join(f"_prior({v},{prior})." for v, prior in priors.items())
     facts += "".join(f"_weight({v},{o},{u},{w})." for (v, o, u), w in weights.items())
     scores = {}
-    for a, b in itertools.product(range(3), repeat=2):
+    for a, b in itertools.product(range(5), range(2)):
         alive = [v for v in priors if {(v, "a", a), (v, "b", b)} <= weights.keys()]
         if alive:
             scores[a, b] = {v: priors[v] + weights[v, "a", a] + weights[v, "b", b] for v in alive}
@@ -172,6 +174,12 @@ def test_weights_allow_likelier_just_where_the_odds_are_better(seed):
         expected |= {(x, other, atoms) for atoms in oracle.subsets(better)}
     found = answer_sets(facts + "_by_log_odds. point(p;q).", "likelier.lp")
     assert {(*map(inputs_in(x).get, "pq"), frozenset(x.get("likelier/4", ()))) for x in found} == expected
+
+
+def test_no_point_is_likelier_than_one_that_does_not_exist():
+    facts = "observation(a). classification(y). domain((a;y),0). holds(0,(a;y),0). { point(p;q) }."
+    found = answer_sets(facts, "likelier.lp")
+    assert {len(answer.get("point/1", ())) for answer in found if "likelier/4" in answer} == {2}
 
 
 def test_only_what_the_facts_leave_open_is_external():

@@ -162,6 +162,7 @@ def test_one_hot_columns_and_flags_come_back_as_the_model_takes_them():
         assert all(list(x) == list(rows) for x in verdict.counterexample)
         assert len(set(model.predict(pd.DataFrame(verdict.counterexample)))) == 2
     assert [x["member"] for x in report[1].counterexample] == [True, False]
+    assert verdict_on(clf, Implies({"member": (0, 0.5)}, False)).status == "proved"
 
 
 @pytest.mark.parametrize("sort", ["fit", "table", "encoder"])
