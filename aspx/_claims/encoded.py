@@ -10,19 +10,14 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
-import numpy as np
-
 from aspx._arrays import Setting
 from aspx._asp.accelerators import Accelerator
 from aspx._asp.facts import Compound, lines
 from aspx._asp.solver import Source, first_answer
 from aspx._claims.problem import Points, Problem, Proposer
-from aspx._clock import tick
 
 # A guess climbs from so many sets of random inputs.
 GUESSES = 2
-# About so many values are tried in the place of a blank.
-_TRIES_FOR_A_BLANK = 16
 
 
 class EncodedProblem(Problem, Proposer):
@@ -46,23 +41,6 @@ class EncodedProblem(Problem, Proposer):
     def read(self, answer: Sequence[Compound]) -> Points:
         points = self.points_in(answer)
         return tuple(points[Compound(role)] for role in self.roles)
-
-    def without_blanks(self, points: Points) -> Points:
-        for o in self.schema.observations:
-            labels = self.schema.domains[o].labels
-            blank = np.array([labels[point[o]] is None for point in points])
-            if not blank.any():
-                continue
-            real = [code for code in self.space.allowed(self.box, o).tolist() if labels[code] is not None]
-            for code in real[:: len(real) // _TRIES_FOR_A_BLANK + 1]:
-                tick()
-                filled = np.array(points)
-                filled[blank, o] = code
-                trial = tuple(map(tuple, filled.tolist()))
-                if self.is_refuted_by(trial):
-                    points = trial
-                    break
-        return points
 
     def accepts(self, points: Points) -> bool:
         """Run the encoding on just these points. No other values need be ground."""

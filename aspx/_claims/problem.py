@@ -90,10 +90,6 @@ class Proposer(ABC):
         """Look briefly for a counterexample."""
         return None
 
-    def without_blanks(self, points: Points) -> Points:
-        """Give a counterexample real values in the place of any blanks that it does not need."""
-        return points
-
     @property
     def points_per_row(self) -> float:
         """How many points `violations` decides for each row."""

@@ -11,6 +11,7 @@ import numpy as np
 from aspx._arrays import Array
 from aspx._claims.inputs import Inputs
 from aspx._claims.problem import Points, Problem
+from aspx._claims.tidying import is_at_a_tie, off_ties, without_blanks
 from aspx._claims.verdicts import PROVED, UNDECIDED, VIOLATED, Verdict
 from aspx._clock import OutOfTime, now, overtime, seconds_left, untimed, within
 from aspx._errors import AspxError
@@ -145,14 +146,16 @@ class _Search:
         if not self._violating:
             return self._tidied(self._guessed or self._answer), None
         rows = sorted(self._violating)[:_CANDIDATES]
-        row = rows[self._problem.clearest([self._violating[row] for row in rows])]
+        rows.insert(0, rows.pop(self._problem.clearest([self._violating[row] for row in rows])))
+        row = next((row for row in rows if not is_at_a_tie(self._problem, self._violating[row])), rows[0])
         return self._violating[row], int(self._positions[self._firsts[row]])
 
     def _tidied(self, points: Points | None) -> Points | None:
-        """Do without needless blanks, if that is quick."""
+        """Do without needless blanks and ties, if that is quick. Only a proposer knows what will do."""
         if points is not None and self._proposer is not None:
             with self._giving_up(), overtime(_CHECK_SECONDS):
-                return self._proposer.without_blanks(points)
+                points = without_blanks(self._problem, points)
+                points = off_ties(self._problem, points)
         return points
 
     def _check(self, points: Points) -> None:

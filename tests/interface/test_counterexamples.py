@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -201,6 +202,15 @@ def test_a_counterexample_has_no_needless_blank():
     clf = aspx.from_function(lambda rows: rows.x > 0, domains, "y")
     (x,) = verdict_on(clf, Implies({}, False)).counterexample
     assert x == dict.fromkeys(domains, 1)
+
+
+def test_a_counterexample_keeps_clear_of_ties_that_the_model_breaks_by_rounding():
+    for seed in range(4):
+        rows = pd.DataFrame(np.random.default_rng(seed).integers(2, size=(4, 14))).add_prefix("f")
+        model = BernoulliNB().fit(rows, [0, 1, 0, 1])
+        report = aspx.verify(aspx.from_sklearn(model), [Implies({}, 0), Implies({"f1": 1, "f2": 0}, 1)])
+        inputs = pd.DataFrame([verdict.counterexample[0] for verdict in report])
+        assert (model.predict_proba(inputs)[[0, 1], [1, 0]] > 0.501).all()
 
 
 def test_rows_with_unobserved_values_take_no_part(people):
