@@ -199,8 +199,11 @@ def _first_answer(source: Source, read: Callable[[Compound], T], *options: str) 
 
 def answer_for_each(source: Source, predicate: Signature) -> Found[Compound]:
     """Find an answer set for each atom of a predicate that some answer set has. Each must show just one."""
-    solver = _Solver(source, "--enum-mode=record", "--opt-mode=ignore", project=False)
+    solver = _Solver(source, "--enum-mode=record", "--opt-mode=ignore", "--heuristic=Domain", project=False)
     literals = {from_symbol(symbol): literal for symbol, literal in _atoms(solver.ground, [predicate])}
+    with solver.control.backend() as backend:  # the atoms are tried in turn, each before all else
+        for literal in literals.values():
+            backend.add_heuristic(literal, clingo.HeuristicType.True_, 2, 1, [])
     decoder = _Decoder[Compound](lambda atom: atom)
     answers: list[list[Compound]] = []
 
