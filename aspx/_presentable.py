@@ -48,8 +48,8 @@ def html_paragraphs(lines: Iterable[str]) -> str:
     return "".join(f"<p>{escape(line)}</p>" for line in lines)
 
 
-def html_table(header: Sequence[str], rows: Sequence[Sequence[Any]], total: int) -> str:
-    """Write a table of these rows, and say how many more of the `total` there are."""
+def html_table(header: Sequence[str], rows: Sequence[Sequence[Any]], total: int = 0) -> str:
+    """Write a table of these rows, and say how many more there are of any `total`."""
     body = "".join(_table_row("td", row) for row in rows)
     table = f"<table>{_table_row('th', header)}{body}</table>"
     if total > len(rows):

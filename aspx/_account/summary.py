@@ -1,4 +1,4 @@
-"""The one set of facts from which every part of an account is worded, so that no two parts disagree.
+"""The one set of facts from which an account words the decision and its changes, so no two parts disagree.
 
 The kinds answer overlapping questions, each in its own time and with its own conventions. Here their results
 are reconciled, and each question keeps one answer. In particular, one table says what every other value of

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from clingo.ast import ASTType
 
@@ -117,6 +117,10 @@ class Library:
         """Join the rules of these encodings. They have no #show: the caller says what to show."""
         return "".join(self.texts[name] for name in names)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle just the edited encodings, since the others are installed wherever it is loaded."""
+        return _with_edits, ({name: self.texts[name] for name in self.edited},)
+
     def encoding(self, name: str) -> Encoding:
         """Give one encoding, as the runner takes it."""
         return Encoding(name, self.texts[name])
@@ -142,6 +146,12 @@ class Library:
             names += (nested for _, nested in _INCLUDE.findall(_text(name)))
         wanted = [name for name in dict.fromkeys(names) if name not in QUESTIONS]
         return stripped + [Text(f"{name}.lp", self.rules(name), shipped=True) for name in wanted]
+
+
+def _with_edits(edits: Mapping[str, str]) -> Library:
+    """Load the installed encodings, with these rules in the place of some."""
+    installed = Library.of()
+    return Library({**installed.texts, **edits}, installed.edited.union(edits))
 
 
 def _shipped_rules(name: str, path: Path) -> str | None:

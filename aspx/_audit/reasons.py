@@ -95,6 +95,7 @@ class Reasons:
         """
         counted = {self._rows.first_alike[position]: result for position, result in implicants.items()}
         unflipped = [row for row in sorted(counted) if counted[row] and not self._is_flipped[row]]
+        unflipped = [row for row in unflipped if row not in self.found]
         if self._rows.one_by_one:
             steps_left: float = bounds.UNPROTECTED_STEPS
             for row in unflipped:
@@ -103,7 +104,8 @@ class Reasons:
         else:
             self._seek_in_batches(unflipped, exclude=self._protected)
         for row in unflipped:
-            self.found.setdefault(row, counted[row][0])
+            if row not in self.found:
+                self._give(row, counted[row][0])
 
     def fill_in(self) -> set[int]:
         """Give all its values to each flipped row whose search reached its bound, and say which those are.

@@ -107,7 +107,7 @@ class Verdict(Qualified):
             html += html_paragraphs([f"{inputs.lead}."])
             table = inputs.table()
             if table:
-                html += html_table(table.header, [*table.differences, *table.results], total=0)
+                html += html_table(table.header, [*table.differences, *table.results])
             if inputs.shared:
                 html += html_paragraphs([f"{inputs.shared_lead} {settings(inputs.shared)}."])
         return html + html_paragraphs(self._closing())

@@ -212,6 +212,9 @@ def _problem(claim: Claim, subject: Subject) -> Problem:
 def _work(
     position: int, claim: Claim, place: str, subject: Subject, timeout: float | None
 ) -> tuple[int, Verdict, list[str]]:
-    """Settle a claim in a worker. Give its position, its verdict, and any warnings for the caller."""
+    """Settle a claim in a worker. Give its position, its verdict, and any warnings for the caller.
+
+    Its problem is made again here, since a backend's searches cannot be pickled.
+    """
     with held_warnings() as warnings, _naming(place):
         return position, settle(claim._about(subject), claim.name, timeout), warnings

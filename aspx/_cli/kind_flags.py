@@ -72,7 +72,7 @@ def kind_flag(name: str) -> options.Decorator:
     flag = option.flag
     assert flag is not None
     settings: dict[str, Any] = _FORMS.get(_type_of(option), {}) | {"help": flag.help}
-    if isinstance(option.default, float):
+    if isinstance(option.default, float | str):
         settings["help"] += f"  [default: {option.default}]"
     if flag.metavar is not None:
         settings["metavar"] = flag.metavar

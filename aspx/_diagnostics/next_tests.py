@@ -59,11 +59,11 @@ class NextTestsQuestion(PendingQuestion["pd.DataFrame"]):
         tests = {}
         flipping = {}
         for o, name in zip(pending.observations, pending.names, strict=True):
-            tests[name], flipping[name] = self._try(case, o, logs[o])
+            tests[name], flipping[name] = self._score_test(case, o, logs[o])
         ranked = sorted(tests.items(), key=lambda test: -test[1]["information"])
         return NextTests(*self.explanandum.decision(case), Frozen(ranked), _flipping=Frozen(flipping))
 
-    def _try(self, case: Case, o: int, logs: Array) -> tuple[Frozen, Frozen]:
+    def _score_test(self, case: Case, o: int, logs: Array) -> tuple[Frozen, Frozen]:
         """Work out one observation's `COLUMNS`, and its results that flip the decision.
 
         `logs` has the log-probability of each result and class.
@@ -76,6 +76,7 @@ class NextTestsQuestion(PendingQuestion["pd.DataFrame"]):
         joint = normalised(logs.ravel()).reshape(logs.shape)
         by_result = joint.sum(axis=1)
         by_class = joint.sum(axis=0)
+        # The mutual information of the result and the class.
         information = max(_entropy(by_result) + _entropy(by_class) - _entropy(joint), 0.0)
         decisions = self._decisions(points, logs)
         flips = (decisions != case.value) & (decisions != IMPOSSIBLE)

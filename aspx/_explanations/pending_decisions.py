@@ -73,17 +73,17 @@ class PendingDecisions(Function):
         return self.counterexamples(c, code).find(box)
 
     def counterexamples(self, c: int, code: int) -> Search:
-        """Search the network with the slack against this value, and pass over what the classifier rejects."""
+        """Search the network with the slack against this value. Pass over points that really have it."""
         posteriors = self._network.posteriors
         weights = np.exp(self._handicaps(c)[code])
         inference = posteriors.inference.weighing({posteriors.variables[c]: weights})
         handicapped = replace(posteriors, inference=inference)
         oracle = NetworkOracle(replace(self._network, decider=handicapped, posteriors=handicapped))
 
-        def stands(points: Array) -> Array:
+        def keeps_decision(points: Array) -> Array:
             return np.asarray(self.decide(points)[:, c - self.schema.width] == code)
 
-        return Filtered(oracle.counterexamples(c, code), stands, self._without_point)
+        return Filtered(oracle.counterexamples(c, code), barred=keeps_decision, split=self._without_point)
 
     def _handicaps(self, c: int) -> Array:
         """For each decision, find the worst change to the log-probabilities within the slack."""

@@ -65,7 +65,7 @@ def with_decimal_points(
         mark = marks[name]
         if mark == "." and has_decimal_commas:
             mark = _mark_beside_commas(name, distinct[name])
-        spellings = _from_commas(distinct[name]) if mark == "," else _from_points(distinct[name])
+        spellings = _with_decimal_points(distinct[name]) if mark == "," else _without_thousands_commas(distinct[name])
         rewritten[name] = [spellings.get(cell, str(cell)) for cell in cells]
     return rewritten
 
@@ -119,7 +119,7 @@ def _mark_in_doubt(name: Label, cell: str) -> AspxError:
     )
 
 
-def _from_commas(distinct: list[str]) -> dict[str, str]:
+def _with_decimal_points(distinct: list[str]) -> dict[str, str]:
     """Respell the numbers that have a decimal comma, unless most of the column is something else."""
     spellings = {}
     for cell in distinct:
@@ -130,7 +130,7 @@ def _from_commas(distinct: list[str]) -> dict[str, str]:
     return {}
 
 
-def _from_points(distinct: list[str]) -> dict[str, str]:
+def _without_thousands_commas(distinct: list[str]) -> dict[str, str]:
     """Respell the numbers that have commas between thousands, if the whole column is numbers."""
     spellings = {}
     for cell in distinct:

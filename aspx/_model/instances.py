@@ -19,7 +19,7 @@ from aspx._lazy import pandas_in_use, pd
 from aspx._model.decider import Decider
 from aspx._model.model import Model
 from aspx._variables.bins import UNLIMITED, bounds_of
-from aspx._variables.domain import OTHER, OTHER_CODE, Domain, is_blank
+from aspx._variables.domain import OTHER, OTHER_CODE, Column, Domain, is_blank
 from aspx._variables.labels import Label, number_or_flag, plain
 from aspx._variables.likelihood import Likelihood
 from aspx._variables.schema import Instance, Schema, check_frame, row_name
@@ -114,8 +114,16 @@ def _uncertain_cells(frame: pd.DataFrame) -> dict[Label, list[Any]]:
 def _blank_cells(model: Model, frame: pd.DataFrame) -> dict[Label, Any]:
     """Mark the blank rows of each column that has some, if the model takes them but has no value for them."""
     names = [name for name in model.layout.blanks if list(frame).count(name) == 1]
-    cells = {name: (frame[name].isna() | frame[name].isin([""])).to_numpy() for name in names}
+    cells = {name: _blanks_in(frame[name]) for name in names}
     return {name: rows for name, rows in cells.items() if rows.any()}
+
+
+def _blanks_in(column: Column) -> Array:
+    """Mark the cells that are missing, or are text with nothing in it but spaces."""
+    blank = column.isna()
+    if not pd.api.types.is_numeric_dtype(column):
+        blank |= column.astype(str).str.isspace() | column.isin([""])
+    return np.asarray(blank, bool)
 
 
 def _is_instance(given: Any) -> bool:

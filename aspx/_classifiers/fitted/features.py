@@ -31,7 +31,7 @@ class Features:
     """An estimator's features as `observations`. `needs` has what matters of each, by its name.
 
     The `first` step takes the features, as any `data` has them. `unread` names the parts that keep their
-    values from being known.
+    values from being known. `domains` and `one_hot` are the user's arguments to `from_sklearn`, unchecked.
     """
 
     def __init__(
@@ -47,6 +47,8 @@ class Features:
         given = {}
         if domains is not None:
             given = {domain.name: domain for domain in observation_domains(domains, target)}
+
+        # The columns, and their types.
         self._data = data
         self.dtypes = {} if data is None else dict(data.frame.dtypes)
         self.types = InputTypes({name: str(numpy_type(dtype)) for name, dtype in self.dtypes.items()})
@@ -55,6 +57,8 @@ class Features:
             self.form = data.form
         else:
             self.form = "frame" if names_of(first) else "array"
+
+        # The observations. Each group of dummies is one, whose values are given by its columns.
         groups = _groups(one_hot, names)
         if target in (*names, *groups):
             raise AspxError(
@@ -66,10 +70,13 @@ class Features:
         ungrouped = [domain for domain in self.observations if domain.name not in groups]
         blanks = [domain.name for domain in ungrouped if self._may_gain_blank(domain)]
         self.layout = Layout(tuple(names), groups, tuple(blanks))
+
+        # The domains whose labels a bare CategoricalNB takes as 0, 1 and so on.
         self._coded = []
         self._ends: dict[Label, tuple[list[float], list[float]]] = {}
         if is_sklearn(first, "CategoricalNB") and not groups:
             self._coded = _textual_domains(self.observations, first.n_categories_)
+
         sampled = []
         for domain in given.values():
             if domain.name in self.needs and _is_partial_grid(domain, self.needs[domain.name]):

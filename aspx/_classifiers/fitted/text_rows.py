@@ -88,16 +88,16 @@ def typed_for_booster(booster: Any, frame: pd.DataFrame, target: Label) -> pd.Da
 
 
 def _with_numbers(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Label]]:
-    """Make numbers of each column that spells them, and name the columns that do not."""
+    """Make numbers of each column that spells them, and list the columns that do not."""
     frame = frame.copy()
-    text = []
+    text_columns = []
     for name in frame:
         numbers = _as_numbers(frame[name])
         if numbers is None:
-            text.append(name)
+            text_columns.append(name)
         else:
             frame[name] = numbers
-    return frame, text
+    return frame, text_columns
 
 
 def _categories(model: Any, frame: pd.DataFrame) -> dict[Label, list[Label]]:

@@ -195,7 +195,7 @@ class Declarations:
         return [unquoted(word) for word in _WORD.findall(text)]
 
     def new_table(self, name: str, parents: Sequence[str]) -> Array:
-        """Make a variable's table, and return a view of it for the reader to fill in.
+        """Make a variable's table, and return a view of it, whose every cell the reader must fill in.
 
         The view has an axis for each parent and then one for the variable, with states in the file's order.
         """

@@ -1,5 +1,8 @@
 """Bounds how far the odds of one class against each other can fall, from a pair's first point to its second.
 
+A *part* of the network is some tensors that hidden variables connect. It is small if it can be summed out
+into one table of the class and its observations, and otherwise large.
+
 For a class v, a rival r and points a and b, the *fall* is the logarithm of P(v,a) P(r,b) / P(v,b) P(r,a). It
 is a sum over the network's parts. One that lacks the class, or every observation that differs, adds nothing,
 which is d-separation. A small part adds a table, and `max_sum` finds the greatest sum of those exactly.
