@@ -249,7 +249,7 @@ CHECKS = {
         each_instance(exhaustive_counterfactual, "weights"),
     ],
     "support/cost_bound": [
-        once(bare.test_regrets_count_under_their_own_key_alone),
+        once(bare.test_reduced_costs_count_under_their_own_key_alone),
         once(checks.check_smallest_on_many_features),
         each_instance(checks.check_prime_implicants, "weights"),
         each_instance(recourse, "weights"),

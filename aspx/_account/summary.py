@@ -221,7 +221,7 @@ class Summariser:
         for value in likelihoods[name]:
             settled = likelihoods | {name: {value: 1.0}}
             findings = tuple((other, Likelihood(weights)) for other, weights in settled.items())
-            model = certain.given(findings).restricted(explanandum.pattern).flat(explanandum.target)
+            model = certain.given(findings).restricted(explanandum.observed).flat(explanandum.target)
             target = model.schema.width
             decision = int(model.decide(point, target)[0])
             if decision != IMPOSSIBLE:

@@ -41,7 +41,7 @@ DIGESTS = {
     "relevance": "74227d8cdece632b",
     "support/any_instance": "591b8a59baf60650",
     "support/contexts": "bc5ea4a35ec6b91d",
-    "support/cost_bound": "2fb07d5e0fe9019e",
+    "support/cost_bound": "ad26faa70cfc29b4",
     "support/find_pivot": "72f1a8eff7630982",
     "support/one_of_the_rows": "eebd9ef101ee02a6",
     "support/rows": "4926f37eb62b19af",

@@ -27,7 +27,7 @@ from aspx._model.model import Model
 from aspx._variables.schema import row_name
 
 T = TypeVar("T")
-# A row as it is solved: its pattern, which lists the observations that it records, and its case.
+# A row as it is solved: the observations that it records, and its case.
 Located = tuple[Codes, Case]
 
 # Rows that share one enumeration. It is fixed, so that results do not depend on the number of workers.
@@ -56,7 +56,7 @@ Requests = Mapping[str, Request]
 class Chunk(NamedTuple):
     """Cases that record the same observations and have the same decision."""
 
-    pattern: Codes
+    observed: Codes
     cases: list[Case]
 
 
@@ -72,7 +72,7 @@ class Setup(Cached):
     @cached_property
     def explanandum(self) -> Explanandum:
         explanandum = Explanandum(self.model, self.target, self.settings)
-        explanandum.flattened = self.model.hides_layers(explanandum.pattern)  # by an uncertain finding
+        explanandum.flattened = self.model.hides_layers(explanandum.observed)  # by an uncertain finding
         return explanandum
 
     def of(self, model: Model) -> Setup:
@@ -147,7 +147,7 @@ class _Batch:
 
         numbers = Numbers.of_rows(setup.model.schema, part)
         if any(request.reads_numbers for request in requests):
-            rows = {row: (pattern, case.knowing(numbers[row])) for row, (pattern, case) in rows.items()}
+            rows = {row: (observed, case.knowing(numbers[row])) for row, (observed, case) in rows.items()}
         solved: dict[Located, list[Any]] = {}
         if not self.interrupted:
             solved, self.interrupted = _solve_distinct(
@@ -206,7 +206,7 @@ def _solve_distinct(
     Unless errors are to be reported, the first case that has one is the last to be solved.
     """
     chunks = _in_chunks(cases)
-    distinct = [(chunk.pattern, case) for chunk in chunks for case in chunk.cases]
+    distinct = [(chunk.observed, case) for chunk in chunks for case in chunk.cases]
     results = (row for done in _run(setup, requests, chunks, n_jobs) for row in done)
     solved = {}
     with calling() as call, with_progress(results, len(distinct)) as bar:
@@ -223,14 +223,14 @@ def _solve_distinct(
 
 
 def _in_chunks(cases: Iterable[Located]) -> list[Chunk]:
-    """Group the distinct cases by pattern and decision, and cut each group into chunks."""
+    """Group the distinct cases by observed set and decision, and cut each group into chunks."""
     groups: dict[tuple[Codes, int], list[Case]] = {}
-    for pattern, case in sorted(set(cases)):  # sorted rows are alike, and share the most
-        groups.setdefault((pattern, case.value), []).append(case)
+    for observed, case in sorted(set(cases)):  # sorted rows are alike, and share the most
+        groups.setdefault((observed, case.value), []).append(case)
     chunks = []
-    for (pattern, _), alike in groups.items():
+    for (observed, _), alike in groups.items():
         for part in slices(len(alike), CHUNK):
-            chunks.append(Chunk(pattern, alike[part]))
+            chunks.append(Chunk(observed, alike[part]))
     return chunks
 
 
@@ -304,8 +304,8 @@ def _solve(explanandum: Explanandum, requests: Requests, chunk: Chunk) -> Iterat
     """Yield each case's results, with an error in the place of any that could not be settled."""
     cases = chunk.cases
     try:
-        questions = _questions(explanandum.restricted(chunk.pattern), requests)
-    except AspxError as error:  # the options do not suit this pattern
+        questions = _questions(explanandum.restricted(chunk.observed), requests)
+    except AspxError as error:  # the options do not suit this observed set
         yield from ([error] for _ in cases)
         return
     can_share = len(cases) > 1 and cases[0].value != IMPOSSIBLE

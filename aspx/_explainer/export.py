@@ -123,10 +123,10 @@ def _excerpt(explanandum: Explanandum, case: Case | None) -> Sections:
         return {note: "excerpt.\n"}
     if explanandum.flattened or not (explanandum.model.direct or explanandum.model.can_tabulate()):
         raise AspxError("this counterfactual's rows need a table that is too large; give within= (--within)")
-    view = CounterfactualQuestion(explanandum, layered=True).view
+    submodel = CounterfactualQuestion(explanandum, layered=True).submodel
     try:
         with within(COUNTERFACTUAL_SECONDS):
-            rows = view.cached(Families).excerpt(view.evaluation(case))
+            rows = submodel.cached(Families).excerpt(submodel.evaluation(case))
     except OutOfTime:
         raise AspxError(
             "could not find in time the rows that this counterfactual needs; leave the instance out"
@@ -159,9 +159,9 @@ def clingo_on(
 
 def _source_for_defeaters(explanandum: Explanandum, case: Case) -> tuple[Source, Facts]:
     """Load the classifier in which the pending results are observations."""
-    view, start, facts = DefeaterQuestion(explanandum).classifier(case)
-    source = view.backend.forces().near(start.point)
-    return source.plus(_commented(_basics(view, start)) + facts), view.facts
+    submodel, start, facts = DefeaterQuestion(explanandum).classifier(case)
+    source = submodel.backend.forces().near(start.point)
+    return source.plus(_commented(_basics(submodel, start)) + facts), submodel.facts
 
 
 def _source_for(
@@ -173,26 +173,26 @@ def _source_for(
     # forces.lp mentions the table itself, so only a program that knows of influences reads it.
     reads_table = mentions_table and (("influence", 2) in mentioned or ("_inside", 2) not in mentioned)
 
-    view = explanandum
+    submodel = explanandum
     sections: Sections = {}
     if mentions_table and explanandum.facts.table_fits():
         sections["Every evaluation."] = explanandum.facts.table()
     elif reads_table:
         question = CounterfactualQuestion(explanandum)
-        view = explanandum if question.in_layers else explanandum.flat
-        sections = _excerpt_with_warnings(view, question, case)
+        submodel = explanandum if question.in_layers else explanandum.flat
+        sections = _excerpt_with_warnings(submodel, question, case)
 
-    source = view.backend.answering(encodings) if encodings else Source("")
+    source = submodel.backend.answering(encodings) if encodings else Source("")
     if case is not None:
         source = source.near(case.point)
     sections["Probabilities."] = probability_facts(explanandum, case, mentioned.__contains__)
     if ("_shift", 3) in mentioned:
         sides = ProsAndConsQuestion(explanandum, reading="stochastic", layered=("_shift", 4) in mentioned)
-        view = sides.view
+        submodel = sides.submodel
         sections["Pros and cons."] = sides.facts(sides.effects(_needed(case)))
     if case is None and (encodings or reads_table) and explanandum.model.partial:
         warn(f"no instance is given. {COMPLETE_INPUTS}")
-    return source.plus(_commented(_basics(view, case) | sections)), view.facts
+    return source.plus(_commented(_basics(submodel, case) | sections)), submodel.facts
 
 
 def _needed(case: Case | None) -> Case:

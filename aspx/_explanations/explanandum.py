@@ -59,7 +59,7 @@ class Settings(NamedTuple):
 class Explanandum:
     """One classification of one model, with its facts, its backend and what else questions about it share.
 
-    A partial instance has an explanandum of its own, over a submodel. Its `pattern` is the observed set:
+    A partial instance has an explanandum of its own, over a submodel. Its `observed` set has
     those observations of the `whole` explanandum that the instance records.
     """
 
@@ -72,7 +72,7 @@ class Explanandum:
         self.library = settings.library
         self.facts = Facts(model, target, terms)
         self.whole = self
-        self.pattern = tuple(self.schema.observations)
+        self.observed = tuple(self.schema.observations)
         # Whether classifications were summed out because an unobserved variable is no leaf.
         self.flattened = False
         self._cache: dict[Any, Any] = {}
@@ -95,10 +95,10 @@ class Explanandum:
         """The same, with the other classifications put back if it is `flattened`."""
         if not self.flattened:
             return self
-        model = probable(self.whole.model).layered(self.pattern)
+        model = probable(self.whole.model).layered(self.observed)
         layered = Explanandum(model, self.target, self.settings, self.whole.facts)
         layered.whole = self.whole
-        layered.pattern = self.pattern
+        layered.observed = self.observed
         return layered
 
     def cached(self, make: Callable[[Explanandum], T]) -> T:
@@ -109,21 +109,21 @@ class Explanandum:
             made: T = self._cache[make]
         return made
 
-    def restricted(self, pattern: Codes) -> Explanandum:
+    def restricted(self, observed: Codes) -> Explanandum:
         """Give the explanandum for instances that record just these observations."""
-        return self if len(pattern) == self.schema.width else self._restricted(pattern)
+        return self if len(observed) == self.schema.width else self._restricted(observed)
 
     @cached_property
     def _restricted(self) -> Callable[[Codes], Explanandum]:
         """The function behind `restricted`, with a cache that belongs to this explanandum."""
 
-        def restrict(pattern: Codes) -> Explanandum:
+        def restrict(observed: Codes) -> Explanandum:
             # Classifications are numbered after the observations, of which there are now fewer.
-            target = self.target - self.schema.width + len(pattern)
-            part = Explanandum(self.model.restricted(pattern), target, self.settings, self.facts)
+            target = self.target - self.schema.width + len(observed)
+            part = Explanandum(self.model.restricted(observed), target, self.settings, self.facts)
             part.whole = self
-            part.pattern = pattern
-            part.flattened = self.model.hides_layers(pattern)
+            part.observed = observed
+            part.flattened = self.model.hides_layers(observed)
             return part
 
         return functools.lru_cache(CACHED_SUBMODELS)(restrict)
@@ -138,9 +138,9 @@ class Explanandum:
         """
         may_omit = partial and self.model.has_network
         points = np.array([self.model.reader.point(instance, may_omit)], int)
-        pattern = tuple(np.flatnonzero(points[0] != UNOBSERVED).tolist())
-        part = self.restricted(pattern)
-        recorded = points[:, pattern]
+        observed = tuple(np.flatnonzero(points[0] != UNOBSERVED).tolist())
+        part = self.restricted(observed)
+        recorded = points[:, observed]
         point = tuple(recorded[0].tolist())
         value = int(part.model.decide(recorded, part.target)[0])
         if value == IMPOSSIBLE:
@@ -153,7 +153,7 @@ class Explanandum:
     def locate_rows(
         self, frame: pd.DataFrame, impossible: bool = False
     ) -> tuple[dict[int, tuple[Codes, Case]], dict[int, str]]:
-        """Read and decide every row. Return, by position, each one's pattern and case, or why it has none."""
+        """Read and decide every row. Return, by position, each one's observed set and case, or its fault."""
         evaluations, faults = self.flat.model.evaluations(frame)
         if impossible:  # then only a row that cannot be read is at fault
             _, faults = self.model.reader.points(frame)
@@ -166,11 +166,11 @@ class Explanandum:
         for row, (point, value, probabilities) in enumerate(decided):
             if row in faults:
                 continue
-            pattern = self.pattern
+            observed = self.observed
             if UNOBSERVED in point:
-                pattern = tuple(o for o, code in enumerate(point) if code != UNOBSERVED)
-                point = [point[o] for o in pattern]
-            rows[row] = pattern, Case(tuple(point), value, () if value == IMPOSSIBLE else probabilities)
+                observed = tuple(o for o, code in enumerate(point) if code != UNOBSERVED)
+                point = [point[o] for o in observed]
+            rows[row] = observed, Case(tuple(point), value, () if value == IMPOSSIBLE else probabilities)
         return rows, faults
 
     def _probabilities(self, points: Array) -> list[tuple[float, ...]]:
@@ -202,17 +202,17 @@ class Explanandum:
         uncertain = list(self.whole.model.uncertain)
         certain = [name for name in several(names) if name not in uncertain]
         in_whole = self.whole.schema.find_observations(certain)
-        return [self.pattern.index(o) for o in in_whole if o in self.pattern]
+        return [self.observed.index(o) for o in in_whole if o in self.observed]
 
     @property
     def unobserved(self) -> list[int]:
         """The observations that are not recorded, as the whole numbers them."""
-        return sorted(set(self.whole.schema.observations).difference(self.pattern))
+        return sorted(set(self.whole.schema.observations).difference(self.observed))
 
     def partial_point(self, case: Case) -> Array:
         """Write the case as a point of the whole, with UNOBSERVED for what it does not record."""
         point = np.full(self.whole.schema.width, UNOBSERVED)
-        point[list(self.pattern)] = case.point
+        point[list(self.observed)] = case.point
         # A pending observation has one code beyond its own values, which also means unobserved.
         known = point < self.whole.schema.sizes[: len(point)]
         return np.where(known, point, UNOBSERVED)

@@ -38,7 +38,7 @@ class Pending:
         self.target = self.schema.width
         self.observations = explanandum.unobserved if names is None else self.schema.find_observations(names)
         self.names = tuple(self.schema.names[o] for o in self.observations)
-        recorded = [self.schema.names[o] for o in self.observations if o in explanandum.pattern]
+        recorded = [self.schema.names[o] for o in self.observations if o in explanandum.observed]
         if recorded:
             raise AspxError(
                 f"only what is unobserved can be pending, and the instance gives {listing(recorded)}; "
@@ -47,7 +47,7 @@ class Pending:
 
     def findings(self, case: Case) -> dict[int, int]:
         """Map each recorded observation to its code in this case."""
-        return dict(zip(self._explanandum.pattern, case.point, strict=True))
+        return dict(zip(self._explanandum.observed, case.point, strict=True))
 
     def awaited(self, case: Case | None = None) -> Explanandum:
         """Build the classifier in which the pending observations follow the recorded ones.
@@ -62,12 +62,12 @@ class Pending:
         model = replace(network, decider=decider, excluded=classifier.excluded)
         explanandum = Explanandum(model, network.schema.index[whole.name], whole.settings, whole.facts)
         explanandum.whole = whole
-        explanandum.pattern = (*self._explanandum.pattern, *self.observations)
+        explanandum.observed = (*self._explanandum.observed, *self.observations)
         return explanandum
 
     def _network(self, classifier: ProbableModel, case: Case | None) -> ProbableModel:
         """Build the network of pending results, in which the value `unobserved` sums its observation out."""
-        recorded = self._explanandum.pattern
+        recorded = self._explanandum.observed
         domains = classifier.schema.domains
         width = classifier.schema.width
         original = classifier.posteriors
@@ -94,7 +94,7 @@ class Pending:
         slack = self._slack(classifier)
         if not slack:
             return network.decider
-        recorded = self._explanandum.pattern
+        recorded = self._explanandum.observed
         sizes = classifier.schema.sizes
         # For each of the network's observations, the classifier's code for each of its values.
         if case is None:
@@ -109,7 +109,7 @@ class Pending:
 
     def _slack(self, classifier: ProbableModel) -> float:
         """Bound how far the log-odds in the network of pending results can be from the classifier's."""
-        recorded = self._explanandum.pattern
+        recorded = self._explanandum.observed
         sizes = classifier.schema.sizes
         asked = classifier.posteriors.numbers
         settled = [*recorded, *asked] if len(asked) == 1 else list(recorded)
@@ -122,15 +122,15 @@ class Pending:
     def check_possible(self, case: Case) -> None:
         """Refuse a case that would be excluded whatever its unobserved values are."""
         whole = self._explanandum.whole
-        recorded = self._explanandum.pattern
+        recorded = self._explanandum.observed
         named = [o for o in whole.model.exclusions.observations if o not in recorded]
         if not named:
             return
-        pattern = tuple(sorted([*recorded, *named]))
-        backend = whole.restricted(pattern).flat.backend
+        observed = tuple(sorted([*recorded, *named]))
+        backend = whole.restricted(observed).flat.backend
         box = backend.space.full
         for o, code in self.findings(case).items():
-            box = backend.space.narrowed(box, pattern.index(o), [code])
+            box = backend.space.narrowed(box, observed.index(o), [code])
         if backend.oracle.evaluations().find(box) is None:
             raise AspxError(
                 f"the instance is excluded whatever {listing([self.schema.names[o] for o in named])} may be; "

@@ -31,7 +31,7 @@ def population_of(explanandum: Explanandum, among: Any) -> Population:
     """Give the population to count in: the rows of the frame `among`, or else the network's distribution."""
     if among is None:
         return explanandum.cached(_own_population)
-    return of_rows(explanandum.whole.model, explanandum.pattern, among)
+    return of_rows(explanandum.whole.model, explanandum.observed, among)
 
 
 def _own_population(explanandum: Explanandum) -> Population:

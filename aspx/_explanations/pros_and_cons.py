@@ -177,12 +177,12 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
             raise AspxError(f"layered must be True or False, not {self.options.layered!r}")
         if self.options.reading == "stochastic" or not self.explanandum.model.has_probabilities:
             probable(self.explanandum.model)  # it refuses a classifier that has no distribution
-        self.view = self.explanandum.layered if self.options.layered else self.explanandum
-        if self.options.layered and "layered" not in self.view.library.rules("pros_and_cons"):
+        self.submodel = self.explanandum.layered if self.options.layered else self.explanandum
+        if self.options.layered and "layered" not in self.submodel.library.rules("pros_and_cons"):
             raise AspxError("your pros_and_cons.lp says nothing of layers; copy the shipped one anew")
 
     def answer(self, case: Case) -> ProsAndCons:
-        schema = self.view.schema
+        schema = self.submodel.schema
         effects = self.effects(case)
         atoms = self._solve(self.facts(effects))
 
@@ -193,11 +193,11 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
                 name = schema.names[variables[0]]
                 sides[side][name] = findings.get(name)
         otherwise = of_subject = self._otherwise(effects)
-        threshold = self.view.model.threshold_of(self.view.target)
+        threshold = self.submodel.model.threshold_of(self.submodel.target)
         if threshold is not None and threshold.code != case.value:
-            of_subject = self._otherwise(_on_the_target(self.view, case.point, threshold.code))
+            of_subject = self._otherwise(_on_the_target(self.submodel, case.point, threshold.code))
         result = ProsAndCons(
-            *self.view.decision(case),
+            *self.submodel.decision(case),
             self.options.reading,
             supports=Frozen(sides["supports"]),
             attacks=Frozen(sides["attacks"]),
@@ -210,7 +210,7 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
             result,
             layered=True,
             edges=self._signed_influences(atoms, effects),
-            evaluation=Frozen(schema.labelled(self.view.evaluation(case))),
+            evaluation=Frozen(schema.labelled(self.submodel.evaluation(case))),
             inferred=schema.names[schema.width :],
         )
 
@@ -218,8 +218,8 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
         """Map each observation and each other possible value of it to the probability that follows."""
         otherwise = {}
         for (source, target), effect in effects.items():
-            if _is_direct(self.view, source, target):
-                domain = self.view.schema.domains[source]
+            if _is_direct(self.submodel, source, target):
+                domain = self.submodel.schema.domains[source]
                 values = [domain.labels[code] for code in effect.codes.tolist()]
                 probabilities = _probability(effect.after).round(12).tolist()
                 otherwise[domain.name] = Frozen(zip(values, probabilities, strict=True))
@@ -230,14 +230,14 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
 
         Each is an observation, its new code, and -1 or 1 as that weakens or strengthens the decision.
         """
-        terms = self.view.facts.terms
+        terms = self.submodel.facts.terms
         facts = lines(f"_shift({terms.names[o]},{terms.values[o][code]},{sign})" for o, code, sign in shifts)
         return {variables[0]: side for variables, side in self._solve(facts)}
 
     def _solve(self, shifts: str) -> list[tuple[Codes, str]]:
         """Run the encoding, and list each atom's variables with its predicate, `supports` or `attacks`."""
-        facts = self.view.facts
-        text = shifts + facts.variables + self.view.library.rules("pros_and_cons")
+        facts = self.submodel.facts
+        text = shifts + facts.variables + self.submodel.library.rules("pros_and_cons")
         text += f"#const reading = {self.options.reading}. [override]\n#show supports/1. #show attacks/1.\n"
         if self.options.layered:
             text += facts.influences
@@ -256,7 +256,7 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
         self, atoms: list[tuple[Codes, str]], effects: Effects
     ) -> tuple[SignedInfluence, ...]:
         """Turn the atoms that are about two variables into influences, the strongest first."""
-        names = self.view.schema.names
+        names = self.submodel.schema.names
         influences = []
         for edge, side in atoms:
             if len(edge) > 1:
@@ -268,18 +268,18 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
 
     def effects(self, case: Case) -> Effects:
         """Find the effect of each observation on the target, and if `layered` of every other influence."""
-        direct = _on_the_target(self.view, case.point, case.value)
+        direct = _on_the_target(self.submodel, case.point, case.value)
         if not self.options.layered:
             return direct
-        return _on_the_layers(self.view, self.view.evaluation(case)) | direct
+        return _on_the_layers(self.submodel, self.submodel.evaluation(case)) | direct
 
     def facts(self, effects: Effects) -> str:
         """Write the effects as facts of _shift, and for the stochastic reading also of _pull."""
-        terms = self.view.facts.terms
+        terms = self.submodel.facts.terms
         facts = []
         for (source, target), effect in effects.items():
             ends = terms.names[source]
-            if not _is_direct(self.view, source, target):
+            if not _is_direct(self.submodel, source, target):
                 ends += f",{terms.names[target]}"
             figures = {"_shift": effect.shifts}
             if self.options.reading == "stochastic":
@@ -291,21 +291,21 @@ class ProsAndConsQuestion(Question[ProsAndCons]):
 
     def _priors(self, variable: int) -> Array:
         """Look up the prior of each of a variable's values, in the whole model."""
-        whole = probable(self.view.whole.model)
+        whole = probable(self.submodel.whole.model)
         whole = whole.weighed or whole
-        name = self.view.schema.names[variable]
+        name = self.submodel.schema.names[variable]
         return whole.priors[whole.schema.index[name]]
 
 
-def strengths(view: Explanandum, evaluation: Codes) -> dict[tuple[Label, Label], float]:
+def strengths(submodel: Explanandum, evaluation: Codes) -> dict[tuple[Label, Label], float]:
     """Find the strength of each influence, by the names of its ends. Without probabilities there are none."""
-    if not view.model.has_probabilities:
+    if not submodel.model.has_probabilities:
         return {}
     with untimed():
-        effects = _on_the_target(view, evaluation[: view.schema.width], evaluation[view.target])
-        if view.model.has_distribution:
-            effects |= _on_the_layers(view, evaluation)
-    names = view.schema.names
+        effects = _on_the_target(submodel, evaluation[: submodel.schema.width], evaluation[submodel.target])
+        if submodel.model.has_distribution:
+            effects |= _on_the_layers(submodel, evaluation)
+    names = submodel.schema.names
     return {(names[source], names[target]): effect.strength for (source, target), effect in effects.items()}
 
 

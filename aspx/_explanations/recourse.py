@@ -136,7 +136,7 @@ class RecourseQuestion(ChangingQuestion[Recourse]):
     def _exact_prices(self, case: Case) -> dict[Setting, Fraction]:
         """Price each change that is permitted."""
         schema = self.explanandum.schema
-        in_whole = self.explanandum.pattern
+        in_whole = self.explanandum.observed
         by_name = dict(case.numbers)
         own_numbers = [by_name.get(repr(name)) for name in schema.names]
         prices = {}

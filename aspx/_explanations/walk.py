@@ -76,9 +76,9 @@ class WalkQuestion(Question[Walk]):
 
     def answer(self, case: Case) -> Walk:
         """Take steps until the decision flips, no observation is left to choose, or the steps run out."""
-        view = self._counterfactual.view
-        schema = view.schema
-        target = view.target
+        submodel = self._counterfactual.submodel
+        schema = submodel.schema
+        target = submodel.target
         rng = random.Random(None if self.options.seed is None else int(self.options.seed))
 
         @functools.cache
@@ -86,11 +86,11 @@ class WalkQuestion(Question[Walk]):
             tick()
             return cast(Counterfactual, self._counterfactual.ask(Case(row[: schema.width], row[target])))
 
-        evaluation = view.evaluation(case)
+        evaluation = submodel.evaluation(case)
         used: set[int] = set()
         steps: list[Step] = []
         while len(steps) < self.options.max_steps and evaluation[target] == case.value:
-            moves = _moves(view, evaluation)
+            moves = _moves(submodel, evaluation)
             reason, candidates = self._candidates(explain(evaluation), list(moves), used)
             if not candidates:
                 break
@@ -108,7 +108,7 @@ class WalkQuestion(Question[Walk]):
             evaluation = after
             used.add(observation)
         flipped = evaluation[target] != case.value
-        return Walk(*view.decision(case), bool(self.options.guided), tuple(steps), flipped)
+        return Walk(*submodel.decision(case), bool(self.options.guided), tuple(steps), flipped)
 
     def _candidates(
         self, explanation: Counterfactual, movable: list[int], used: set[int]
@@ -117,7 +117,7 @@ class WalkQuestion(Question[Walk]):
 
         Unless the step is random, those that the walk has `used` are taken only if there are no others.
         """
-        names = self._counterfactual.view.schema.names
+        names = self._counterfactual.submodel.schema.names
 
         def sources(influences: tuple[Influence, ...]) -> list[int]:
             named = {influence.source for influence in influences}
@@ -133,10 +133,10 @@ class WalkQuestion(Question[Walk]):
         return "random", movable
 
 
-def _moves(view: Explanandum, evaluation: Codes) -> dict[int, list[Codes]]:
+def _moves(submodel: Explanandum, evaluation: Codes) -> dict[int, list[Codes]]:
     """List the evaluations that are one change away, by the observation that changes."""
-    changed, codes, outcomes = view.model.neighbours(evaluation)
-    point = evaluation[: view.schema.width]
+    changed, codes, outcomes = submodel.model.neighbours(evaluation)
+    point = evaluation[: submodel.schema.width]
     moves: dict[int, list[Codes]] = {}
     for o, code, classifications in zip(changed.tolist(), codes.tolist(), outcomes.tolist(), strict=True):
         after = (*point[:o], code, *point[o + 1 :], *classifications)

@@ -65,7 +65,9 @@ def with_decimal_points(
         mark = marks[name]
         if mark == "." and has_decimal_commas:
             mark = _mark_beside_commas(name, distinct[name])
-        spellings = _with_decimal_points(distinct[name]) if mark == "," else _without_thousands_commas(distinct[name])
+        spellings = (
+            _with_decimal_points(distinct[name]) if mark == "," else _without_thousands_commas(distinct[name])
+        )
         rewritten[name] = [spellings.get(cell, str(cell)) for cell in cells]
     return rewritten
 

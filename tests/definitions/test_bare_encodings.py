@@ -125,8 +125,9 @@ def test_boxes_over_small_weights_with_ties_and_zeros(seed):
     assert answer.get("forces/3", set()) == expected
 
 
-def test_regrets_count_under_their_own_key_alone():
-    facts = "{ _member(a,1) }. _price(a,1,1). _budget(1). _regret(1,a,5). _regret(2,b,5). _regret(2,a,1,9)."
+def test_reduced_costs_count_under_their_own_key_alone():
+    facts = "{ _member(a,1) }. _price(a,1,1). _budget(1)."
+    facts += "_reduced_cost(1,a,5). _reduced_cost(2,b,5). _reduced_cost(2,a,1,9)."
     found = answer_sets(facts + "_spare(1..2,5).", "support/cost_bound.lp")
     assert sorted("_member/2" in answer for answer in found) == [False, True]
 

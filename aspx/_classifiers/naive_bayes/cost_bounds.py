@@ -5,7 +5,7 @@ proves an optimum by trying every set. The linear relaxation supplies their sum 
 Every answer within a budget satisfies it, so it changes only the time that the search takes.
 
 This is Lagrangian relaxation. The programme's duals give a lower bound on the cost, and a reduced cost for
-each choice: how far above that bound it puts an answer. support/cost_bound.lp calls those regrets.
+each choice: how far above that bound it puts an answer.
 """
 
 import math
@@ -47,7 +47,7 @@ class _Relaxation(NamedTuple):
         scaled = np.floor(np.concatenate([self.members, self.others]) * scale)
         costs = scaled.clip(max=room + 1).astype(int).tolist()
         choices = zip([*pairs, *names], costs, strict=True)
-        reduced_costs = lines(f"_regret({key},{choice},{cost})" for choice, cost in choices if cost)
+        reduced_costs = lines(f"_reduced_cost({key},{choice},{cost})" for choice, cost in choices if cost)
         return f"_spare({key},{room}).\n{reduced_costs}"
 
 

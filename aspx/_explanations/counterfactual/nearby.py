@@ -62,14 +62,14 @@ def check_within(schema: Schema, within: Any) -> None:
         )
 
 
-def quick_distance(view: Explanandum, seconds: float) -> int | None:
+def quick_distance(submodel: Explanandum, seconds: float) -> int | None:
     """Find the most changes whose rows are reckoned to take no longer to infer. None if that is all rows."""
-    schema = view.schema
+    schema = submodel.schema
     counts = counts_within(schema)
-    rows_in_time = seconds * WORK_PER_SECOND / view.model.work_per_row
+    rows_in_time = seconds * WORK_PER_SECOND / submodel.model.work_per_row
     rows_in_memory = MAX_VALUES / 10 / len(schema.names)
     most = min(rows_in_time, rows_in_memory)
-    if not Accelerator.FAMILIES.is_on(view.library):  # then every row is grounded too
+    if not Accelerator.FAMILIES.is_on(submodel.library):  # then every row is grounded too
         most = min(most, MAX_CELLS / len(schema.names))
     if counts[-1] <= min(most, _SMALL_TABLE):
         return None
@@ -85,26 +85,28 @@ class Nearby:
     further away.
     """
 
-    def __init__(self, view: Explanandum, point: Codes, within: int | None) -> None:
-        self._view = view
-        schema = view.schema
+    def __init__(self, submodel: Explanandum, point: Codes, within: int | None) -> None:
+        self._submodel = submodel
+        schema = submodel.schema
         farthest = sum(size > 1 for size in schema.sizes[: schema.width])
         self._within = farthest if within is None else min(int(within), farthest)
         self.whole = self._within == farthest
 
         points = _points_within(schema, point, self._within)
-        outcomes = [view.model.outcomes(points[part]) for part in slices(len(points), _BATCH)]
+        outcomes = [submodel.model.outcomes(points[part]) for part in slices(len(points), _BATCH)]
         rows = np.hstack([points, np.concatenate(outcomes).astype(points.dtype)])
         self.rows: Array = rows[rows[:, -1] != IMPOSSIBLE]
         self.distances: Array = (self.rows[:, : schema.width] != np.array(point, rows.dtype)).sum(axis=1)
 
     def explanandum(self, within: int | None = None) -> Explanandum:
         """Make the classifier whose Σ is these rows, or those within fewer changes."""
-        view = self._view
-        width = view.schema.width
+        submodel = self._submodel
+        width = submodel.schema.width
         rows = self.rows if within is None else self.rows[self.distances <= within]
-        table = Table(view.schema, rows[:, :width], rows[:, width:])
-        return Explanandum(table_model(table, view.model.edges), view.target, view.settings, view.facts)
+        table = Table(submodel.schema, rows[:, :width], rows[:, width:])
+        return Explanandum(
+            table_model(table, submodel.model.edges), submodel.target, submodel.settings, submodel.facts
+        )
 
     def explain(self, evaluation: Codes) -> tuple[Graph, dict[Codes, int]]:
         """Find the graph, with the nearest witnesses, and the depth of each of its influences.
@@ -135,12 +137,12 @@ class Nearby:
         return Families(part, wide_family).explain(evaluation)
 
 
-def nearby_facts(view: Explanandum, point: Codes, within: int) -> str:
+def nearby_facts(submodel: Explanandum, point: Codes, within: int) -> str:
     """Write holds/3 for the evaluations within some changes, and `excerpt` unless those are all."""
-    check_within(view.schema, within)
-    nearby = Nearby(view, point, within)
+    check_within(submodel.schema, within)
+    nearby = Nearby(submodel, point, within)
     rows = nearby.explanandum().facts.every_evaluation("give a smaller within= (--within)")
-    return view.facts.rows(rows) + ("" if nearby.whole else "excerpt.\n")
+    return submodel.facts.rows(rows) + ("" if nearby.whole else "excerpt.\n")
 
 
 def _points_within(schema: Schema, point: Codes, within: int) -> Array:

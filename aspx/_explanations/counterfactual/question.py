@@ -47,7 +47,7 @@ class CounterfactualQuestion(Question[Counterfactual]):
             raise AspxError(f"layered must be True, False or None, not {self.options.layered!r}")
         self._shipped = Accelerator.FAMILIES.is_on(self.explanandum.library)
         if self.options.within is not None:
-            check_within(self.view.schema, self.options.within)
+            check_within(self.submodel.schema, self.options.within)
 
     @functools.cached_property
     def in_layers(self) -> bool:
@@ -61,7 +61,7 @@ class CounterfactualQuestion(Question[Counterfactual]):
         return self.explanandum.model.can_show_layers(_TABLE_SECONDS)
 
     @functools.cached_property
-    def view(self) -> Explanandum:
+    def submodel(self) -> Explanandum:
         """The explanandum whose evaluations and influences the explanation is about."""
         explanandum = self.explanandum.layered if self.in_layers else self.explanandum.flat
         # With one classification that reads only its influencers, the shipped encodings give the same graph.
@@ -72,9 +72,9 @@ class CounterfactualQuestion(Question[Counterfactual]):
 
     def answer(self, case: Case) -> Counterfactual:
         """Find the influences that lead to the decision, and the changes that would flip it."""
-        view = self.view
+        submodel = self.submodel
         try:
-            evaluation = view.evaluation(case)
+            evaluation = submodel.evaluation(case)
             nearby, within = self._nearby(case)
             graph, depths = self._graph(evaluation, nearby)
         except OutOfTime:
@@ -83,23 +83,23 @@ class CounterfactualQuestion(Question[Counterfactual]):
                 "allow longer with timeout= (--timeout)"
             ) from None
 
-        neighbours = _neighbours(view, evaluation, graph)
-        flips = _flips(view, evaluation, neighbours)
+        neighbours = _neighbours(submodel, evaluation, graph)
+        flips = _flips(submodel, evaluation, neighbours)
         # An edited encoding may have reasons of its own.
-        mismatches = _mismatches(view, evaluation, graph, neighbours) if self._shipped else {}
+        mismatches = _mismatches(submodel, evaluation, graph, neighbours) if self._shipped else {}
         nearest = None
         if not flips.changes and not flips.blanking:
-            nearest = _nearest(view, evaluation, graph, nearby)
+            nearest = _nearest(submodel, evaluation, graph, nearby)
 
         ranking = None
-        crowded = view.flat is view and len(graph.relevant) > _FEW + 1
+        crowded = submodel.flat is submodel and len(graph.relevant) > _FEW + 1
         if nearby is not None or crowded:
-            ranking = Deferred(functools.partial(strengths, view, evaluation))
+            ranking = Deferred(functools.partial(strengths, submodel, evaluation))
 
-        schema = view.schema
+        schema = submodel.schema
         names = schema.names
         return Counterfactual(
-            *view.decision(case),
+            *submodel.decision(case),
             evaluation=Frozen(schema.labelled(evaluation)),
             relevant=tuple(names[x] for x in graph.relevant),
             critical=_influences(schema, "critical", graph.critical, graph.witnesses, depths),
@@ -124,22 +124,22 @@ class CounterfactualQuestion(Question[Counterfactual]):
         With them comes the number of changes that they are within, which is None if there is no bound.
         """
         if self.options.within is not None:
-            return Nearby(self.view, case.point, self.options.within), int(self.options.within)
-        model = self.view.model
+            return Nearby(self.submodel, case.point, self.options.within), int(self.options.within)
+        model = self.submodel.model
         layers_summed_out = self.in_layers and self.explanandum.flattened
         if not layers_summed_out and (model.direct or model.can_tabulate()):
             return None, None
         seconds = _QUICK_SECONDS if self.timeout is None else min(self.timeout / 4, _QUICK_SECONDS)
-        within = quick_distance(self.view, seconds)
-        return Nearby(self.view, case.point, within), within
+        within = quick_distance(self.submodel, seconds)
+        return Nearby(self.submodel, case.point, within), within
 
     def _graph(self, evaluation: Codes, nearby: Nearby | None) -> tuple[Graph, dict[Codes, int]]:
         """Run the encodings, for the graph and its influences' depths. Only `nearby` gives depths."""
         if nearby is not None:
             return nearby.explain(evaluation)
         if self._shipped:
-            return self.view.cached(Families).explain(evaluation), {}
-        return self.view.cached(WholeTable).explain(evaluation), {}
+            return self.submodel.cached(Families).explain(evaluation), {}
+        return self.submodel.cached(WholeTable).explain(evaluation), {}
 
 
 def _influences(
@@ -171,26 +171,26 @@ class _Flips(NamedTuple):
     blanking: tuple[Label, ...]
 
 
-def _flips(view: Explanandum, evaluation: Codes, neighbours: _Neighbours) -> _Flips:
+def _flips(submodel: Explanandum, evaluation: Codes, neighbours: _Neighbours) -> _Flips:
     """Find the single changes that flip the decision. To leave an observation blank is no change."""
     changed, codes, outcomes = neighbours
-    flipped = outcomes[:, view.target - view.schema.width] != evaluation[view.target]
+    flipped = outcomes[:, submodel.target - submodel.schema.width] != evaluation[submodel.target]
     if not flipped.any():
         return _Flips((), (), ())
 
-    blank = codes == view.cached(_missing_codes)[changed]
+    blank = codes == submodel.cached(_missing_codes)[changed]
     listed = flipped & ~blank
     flipping = zip(changed[listed].tolist(), codes[listed].tolist(), outcomes[listed].tolist(), strict=True)
-    changes = tuple(_change(view, evaluation, *neighbour) for neighbour in flipping)
+    changes = tuple(_change(submodel, evaluation, *neighbour) for neighbour in flipping)
     # Python's sets will do, and numpy's would import its masked arrays, which slows a command's start.
     decisive = sorted(set(changed[listed].tolist()) - set(changed[~flipped & ~blank].tolist()))
     blanking = changed[flipped & blank]
-    names = view.schema.names
+    names = submodel.schema.names
     return _Flips(changes, tuple(names[o] for o in decisive), tuple(names[o] for o in blanking))
 
 
 def _mismatches(
-    view: Explanandum, evaluation: Codes, graph: Graph, neighbours: _Neighbours
+    submodel: Explanandum, evaluation: Codes, graph: Graph, neighbours: _Neighbours
 ) -> dict[Label, Mismatch]:
     """Find the observations of which "critical" and "flips the decision alone" differ, each with the reason.
 
@@ -198,19 +198,19 @@ def _mismatches(
     inferred influencers as they are.
     """
     changed, codes, outcomes = neighbours
-    width = view.schema.width
+    width = submodel.schema.width
     moved = outcomes != np.array(evaluation[width:])
-    flipped = moved[:, view.target - width]
-    influencers = view.cached(_influencers)
+    flipped = moved[:, submodel.target - width]
+    influencers = submodel.cached(_influencers)
     others_stay = ~moved[:, [c - width for c in influencers if c >= width]].any(axis=1)
-    blank = codes == view.cached(_missing_codes)[changed]
-    critical = {source for source, target in graph.critical if target == view.target and source < width}
+    blank = codes == submodel.cached(_missing_codes)[changed]
+    critical = {source for source, target in graph.critical if target == submodel.target and source < width}
 
     found = {}
     for o in sorted(critical.union(changed[flipped].tolist())):
         own = changed == o
         failing = own & ~flipped
-        name = view.schema.names[o]
+        name = submodel.schema.names[o]
         if o in critical:
             if (failing & ~others_stay).any():
                 found[name] = Mismatch.OFFSET
@@ -227,66 +227,68 @@ def _mismatches(
     return found
 
 
-def _influencers(view: Explanandum) -> set[int]:
+def _influencers(submodel: Explanandum) -> set[int]:
     """Collect the variables that influence the target directly."""
-    return {source for source, target in view.model.edges if target == view.target}
+    return {source for source, target in submodel.model.edges if target == submodel.target}
 
 
-def _neighbours(view: Explanandum, evaluation: Codes, graph: Graph) -> _Neighbours:
+def _neighbours(submodel: Explanandum, evaluation: Codes, graph: Graph) -> _Neighbours:
     """List the single changes as `Model.neighbours` does. A flat graph may have them already."""
-    if view.flat is view and view.target in graph.near:
-        near = graph.near[view.target]
+    if submodel.flat is submodel and submodel.target in graph.near:
+        near = graph.near[submodel.target]
         return near.changed, near.codes, near.outcomes[:, None]
     with untimed():
-        return view.model.neighbours(evaluation)
+        return submodel.model.neighbours(evaluation)
 
 
-def _change(view: Explanandum, evaluation: Codes, observation: int, code: int, outcomes: list[int]) -> Change:
+def _change(
+    submodel: Explanandum, evaluation: Codes, observation: int, code: int, outcomes: list[int]
+) -> Change:
     """Label one change, after which the classifications have these `outcomes`."""
-    domains = view.schema.domains
-    width = view.schema.width
-    decision = view.label(outcomes[view.target - width])
+    domains = submodel.schema.domains
+    width = submodel.schema.width
+    decision = submodel.label(outcomes[submodel.target - width])
     change = Change(domains[observation].name, domains[observation].labels[code], decision)
-    moved = [c for c in view.cached(_leading) if outcomes[c - width] != evaluation[c]]
+    moved = [c for c in submodel.cached(_leading) if outcomes[c - width] != evaluation[c]]
     if moved:
         change.through = Frozen((domains[c].name, domains[c].labels[outcomes[c - width]]) for c in moved)
     return change
 
 
-def _missing_codes(view: Explanandum) -> Array:
+def _missing_codes(submodel: Explanandum) -> Array:
     """Find the code of each observation's missing value. Without one, it has a code that no value has."""
-    domains = view.schema.domains[: view.schema.width]
+    domains = submodel.schema.domains[: submodel.schema.width]
     return np.array([domain.code(None) if None in domain.labels else IMPOSSIBLE for domain in domains], int)
 
 
-def _leading(view: Explanandum) -> list[int]:
+def _leading(submodel: Explanandum) -> list[int]:
     """List the other classifications that have a path of influences to the target, the nearest first."""
-    found = [view.target]
+    found = [submodel.target]
     for classification in found:  # the list grows as the search goes on
-        for source, target in view.model.edges:
-            if target == classification and source >= view.schema.width and source not in found:
+        for source, target in submodel.model.edges:
+            if target == classification and source >= submodel.schema.width and source not in found:
                 found.append(source)
     return found[1:]
 
 
-def _nearest(view: Explanandum, evaluation: Codes, graph: Graph, nearby: Nearby | None) -> Frozen | None:
+def _nearest(submodel: Explanandum, evaluation: Codes, graph: Graph, nearby: Nearby | None) -> Frozen | None:
     """Find one of the smallest changes that flip the decision, among the rows at hand.
 
     Those are the nearby evaluations, or for a graph with no influences, a table that is quick to build.
     """
-    schema = view.schema
+    schema = submodel.schema
     empty = not graph.critical and not graph.potential
     if nearby is not None:
         rows = nearby.rows
         variables = list(range(len(evaluation)))
-    elif empty and view.model.can_tabulate(seconds=_TABLE_SECONDS):
+    elif empty and submodel.model.can_tabulate(seconds=_TABLE_SECONDS):
         with untimed():
-            table = view.model.table
+            table = submodel.model.table
             rows, variables = table.rows, table.stored
     else:
         return None
 
-    flipping = rows[rows[:, variables.index(view.target)] != evaluation[view.target]]
+    flipping = rows[rows[:, variables.index(submodel.target)] != evaluation[submodel.target]]
     if not len(flipping):
         return None
     current = np.array(evaluation, rows.dtype)[variables]
