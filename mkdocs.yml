@@ -62,20 +62,22 @@ plugins:
           paths: [.]
           options:
             docstring_style: null
-            extensions: [docs/docstring_examples.py]
+            extensions: [docs/api_page.py]
             filters: ["!^_"]
             heading_level: 3
             inherited_members: true
+            line_length: 90
             members_order: source
             separate_signature: true
             show_bases: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false
 
 markdown_extensions:
+  - attr_list  # before mkdocs-click, whose headings then name the whole command
   - mkdocs-click
   - pymdownx.highlight
   - pymdownx.superfences
-  - attr_list
   - toc:
       permalink: true

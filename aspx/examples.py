@@ -41,7 +41,7 @@ def admissions() -> Classifier:
 
 
 def play_outside() -> Classifier:
-    """The paper's multi-label classifier: its graph, with a table of our own that fits what its text says.
+    """The paper's multi-label classifier: its graph, with a made-up table that fits what its text says.
 
     It rains when the pressure is low, unless it is both warm and dry. One plays outside when it does not
     rain, unless it is both windy and cold.

@@ -20,6 +20,8 @@ LANGUAGES = {".lp": "prolog", ".py": "python", ".toml": "toml"}
 # These are offered for download.
 DOWNLOADS = {".csv", ".bif", ".ipynb"}
 CHANGELOG = "CHANGELOG.md"
+# A page of code takes the whole width, and is left out of the search.
+FRONT_MATTER = "---\nhide: [toc]\nsearch: {exclude: true}\n---\n"
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
@@ -70,4 +72,4 @@ def _content(name: str) -> str:
     if name == CHANGELOG or path.suffix in DOWNLOADS:
         return text
     language = LANGUAGES.get(path.suffix, "text")
-    return f"---\nsearch:\n  exclude: true\n---\n# `{name}`\n\n````{language}\n{text}````\n"
+    return f"{FRONT_MATTER}# `{name}`\n\n````{language}\n{text}````\n"

@@ -27,9 +27,12 @@ class Definition:
     The `program` is text, a Path, or a list of those and of other definitions. Files are read now. The
     `name` heads its column in `explain_all`, and is by default the stem of the first file, or "query".
 
-    `minimal` or `maximal` names a predicate whose extreme sets are wanted. `consequences` makes one answer
-    of them all: what some show ("brave"), or what all do ("cautious"). A file may state these in the comments
-    at its top, as `% Options: --minimal=commit`. What is given here comes first.
+    `minimal` or `maximal` names a predicate whose extreme sets are wanted. They are the extreme ones among
+    the answer sets that meet the program's constraints. `consequences` makes one answer of them all: what
+    some show ("brave"), or what all do ("cautious").
+
+    A file may state these in the comments at its top, as `% Options: --minimal=commit`. What is given here
+    overrides that.
 
     >>> import aspx
     >>> decisive = aspx.Definition("decisive(A) :- critical(A,_).", name="decisive")

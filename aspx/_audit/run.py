@@ -57,9 +57,11 @@ def audit(
 ) -> Audit:
     """Explain every row, and find those whose decision `protected` observations can flip.
 
-    Prime implicants and minimum-cardinality explanations are counted, up to `limit` a row, on `sample`
-    evenly spaced rows: by default all of them, or 500 of over 2,000, or 50 if there are over 20
-    observations. The report shows the `description` and a table of `settings`, to say what was audited.
+    Prime implicants and minimum-cardinality explanations are counted on `sample` evenly spaced rows, up to
+    `limit` for each. By default that is every row. It is 500 rows if there are over 2,000, and 50 if there
+    are over 20 observations.
+
+    The report shows the `description` and a table of `settings`, to say what was audited.
 
     The work is bounded by counts, so the result is the same on any machine, and every flipped row has a
     reason. A `timeout` caps the seconds of the whole audit, which then says what that cut. `encodings` is

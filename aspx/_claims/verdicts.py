@@ -26,10 +26,12 @@ _MOST_ROWS = 5
 class Verdict(Qualified):
     """What was found of one claim. Its `status` is "proved", "violated" or "undecided".
 
-    `statement` is the claim in words, and `name` the claim's own name, or else that. The `notes` of a proof
-    say what it covers. A `counterexample` has inputs that the classifier and the original model accept, and
-    `outcomes` says how each is decided. `rows` has the labels of the data's rows that take part in some
-    violation. They are all of those, unless time ran out and they are not `rows_complete`.
+    `statement` is the claim in words. `name` is the claim's own name, or else its statement. The `notes` of
+    a proof say what it covers.
+
+    A `counterexample` has inputs that the classifier and the original model accept, and `outcomes` says how
+    each is decided. `rows` has the labels of the data's rows that take part in some violation. If time ran
+    out before all were found, `rows_complete` is false.
     """
 
     name: str

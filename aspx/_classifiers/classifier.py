@@ -42,10 +42,12 @@ class Classifier(Presentable, Cached):
 
     @property
     def observations(self) -> tuple[Label, ...]:
+        """The names of the variables that the classifier is given."""
         return self._schema.names[: self._schema.width]
 
     @property
     def classifications(self) -> tuple[Label, ...]:
+        """The names of the variables that it works out."""
         return self._schema.names[self._schema.width :]
 
     @property
@@ -55,6 +57,7 @@ class Classifier(Presentable, Cached):
 
     @property
     def domains(self) -> Mapping[Label, tuple[Label, ...]]:
+        """Each variable's values, in order."""
         return MappingProxyType({domain.name: domain.labels for domain in self._schema.domains})
 
     @property
@@ -88,7 +91,8 @@ class Classifier(Presentable, Cached):
     def apply(self, instance: Instance, change: Mapping[Label, Any]) -> dict[Label, Any]:
         """Make a change to the instance, and give the result as a row that the original model takes.
 
-        A range gives its number that is nearest to the instance's: a whole one, if that is and it has any.
+        A range gives its number that is nearest to the instance's. That is a whole number if the instance's
+        is, and the range has one.
 
         >>> import aspx, pandas as pd
         >>> rows = pd.DataFrame({"age": [20, 30, 50, 60], "old": [0, 0, 1, 1]})
@@ -116,6 +120,8 @@ class Classifier(Presentable, Cached):
         self, frame: pd.DataFrame, variable: Label | None = None, *, unknown: str = "raise"
     ) -> pd.DataFrame:
         """Find, for each row, the probability of each value of a variable, or else of the target.
+
+        It raises an error if the classifier has no probabilities. `unknown` is as in `predict`.
 
         >>> import aspx
         >>> clf = aspx.examples.admissions()

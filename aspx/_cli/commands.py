@@ -158,7 +158,7 @@ def encodings() -> None:
 @click.command()
 @classifier_options
 @exclusions_option
-@names_option("--protected", "Observations that should not decide alone.")
+@names_option("--protected", "Observations that should not change a decision, such as sex.")
 @click.option("--id", "id_column", metavar="COLUMN", help="A column that names the rows, and is no feature.")
 @click.option(
     "--out", multiple=True, metavar="FILE", help="A .html report, or .csv or .json rows. Repeatable."
@@ -166,7 +166,9 @@ def encodings() -> None:
 @click.option(
     "--sample", type=int, metavar="N", help="Count prime implicants on this many rows. Fewer are quicker."
 )
-@click.option("--limit", type=int, default=10_000, show_default=True, help="The most to count in a row.")
+@click.option(
+    "--limit", type=int, default=10_000, show_default=True, help="The most explanations to count for a row."
+)
 @click.option("--timeout", type=float, metavar="SECONDS", help="The longest for the whole audit.")
 @jobs_option
 @encodings_option
@@ -181,7 +183,7 @@ def audit(
     encodings: str | None,
     **options: Any,
 ) -> None:
-    """Explain a whole data set, and report on it."""
+    """Explain every row of a data set, and find whose decision changes with a protected observation."""
     from aspx._audit import report
     from aspx._cli.inputs import AuditInputs
     from aspx._files import writing as files
@@ -209,7 +211,7 @@ def audit(
 
 @click.command()
 def demo() -> None:
-    """Explain the paper's admissions applicant and its Child case."""
+    """Explain two small examples: a university applicant, and a sick newborn."""
     heading = functools.partial(click.secho, bold=True)
     heading("Admissions: an applicant with work experience and nothing else\n")
     why = aspx.Explainer(aspx.examples.admissions())
@@ -342,7 +344,13 @@ def _print_predictions(
 
 @click.command()
 @classifier_options
-@click.option("--ratio", type=float, default=0.01, show_default=True, help="How rare a pair must be.")
+@click.option(
+    "--ratio",
+    type=float,
+    default=0.01,
+    show_default=True,
+    help="The most that a pair may occur, as a share of what chance would give.",
+)
 @click.option("--out", metavar="FILE.json", help="Where to write them, for review and then --exclusions.")
 def rare_pairs(ratio: float, out: str | None, **options: Any) -> None:
     """Propose pairs of values that cannot occur, from the cases."""

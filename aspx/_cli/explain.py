@@ -26,7 +26,12 @@ if TYPE_CHECKING:
 @options.exclusions_option
 @options.every_row_options
 @kind_flags.option_flags()
-@click.option("--positive", multiple=True, metavar="NAME=VALUE", help='A variable\'s "+" value. Repeatable.')
+@click.option(
+    "--positive",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help='For minimum cardinality: the "+" value of a variable. Repeatable.',
+)
 @options.answer_options
 @options.encodings_option
 @click.option(
@@ -48,7 +53,10 @@ def explain(
     out: str | None,
     **flags: Any,
 ) -> None:
-    """Explain one instance, given by --row or --set, or else --every-row."""
+    """Explain the decision for one case, or for every row.
+
+    Give the case with --row or --set, or give --every-row. --kind chooses what is asked.
+    """
     from aspx._cli.inputs import Inputs
     from aspx._explainer.asking import ask_rows, make_requests
 

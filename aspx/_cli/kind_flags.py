@@ -62,7 +62,11 @@ def kind_option() -> options.Decorator:
     """Make the flag that chooses among the kinds."""
     choices = _Kind(tuple(KINDS))
     return click.option(
-        "--kind", "kinds", type=choices, multiple=True, help="Repeatable.  [default: counterfactual]"
+        "--kind",
+        "kinds",
+        type=choices,
+        multiple=True,
+        help="The kind of explanation. Repeatable.  [default: counterfactual]",
     )
 
 

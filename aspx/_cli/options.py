@@ -41,9 +41,9 @@ reading_options = together(
     names_option("--ignore", "Columns to leave out."),
     names_option("--names", "The column names of a file that has no header."),
     click.option("--encoding", help="The files' encoding.  [default: UTF-8]"),
-    click.option("--separator", metavar="CHAR", help="The separator of cells, if it is not found."),
+    click.option("--separator", metavar="CHAR", help="What separates the cells, if it is in doubt."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is in doubt."),
-    click.option("--skip-rows", type=int, metavar="N", help="Lines above the header."),
+    click.option("--skip-rows", type=int, metavar="N", help="Lines to skip above the header."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook.  [default: the first visible]"),
 )
 
@@ -56,7 +56,9 @@ model_options = together(
         help="The network to fit to a data file.  [default: naive]",
     ),
     click.option("--alpha", type=float, help="Smoothing of the fitted tables.  [default: 1]"),
-    click.option("--max-parents", type=int, help="The most parents that a search gives.  [default: 5]"),
+    click.option(
+        "--max-parents", type=int, help="The most parents of a variable, for brl and search.  [default: 5]"
+    ),
     click.option(
         "--missing",
         type=click.Choice(["value", "unobserved"]),
@@ -66,9 +68,9 @@ model_options = together(
         "--bins",
         multiple=True,
         metavar="N|NAME=N|NAME=E,E,..",
-        help="Equal-width bins for every numeric column; or a count or edges for one. Repeatable.",
+        help="Cut every numeric column into N bins, or one column into N bins or at these edges. Repeatable.",
     ),
-    names_option("--categorical", "Columns of categories, though many or numeric."),
+    names_option("--categorical", "Columns whose values are categories, even if they are many or numeric."),
     reading_options,
 )
 
@@ -93,7 +95,11 @@ instance_options = together(
     classifier_options,
     click.option("--row", type=int, metavar="N", help="Take the instance from this row, counting from 0."),
     click.option(
-        "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Give an observation. Repeatable."
+        "--set",
+        "settings",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Give an observation its value. Repeatable.",
     ),
 )
 

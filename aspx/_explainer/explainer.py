@@ -45,9 +45,10 @@ class Explainer:
     """Explains one classification of a classifier: `target`, or else the classifier's own.
 
     `positive` maps binary variables to their "+" values, for `minimum_cardinality`. `encodings` names a
-    folder of edited copies of the encodings, which then run in the place of the shipped ones. In every
-    method, `limit` caps the number of answers and `timeout` the seconds; None lifts either. Ctrl-C
-    raises `Interrupted`, with what was found.
+    folder of edited copies of the encodings, which then run in the place of the shipped ones.
+
+    In every method, `x` is the instance to explain. `limit` caps the number of answers, and `timeout` the
+    seconds. None lifts either. Ctrl-C raises `Interrupted`, with what was found.
 
     >>> import aspx
     >>> why = aspx.Explainer(aspx.examples.admissions())
@@ -92,7 +93,7 @@ class Explainer:
         layered=Flag(
             "The graph, or the flat explanation.  [default: the graph if it can be had]", opposite="--flat"
         ),
-        within=Flag("Keep to the cases within K changes, which serves at any width.", "K"),
+        within=Flag("Search only the cases within K changes. This serves a model of any width.", "K"),
     )
     def counterfactual(
         self,
@@ -104,13 +105,12 @@ class Explainer:
     ) -> Counterfactual:
         """Find the critical and potential influences that lead to the target.
 
-        `layered` asks for the paper's graph, or if false for the flat explanation; by default it is the graph
-        wherever the whole of it can be had. `within` gives the graph of the evaluations within that many
-        changes of the instance, at any width, and so does `layered=True` where there are too many to search
-        them all.
+        By default this is the whole graph, if that is quick to build. Otherwise it is the flat explanation,
+        which `layered=False` asks for. `within=k` gives the graph of the evaluations within k changes, on
+        a classifier of any width. `layered=True` gives the whole graph if it can, and else chooses a k.
 
-        On a network with no table, a flat explanation's influences that `timeout` leaves open are
-        `undecided`. Any other raises then.
+        If time runs out, a flat explanation lists the influences that are still `undecided`. A graph
+        raises an error instead.
 
         >>> [influence.source for influence in why.counterfactual(x).potential]
         ['first_time', 'exam']
@@ -139,9 +139,10 @@ class Explainer:
         limit: int | None = LIMIT,
         timeout: float | None = None,
     ) -> PrimeImplicants:
-        """Find the minimal sets of the instance's observations that force the decision, and avoid `exclude`.
+        """Find the minimal sets of the instance's observations that are enough for the decision.
 
-        `widen` grows each one's values until no more can be added. A number grows as one unbroken range.
+        `smallest` keeps the sets of the least size, and `exclude` those without the named observations.
+        `widen` grows each set's values until no more can be added. A number grows as one unbroken range.
 
         >>> list(why.prime_implicants(x))
         [{'first_time': '-', 'gpa': '-'}, {'exam': '-', 'gpa': '-'}]
@@ -159,14 +160,18 @@ class Explainer:
 
     @kind(
         "aspx._explanations.minimum_cardinality:CardinalityQuestion",
-        scope=Flag("The scope of minimum cardinality.", choices=("instance", "class")),
+        scope=Flag(
+            "For minimum cardinality: change only what sides with the decision, or anything.",
+            choices=("instance", "class"),
+        ),
     )
     def minimum_cardinality(
         self, x: Instance, *, scope: str = "instance", limit: int | None = LIMIT, timeout: float | None = None
     ) -> MinimumCardinality:
         """Find the evaluations with the same decision and the fewest observations that side with it.
 
-        With `scope="instance"`, only observations that side with it now may. With "class", any may.
+        With `scope="instance"`, only the observations that side with it now may change. With "class", any
+        may. The variables must be binary.
 
         >>> why.minimum_cardinality(x)[0]
         {'work': '+', 'first_time': '-', 'exam': '+', 'gpa': '-'}
@@ -195,7 +200,8 @@ class Explainer:
     ) -> Contrastive:
         """Find the minimal sets of observations whose change flips the decision, with new values that do it.
 
-        `to` names the wanted value, `frozen` observations stay, and `where` has ASP constraints on change/2.
+        `to` names the decision to reach. `frozen` observations may not change. `where` has ASP constraints
+        on change/2. `smallest` keeps the sets of the least size.
 
         >>> list(why.contrastive(x, where=':- change("gpa",_).'))
         [{'first_time': '+', 'exam': '+'}]
@@ -224,8 +230,8 @@ class Explainer:
     ) -> Walk:
         """Change one observation at a time until the decision flips.
 
-        Each step takes a critical observation if there is one. Else a guided walk takes a potential one,
-        and the baseline any at random.
+        Each step takes a critical observation if there is one. Otherwise it takes a potential one, or with
+        `guided=False` any at random.
 
         >>> [(step.observation, step.new) for step in why.walk(x, seed=0).steps]
         [('gpa', '+')]
@@ -235,15 +241,19 @@ class Explainer:
 
     @kind(
         "aspx._explanations.pros_and_cons:ProsAndConsQuestion",
-        reading=Flag("The reading of pros and cons.", choices=("monotonic", "stochastic")),
+        reading=Flag(
+            "For pros and cons: compare with every other value, or with their average.",
+            choices=("monotonic", "stochastic"),
+        ),
     )
     def pros_and_cons(
         self, x: Instance, *, reading: str = "monotonic", layered: bool = False, timeout: float | None = None
     ) -> ProsAndCons:
         """Find the observations that support the decision, and those that attack it.
 
-        One supports it if its probability is lower at every other value, or if "stochastic", on average.
-        `layered` adds the same of each influence that leads to the target.
+        An observation supports the decision if each of its other values would make that less probable. With
+        `reading="stochastic"`, they need do so only on average. `layered` asks the same of each influence
+        that leads to the target.
 
         >>> why.pros_and_cons(x).attacks
         {'work': '+'}
@@ -255,14 +265,15 @@ class Explainer:
 
     @kind(
         "aspx._diagnostics.same_decision:SameDecisionQuestion",
-        pending=Flag("The results that may yet come in."),
+        pending=Flag("The observations whose results may yet come in."),
     )
     def same_decision(
         self, x: Instance, *, pending: Iterable[Label] | None = None, timeout: float | None = None
     ) -> float:
         """Give the probability that the decision stands once the `pending` results are in.
 
-        By default, every unobserved one is pending.
+        By default, every observation that the instance leaves out is pending. A hidden variable of a network
+        can be pending only if the classifier has it as an observation, as with `observations="all"`.
 
         >>> round(why.same_decision({"work": "+"}), 3)
         0.814
@@ -274,7 +285,10 @@ class Explainer:
     def next_tests(
         self, x: Instance, *, pending: Iterable[Label] | None = None, timeout: float | None = None
     ) -> pd.DataFrame:
-        """Give, for each pending observation alone, its `flip_probability` and its `information` in bits.
+        """Say what each `pending` test would tell, as a frame with a row for each.
+
+        `flip_probability` is the chance that its result alone flips the decision. `information` is the
+        expected fall in the target's entropy, in bits. `pending` is as in `same_decision`.
 
         >>> why.next_tests({"work": "+"}).index[0]
         'gpa'
@@ -292,6 +306,8 @@ class Explainer:
         timeout: float | None = None,
     ) -> Defeaters:
         """Find the minimal sets of pending observations that could flip the decision, with results that do.
+
+        `pending` is as in `same_decision`.
 
         >>> list(why.defeaters({"work": "+"}))
         [{'gpa': '-'}]
@@ -322,10 +338,14 @@ class Explainer:
     ) -> Recourse:
         """Find every cheapest change that flips the decision.
 
-        `to`, `frozen` and `where` are as in `contrastive`. By observation, `costs` has a number,
-        `{(old, new): number}`, or a function of the old value and the new one that `apply` gives; the default
-        is 1, and inf forbids. `directions` has "up", "down" or the values in order, and `between` a range
-        `(low, high)`. Nothing changes to the missing value, unless `directions` lists it.
+        `to`, `frozen` and `where` are as in `contrastive`. At most `max_changes` observations may change.
+        Three arguments map observations to something:
+
+        - `costs`: a number, `{(old, new): number}`, or a function of the old value and the new one. The
+          default is 1, and inf forbids a change.
+        - `directions`: "up", "down", or the values in the order in which they may be reached. Nothing
+          changes to the missing value, unless it is listed here.
+        - `between`: the range `(low, high)` of a new number.
 
         >>> found = why.recourse(x, costs={"gpa": 5, "exam": 2.5})
         >>> list(found), found.cost
@@ -360,8 +380,8 @@ class Explainer:
 
     @kind(
         "aspx._explanations.probable_reasons:ProbableReasonQuestion",
-        precision=Flag("The share that a probable reason needs."),
-        among=Flag("The population.  [default: the network's own]", "FILE"),
+        precision=Flag("The share of agreeing cases in which a probable reason must hold."),
+        among=Flag("The rows that shares are counted in.  [default: the network's distribution]", "FILE"),
     )
     def probable_reasons(
         self,
@@ -375,8 +395,9 @@ class Explainer:
     ) -> ProbableReasons:
         """Find the minimal sets of the instance's observations that give its decision in nearly every case.
 
-        Of the population that agrees with one, at least the share `precision` gets the same decision. That is
-        the rows of the frame `among`, or else the network's own distribution.
+        Of the population that agrees with one, at least the share `precision` gets the same decision. The
+        population is the rows of the frame `among`. Without those it is the network's own distribution,
+        over at most 5,000,000 inputs.
 
         >>> found = why.probable_reasons(x, precision=0.8, smallest=True)
         >>> found[0], round(found.precision[0], 3)
@@ -421,8 +442,8 @@ class Explainer:
     def sensitivity(self, x: Instance, *, timeout: float | None = None) -> pd.DataFrame:
         """Find each entry of the network's tables that can flip the decision alone.
 
-        Each comes with the nearest value that does. The rest of its row keeps its proportions. `log_odds` is
-        the size of the move, the smallest first.
+        `flips_at` is the nearest value that does, while the rest of the entry's row keeps its proportions.
+        `log_odds` is the size of that move. The smallest moves come first.
 
         >>> why.sensitivity(x).loc[0, ["variable", "given", "decision"]].tolist()
         ['admit', {}, '+']
@@ -442,9 +463,10 @@ class Explainer:
     ) -> Account:
         """Tell the decision, why it was made and how far to trust it, in plain words.
 
-        `.save` writes it as a page. No part takes over half of the time that is left. It advises no change
-        to a `frozen` observation. `title` says whose case it is, and by default names a frame's row.
-        `pending` names the tests on offer, which by default are a network's unobserved leaves.
+        The result's `save` writes it as a page. No part takes over half of the time that is left.
+
+        It advises no change to a `frozen` observation. `title` says whose case it is, and by default names a
+        frame's row. `pending` names the tests on offer, which by default are a network's unobserved leaves.
 
         >>> list(why.account(x).parts)
         ['surprise', 'pros_and_cons', 'sensitivity', 'counterfactual', 'contrastive', 'prime_implicants']
@@ -507,7 +529,9 @@ class Explainer:
         Each answer maps the shown predicates to their argument tuples, and #minimize gives only the optimal
         answers. `constants` are as clingo's -c, and may be labels. `within` is as in `counterfactual`, and
         cuts down holds/3 too. The `pending` variables are observations, whose current value is `unobserved`.
-        `among` has the rows of which likely/4 speaks.
+        `among` has the rows that likely/4 counts.
+
+        `minimal`, `maximal` and `consequences` are as in `Definition`.
 
         >>> list(why.query("decisive(A) :- critical(A,_).", x))
         [{'decisive': [('gpa',)]}]

@@ -29,8 +29,8 @@ def read_points(clf: Classifier, data: pd.DataFrame) -> tuple[Model, Array]:
 def rare_pairs(clf: Classifier, data: pd.DataFrame, *, ratio: float = 0.01) -> list[dict[Label, Label]]:
     """Find pairs of values that the data all but lacks. Read them before you pass them to `excluding`.
 
-    Independence would put each in some n rows, at least 1 / `ratio`, and the data has it in at most
-    `ratio` times n. Those with the largest n come first.
+    Suppose that chance would put a pair in n rows. It is rare if the data has it in at most `ratio` times
+    n, and n is at least 1 / `ratio`. The pairs with the largest n come first.
 
     >>> import aspx
     >>> clf = aspx.examples.admissions()

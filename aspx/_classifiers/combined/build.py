@@ -18,7 +18,7 @@ from aspx._variables.schema import Schema
 
 
 def combine(classifiers: Mapping[Label, Classifier]) -> Classifier:
-    """Make one classifier, with a classification by each of these names. The first is its target.
+    """Make one classifier of several. Each becomes a classification by its name, and the first is the target.
 
     Observations are matched by name, and different bins are cut at both sets of edges.
 

@@ -63,9 +63,10 @@ def from_sklearn(
     Tree ensembles, naive Bayes and logistic regression are explained at any width, and others by their table.
 
     `data` has rows like those that it was fitted on. They show each column's type, and which columns hold
-    flags or whole numbers, and aspx checks its decisions against the model's on them. `domains` gives the
-    values of any features that neither a tree, an encoder nor bins cut into finitely many. `one_hot` makes
-    one observation of some dummy columns.
+    flags or whole numbers, and aspx checks its decisions against the model's on them.
+
+    `domains` lists the values of a feature. That is needed only if no tree, encoder or bins make them
+    finitely many. `one_hot` makes one observation of some dummy columns. `target` names the decision.
 
     >>> import aspx, pandas as pd
     >>> from sklearn.tree import DecisionTreeClassifier

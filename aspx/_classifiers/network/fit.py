@@ -42,12 +42,14 @@ def fit(
 ) -> Classifier:
     """Fit a classifier of `target`, with every other column as an observation.
 
-    `structure` is "naive", "tan", "brl", "search" or a list of (parent, child) arcs; the searches avoid
-    `forbidden` arcs and keep to `max_parents`. `alpha` smooths the conditional tables, and roots are plain
-    frequencies. `bins` maps columns to a count of equal-width bins or to edges, or is one count for each
-    numeric column that has more values than that. With `threshold=(value, t)`, the target takes that
-    value when its probability is at least t. A missing cell is a value of its own, unless
-    `missing="unobserved"`: each table then counts the rows that have its variables.
+    - `structure` is "naive", "tan", "brl", "search" or a list of (parent, child) arcs. The searches avoid
+      `forbidden` arcs, and keep to `max_parents`.
+    - `alpha` smooths the conditional tables. Roots are plain frequencies.
+    - `bins` maps columns to their edges, or to a count of equal-width bins. A single count applies to each
+      numeric column that has more values than that.
+    - With `threshold=(value, t)`, the target takes that value when its probability is at least t.
+    - A missing cell is a value of its own. With `missing="unobserved"` it is summed out instead, and each
+      table counts the rows that have its variables.
 
     >>> import aspx, pandas as pd
     >>> data = pd.DataFrame({"degrees": [2, 8, 21, 30], "swim": ["no", "no", "yes", "yes"]})

@@ -85,7 +85,8 @@ class Counterfactual(Drawable):
     `inferred` names the classifications.
 
     With `within`, only the evaluations within that many changes were searched. If no single change flips
-    the decision, `nearest` has one of the smallest that do: among those, or for an empty graph, in the table.
+    the decision, `nearest` has one of the smallest that do. It is sought among those evaluations, or in the
+    table if the graph is empty.
     """
 
     target: Label
