@@ -35,6 +35,8 @@ _CLIMBS = 3
 # A climb takes at most so many steps, and tries at most so many changes for each.
 _CLIMB_STEPS = 60
 _CHANGES_A_STEP = 512
+# To tune a pair, a climb combines so many of the changes that matter least.
+_SLIGHT_CHANGES = 32
 # Points are scored in batches of this many, between which the clock is consulted.
 _BATCH = 4096
 
@@ -109,6 +111,10 @@ class PairSearch(ABC):
 
     def ruled_out(self, pairs: Pairs) -> bool:
         """Prove by a bound that none of these pairs is sought. False says nothing."""
+        return False
+
+    def needs_tuning(self, margin: float) -> bool:
+        """Say whether a pair with this margin would be sought, if only it lay closer to a boundary."""
         return False
 
     def accepts(self, pair: Pair) -> bool:
@@ -210,12 +216,25 @@ class _Climb:
             around = np.repeat(here[None], len(changes), axis=0)
             around[np.arange(len(changes)), self._coordinates[changes]] = self._codes[changes]
             margins = self._margins(around)
+            if margins.max() <= margin and self._search.needs_tuning(margin):
+                slightest_first = np.argsort(-margins, kind="stable")[np.count_nonzero(margins == margin) :]
+                around = self._combinations(here, changes[slightest_first[:_SLIGHT_CHANGES]])
+                margins = self._margins(around)
             best = int(margins.argmax())
             if margins[best] <= margin:
                 break
             here = around[best]
             margin = margins[best]
         return here, margin
+
+    def _combinations(self, here: Array, changes: Array) -> Array:
+        """Make random sets of these changes, each drawn from the first few. Some will almost cancel out."""
+        around = np.repeat(here[None], _CHANGES_A_STEP, axis=0)
+        drawn_from = self._random.integers(len(changes) + 1, size=len(around))
+        for at, change in enumerate(changes):
+            is_made = (at < drawn_from) & (self._random.random(len(around)) < 0.5)
+            around[is_made, self._coordinates[change]] = self._codes[change]
+        return around
 
     def _points(self, coordinates: Array) -> tuple[Array, Array]:
         firsts = coordinates[:, : self._width]
@@ -344,6 +363,9 @@ class _Leaves(PairSearch):
             move = first_scores + second_scores
             short = np.where(move > 0, -np.log1p(-nearer / move), move - _NO_MOVE)
         return np.asarray(np.where(nearer > 0, nearer, np.fmax(short, -np.inf)))
+
+    def needs_tuning(self, margin: float) -> bool:
+        return margin > -_NO_MOVE
 
     def ruled_out(self, pairs: Pairs) -> bool:
         if self._first == self._second:

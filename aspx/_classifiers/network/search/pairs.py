@@ -177,6 +177,9 @@ class _HalvingSearch(PairSearch):
     def margins(self, first_scores: Array, second_scores: Array) -> Array:
         return self._plain.margins(first_scores, second_scores)
 
+    def needs_tuning(self, margin: float) -> bool:
+        return self._plain.needs_tuning(margin)
+
     @abstractmethod
     def ruled_out(self, pairs: Pairs, grown: bool = False) -> bool:
         """Prove by the bound of `falls` that none of these pairs is sought."""
