@@ -117,6 +117,11 @@ class PairSearch(ABC):
         """Say whether a pair with this margin would be sought, if only it lay closer to a boundary."""
         return False
 
+    def random_points(self, box: Box, count: int, random: Generator) -> Array:
+        """Draw points of a box from which to climb, as the firsts of pairs."""
+        choices = [self.space.allowed(box, o) for o in range(len(self.space.sizes))]
+        return np.column_stack([random.choice(codes, count) for codes in choices])
+
     def accepts(self, pair: Pair) -> bool:
         """Say whether one pair is sought."""
         first, second = np.array(pair, int)
@@ -180,6 +185,7 @@ class _Climb:
         self, search: PairSearch, pairs: Pairs, random: Generator, admits: PairFilter | None
     ) -> None:
         self._search = search
+        self._first = pairs.first
         self._random = random
         self._admits = admits
         space = search.space
@@ -196,7 +202,9 @@ class _Climb:
 
     def run(self, climbs: int) -> tuple[Pair, float]:
         """Climb from the best of some random pairs. Give the end of the last climb, and its margin."""
-        starts = np.column_stack([self._random.choice(codes, _RANDOM_PAIRS) for codes in self._choices])
+        firsts = self._search.random_points(self._first, _RANDOM_PAIRS, self._random)
+        changed = [self._random.choice(codes, _RANDOM_PAIRS) for codes in self._choices[self._width :]]
+        starts = np.column_stack([firsts, *changed])
         margins = self._margins(starts)
         for start in np.argsort(-margins, kind="stable")[:climbs]:
             top, margin = self._climb(starts[start], margins[start])

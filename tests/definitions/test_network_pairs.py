@@ -15,7 +15,7 @@ from aspx._asp.library import Library
 from aspx._classifiers.backends import choose_backend, named
 from aspx._classifiers.classifier import model_of
 from aspx._pairs import Pairs
-from aspx.claims import Irrelevant, Monotone
+from aspx.claims import Equivalent, Irrelevant, Monotone
 
 SEARCH = "aspx._classifiers.network.search"
 LARGE_PARTS = {"aspx._inference.inference.TABULATED_CELLS": 0}
@@ -84,6 +84,12 @@ def as_pairs(space, first, second, alike):
     return Pairs(*boxes, frozenset(alike))
 
 
+def pair_oracle(clf):
+    model = model_of(clf)
+    flat = model.flat(model.target)
+    return choose_backend(Facts(flat, flat.target), Library.of(), "network").pairs
+
+
 def check_network(seed, naive, proofs):
     """Check the bounds and the searches on random boxes, and count what they show.
 
@@ -93,10 +99,8 @@ def check_network(seed, naive, proofs):
     case, masses = hidden_network(seed, 0 if naive else seed % 5, 5, rising=seed % 3 > 0, naive=naive)
     excluded = dict.fromkeys(rng.sample(case.observations, 2), 0) if seed % 4 == 0 else {}
     truth = BruteForce(case, masses, excluded)
-    model = model_of(case.clf.excluding([excluded]) if excluded else case.clf)
-    model = model.flat(model.target)
-    c = model.target
-    oracle = choose_backend(Facts(model, c), Library.of(), "network").pairs
+    oracle = pair_oracle(case.clf.excluding([excluded]) if excluded else case.clf)
+    c = len(case.observations)
     for _ in range(12):
         first, second, alike = random_boxes(rng, oracle.space.sizes)
         pairs = as_pairs(oracle.space, first, second, alike)
@@ -161,6 +165,30 @@ def test_findings_that_are_d_separated_are_irrelevant(on, under_c):
     far = [name for name in parents if name.startswith("far")]
     clf = binary_network(parents, chances, observations=sorted(parents.keys() - {"c", "h", "beyond"}))
     assert statuses(clf, Irrelevant(far, on=on), Irrelevant("gate", on=on)) == ["proved", "violated"]
+
+
+def test_a_climb_starts_from_possible_points_however_rare():
+    parents = {"c": [], "x": ["c"], "h": ["c"]} | {f"o{at}": ["h"] for at in range(40)}
+    # Every finding under "h" is a copy of it.
+    chances = dict.fromkeys(parents, (0, 1)) | {"c": [0.5], "x": [0.9, 0.1], "h": [0.4, 0.6]}
+    oracle = pair_oracle(binary_network(parents, chances))
+    anything = [[0, 1]] * 40
+    pairs = as_pairs(oracle.space, [[0], *anything], [[1], *anything], range(1, 41))
+    first, second = oracle.leaves((41, 1), (41, 1)).guess(pairs)
+    assert (first[0], second[0], len({*first[1:], *second[1:]})) == (0, 1, 1)
+
+    last_is_1 = oracle.space.narrowed(oracle.space.full, 40, [1])
+    assert oracle.oracle.evaluations().guess(last_is_1)[1:] == (1,) * 40
+
+
+def test_a_slight_change_to_one_table_is_found():
+    rng = random.Random(0)
+    parents = {"c": [], "h": ["c"]} | {f"o{at}": ["ch"[at % 2]] for at in range(50)}
+    chances = {name: [0.5, 0.5 + 0.4 * rng.random() ** 3] for name in parents} | {"c": [0.5]}
+    old, new = (binary_network(parents, chances | {"c": [prior]}) for prior in (0.5, 0.500001))
+    (verdict,) = aspx.verify(old, [Equivalent(new)])
+    (x,) = verdict.counterexample
+    assert (old.evaluate(x)["c"], new.evaluate(x)["c"]) == (0, 1)
 
 
 def wide_naive_bayes(likelihoods):

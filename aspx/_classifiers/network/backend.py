@@ -18,8 +18,9 @@ from aspx._classifiers.family import Family
 from aspx._classifiers.function.backend import SMALL_TABLE
 from aspx._classifiers.network.posterior_model import PosteriorModel
 from aspx._classifiers.network.search.cheapest import PointSearch
+from aspx._classifiers.network.search.falls import NetworkBounds
 from aspx._classifiers.network.search.oracle import NetworkOracle
-from aspx._classifiers.network.search.pairs import NetworkBounds, NetworkPairs
+from aspx._classifiers.network.search.pairs import NetworkPairs
 from aspx._classifiers.network.search.pivots import NetworkFamily
 from aspx._classifiers.oracle_family import PivotByPivotFamily
 from aspx._inference.plans import TooDense

@@ -20,13 +20,15 @@ van der Gaag, Bodlaender and Feelders (2004).
 import functools
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from aspx._arrays import Array
 from aspx._boxes import Box, Space
+from aspx._classifiers.network.posterior_model import PosteriorModel
+from aspx._classifiers.network.search.grids import narrowing
 from aspx._classifiers.network.search.max_sum import Buckets, MaxSum, Term
 from aspx._classifiers.network.search.messages import log_odds
 from aspx._clock import tick
@@ -34,15 +36,51 @@ from aspx._inference.contraction import Contraction, plan_for, sizes_of
 from aspx._inference.inference import Joint, parts
 from aspx._inference.plans import TooDense
 from aspx._inference.tensors import Tensor
-from aspx._pairs import Pairs
+from aspx._model.decision import DecisionRule
+from aspx._pairs import Bounds, Pairs
 
+# Log-odds that differ by no more than this are the same number, worked out in two ways.
+_ROUNDING = 1e-13
 # The most cells that are compared for any one table, and for a region that is grown.
 _MOST_CELLS = 1 << 22
 _GROWN_CELLS = 1 << 18
 _CACHED = 1024
 
 
-class Falls:
+class NetworkBounds(Bounds):
+    """What follows from that bound. Regions that are `grown` prove more, and take longer."""
+
+    def __init__(self, model: PosteriorModel, space: Space) -> None:
+        self._model = model
+        self._space = space
+        self._falls: dict[Joint, _Falls] = {}
+
+    def never_falls(self, pairs: Pairs, c: int, code: int, grown: bool = False) -> bool:
+        # A probability falls by at most a quarter of what its log-odds do.
+        fall = self._of(self._model.posteriors.exact_rule(c)).greatest(pairs, code, grown)
+        return (fall + _ROUNDING) / 4 <= self._model.decider.tolerance
+
+    def never_leaves(self, pairs: Pairs, c: int, code: int, grown: bool = False) -> bool:
+        """Prove that the value loses no ground to any rival, and that none gains any on its threshold.
+
+        That its probability never falls would not do, since one rival may gain at the cost of another. The
+        handicaps that break ties are the same at both points, and so play no part.
+        """
+        rule = self._model.rule(c)
+        falls = self._of(rule)
+        holds_up = falls.greatest(pairs, code, grown) <= _ROUNDING
+        if rule.threshold is None or rule.threshold.code == code or rule.joint.classes == 2:
+            return holds_up
+        backwards = Pairs(pairs.second, pairs.first, pairs.alike)
+        return holds_up and falls.greatest(backwards, rule.threshold.code, grown) <= _ROUNDING
+
+    def _of(self, rule: DecisionRule) -> "_Falls":
+        if rule.joint not in self._falls:
+            self._falls[rule.joint] = _Falls(rule.joint, self._space)
+        return self._falls[rule.joint]
+
+
+class _Falls:
     """The bound for one joint distribution."""
 
     def __init__(self, joint: Joint, space: Space) -> None:
@@ -52,10 +90,7 @@ class Falls:
         self._cached_unread = functools.lru_cache(_CACHED)(self._unread)
 
     def greatest(self, pairs: Pairs, code: int, grown: bool) -> float:
-        """Bound the fall of a class's log-odds against any rival. The bound may be infinite.
-
-        Regions that are `grown` give a closer one, and take longer.
-        """
+        """Bound the fall of a class's log-odds against any rival. The bound may be infinite."""
         if not grown:
             unread = self._cached_unread(pairs.alike)
             pairs = Pairs(pairs.first | unread, pairs.second | unread, pairs.alike)
@@ -121,18 +156,6 @@ def _hidden(joint: Joint, tensors: Sequence[Tensor]) -> set[int]:
 def _twin(x: int) -> int:
     """Number the axis for a differing observation at the second point, or a hidden variable under a rival."""
     return -1 - x
-
-
-def narrowing(space: Space, box: Box, observations: Iterable[int]) -> dict[int, int | Array]:
-    """Give the choices that cut a tensor down to a box. An observation with one value loses its axis."""
-    choices: dict[int, int | Array] = {}
-    for o in observations:
-        codes = space.allowed(box, o)
-        if len(codes) == 1:
-            choices[o] = int(codes[0])
-        elif len(codes) < space.sizes[o]:
-            choices[o] = codes
-    return choices
 
 
 class _Comparison:

@@ -1,6 +1,6 @@
 """Halves a network's boxes until one contraction gives all the points of each, and caches those grids.
 
-A grid takes a thousandth of the time that its points would, row by row. Boxes are always halved in the same
+A grid takes far less time than its points would, row by row. Boxes are always halved in the same
 order, so the questions about different observations come upon the same grids.
 """
 
@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import math
 from collections import OrderedDict
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +17,6 @@ import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array
 from aspx._boxes import Box, Space
-from aspx._classifiers.network.search.falls import narrowing
 from aspx._clock import tick
 from aspx._inference.contraction import Contraction, plan_for
 from aspx._inference.plans import WORK_PER_SECOND, WORK_PER_STEP, Plan
@@ -120,7 +120,7 @@ class Grids:
         return self._without_excluded(Tensor(axes, _share(by_class, code), None), box, np.nan)
 
     def _decided(self, by_class: Tensor) -> Array:
-        """Decide as `choose` does. Between two classes it is ten times as quick to take no logarithms."""
+        """Decide as `choose` does. Between two classes it is much quicker to take no logarithms."""
         threshold = self.rule.threshold
         favoured, bound = (0, -handicaps(2)[1]) if threshold is None else (threshold.code, threshold.bound)
         if self._joint.classes != 2 or by_class.floor is None or abs(bound) > _MOST_LOG_ODDS:
@@ -195,6 +195,18 @@ class Grids:
             logs = logs.clip(min=logs.min(where=logs > -math.inf, initial=0) - 1)
             effects += np.ptp(logs[1:] - logs[0], axis=1)
         return [self.observations[at] for at in np.argsort(-effects, kind="stable")]
+
+
+def narrowing(space: Space, box: Box, observations: Iterable[int]) -> dict[int, int | Array]:
+    """Give the choices that cut a tensor down to a box. An observation with one value loses its axis."""
+    choices: dict[int, int | Array] = {}
+    for o in observations:
+        codes = space.allowed(box, o)
+        if len(codes) == 1:
+            choices[o] = int(codes[0])
+        elif len(codes) < space.sizes[o]:
+            choices[o] = codes
+    return choices
 
 
 def _share(by_class: Tensor, code: int) -> Array:

@@ -8,17 +8,19 @@ large parts, hill climbing guesses, and `proof` settles what it leaves. A failed
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from aspx._arrays import Array, Codes, firsts, grid
 from aspx._boxes import AnyPoint, Box, Oracle, Search, Space
+from aspx._classifiers.network.posterior_model import PosteriorModel
 from aspx._classifiers.network.search.max_sum import Buckets, MaxSum, Term
 from aspx._classifiers.network.search.messages import CERTAIN, SIDE, Messages, log_odds
 from aspx._classifiers.network.search.proof import passing_choice
+from aspx._classifiers.network.search.sampling import sampled_points
 from aspx._inference.contraction import sizes_of
-from aspx._inference.inference import Joint
+from aspx._inference.inference import Inference, Joint
 from aspx._inference.plans import TooDense
 from aspx._inference.tensors import Tensor
 from aspx._model.decision import DecisionRule, handicaps
@@ -30,6 +32,8 @@ _QUICK_WORK = 1e7
 _MOST_CLIMBS = 6
 # Before a proof, each test is climbed from so many random points.
 _RESTARTS = 2
+# A guess at a possible point draws so many from the network.
+_SAMPLES = 64
 # A forecast allows for each effect to be out by this share of itself.
 _DOUBT = 0.5
 # The work of a row, over all the tests, past which a search is costly.
@@ -108,7 +112,8 @@ class NetworkOracle(Oracle):
         joint = self._model.rule(c).joint
         if not joint.can_be_zero:
             return AnyPoint(self.space)
-        return self._search(c, _possibility_tests(joint.classes))
+        inference = cast(PosteriorModel, self._model).posteriors.inference
+        return _PossibleSearch(joint, self.space, self._factored, inference)
 
     def counterexamples(self, c: int, code: int) -> "OddsSearch":
         return self._search(c, _counterexample_tests(self._model.rule(c), code))
@@ -284,6 +289,24 @@ class OddsSearch(Search):
                 point = points[test.log_odds(self.joint.logs(points)).argmax()]
             else:
                 point = points[0]
+
+
+class _PossibleSearch(OddsSearch):
+    """The search for any possible point. A climb has no slope among impossible ones, so it also samples."""
+
+    def __init__(
+        self, joint: Joint, space: Space, factored: Callable[..., "_FactoredOdds"], inference: Inference
+    ) -> None:
+        super().__init__(joint, space, _possibility_tests(joint.classes), factored)
+        self._inference = inference
+
+    def guess(self, box: Box) -> Codes | None:
+        climbed = super().guess(box)
+        if climbed is not None:
+            return climbed
+        allowed = {o: self._space.allowed(box, o) for o in range(self.joint.width)}
+        points = sampled_points(self._inference, allowed, _SAMPLES, np.random.default_rng(0))[:1]
+        return tuple(points[0].tolist()) if self.margins(points)[0] >= 0 else None
 
 
 class _Forecast:

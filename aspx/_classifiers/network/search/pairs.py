@@ -8,30 +8,31 @@ leaves a decision has a point on each side of its boundary, so the boxes that li
 from __future__ import annotations
 
 import itertools
+import threading
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array, Codes
-from aspx._boxes import Box, Oracle, Search, Space
+from aspx._boxes import Box, Oracle, Search
 from aspx._classifiers.network.posterior_model import PosteriorModel
-from aspx._classifiers.network.search.falls import Falls
+from aspx._classifiers.network.search.falls import NetworkBounds
 from aspx._classifiers.network.search.grids import Grids
+from aspx._classifiers.network.search.sampling import sampled_points
 from aspx._clock import OutOfTime, tick, within_steps
-from aspx._inference.inference import Joint
 from aspx._inference.plans import TooDense
 from aspx._inference.tensors import Tensor
-from aspx._model.decision import DecisionRule
-from aspx._pairs import Bounds, Pair, PairFilter, PairOracle, Pairs, PairSearch, Settled
+from aspx._pairs import Pair, PairFilter, PairOracle, Pairs, PairSearch, Settled
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 T = TypeVar("T")
 
-# Log-odds that differ by no more than this are the same number, worked out in two ways.
-_ROUNDING = 1e-13
 # A box is searched with no attempt at a shortcut if so many halvings give it a grid.
 _FEW_HALVINGS = 3
 # With more points than this, a complete search may well fail, so guesses come first.
@@ -43,46 +44,16 @@ _POINTS_A_STEP = 2_000
 _MOST_PROOF_STEPS = 20_000
 
 
-class NetworkBounds(Bounds):
-    """What follows from a bound on the fall of the log-odds."""
-
-    def __init__(self, model: PosteriorModel, space: Space) -> None:
-        self._model = model
-        self._space = space
-        self._falls: dict[Joint, Falls] = {}
-
-    def never_falls(self, pairs: Pairs, c: int, code: int, grown: bool = False) -> bool:
-        # A probability falls by at most a quarter of what its log-odds do.
-        fall = self._of(self._model.posteriors.exact_rule(c)).greatest(pairs, code, grown)
-        return (fall + _ROUNDING) / 4 <= self._model.decider.tolerance
-
-    def never_leaves(self, pairs: Pairs, c: int, code: int, grown: bool = False) -> bool:
-        """Prove that the value loses no ground to any rival, and that none gains any on its threshold.
-
-        That its probability never falls would not do, since one rival may gain at the cost of another. The
-        handicaps that break ties are the same at both points, and so play no part.
-        """
-        rule = self._model.rule(c)
-        falls = self._of(rule)
-        if falls.greatest(pairs, code, grown) > _ROUNDING:
-            return False
-        if rule.threshold is None or rule.threshold.code == code or rule.joint.classes == 2:
-            return True
-        backwards = Pairs(pairs.second, pairs.first, pairs.alike)
-        return falls.greatest(backwards, rule.threshold.code, grown) <= _ROUNDING
-
-    def _of(self, rule: DecisionRule) -> Falls:
-        if rule.joint not in self._falls:
-            self._falls[rule.joint] = Falls(rule.joint, self._space)
-        return self._falls[rule.joint]
-
-
 @dataclass(frozen=True)
 class NetworkPairs(PairOracle):
-    """Gives searches on the `model`'s grids. Each is cached, with all that it has found."""
+    """Gives searches on the `model`'s grids. Each is cached, with all that it has found.
+
+    So threads share them, and only that which has the `lock` may search.
+    """
 
     bounds: NetworkBounds
     model: PosteriorModel
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
     def falls(self, c: int, code: int) -> PairSearch:
         if (c, code) not in self._fall_searches:
@@ -132,8 +103,10 @@ class _Boundary:
         key = id(search), box
         if key not in self._proved:
             steps = min(volume // _POINTS_A_STEP, _MOST_PROOF_STEPS)
-            has_none = search.quick(box) or search.guess(box) is None
-            self._proved[key] = has_none and bool(_unless_costly(steps, lambda: search.find(box) is None))
+            is_worth_a_proof = search.quick(box) or search.guess(box) is None
+            self._proved[key] = is_worth_a_proof and bool(
+                _unless_costly(steps, lambda: search.find(box) is None)
+            )
         return self._proved[key]
 
 
@@ -180,6 +153,16 @@ class _HalvingSearch(PairSearch):
     def needs_tuning(self, margin: float) -> bool:
         return self._plain.needs_tuning(margin)
 
+    def random_points(self, box: Box, count: int, random: Generator) -> Array:
+        """Draw from the network if it has zeros, and half of the time given the value that is at stake."""
+        posteriors = self._oracle.model.posteriors
+        if not posteriors.exact_rule(self._c).joint.can_be_zero:
+            return super().random_points(box, count, random)
+        allowed = {o: self.space.allowed(box, o) for o in range(len(self.space.sizes))}
+        given_value = allowed | {posteriors.variables[self._c]: np.array([self._code])}
+        some = sampled_points(posteriors.inference, given_value, count // 2, random)
+        return np.vstack([some, sampled_points(posteriors.inference, allowed, count - len(some), random)])
+
     @abstractmethod
     def ruled_out(self, pairs: Pairs, grown: bool = False) -> bool:
         """Prove by the bound of `falls` that none of these pairs is sought."""
@@ -202,12 +185,13 @@ class _HalvingSearch(PairSearch):
 
     def guess(self, pairs: Pairs, seed: int = 0, admits: PairFilter | None = None) -> Pair | None:
         """Climb only among very many points. Among fewer, a complete search is quicker as well as surer."""
-        if self._grids.volume(pairs.first | pairs.second) > _MANY_POINTS:
-            return super().guess(pairs, seed, admits)
-        if admits is None:  # then there is nothing to add to `settle`
-            return None
-        for part in self._admitted(pairs, admits):
-            settled = None if self.ruled_out(part) else self.settle(part, few=0)
+        are_many = self._grids.volume(pairs.first | pairs.second) > _MANY_POINTS
+        if admits is None:
+            return super().guess(pairs, seed) if are_many else None  # `settle` has the rest
+        for part in itertools.filterfalse(self.ruled_out, self._admitted(pairs, admits)):
+            if are_many:
+                return super().guess(pairs, seed, admits)
+            settled = self.settle(part, few=0)
             if settled is not None and settled.witness is not None:
                 first, second = np.array(settled.witness, int)
                 if admits(first[None], second[None])[0]:
@@ -235,10 +219,12 @@ class _HalvingSearch(PairSearch):
         if pairs not in self._settled:
             if self.count(pairs) <= few:
                 return super().settle(pairs, few)
-            self._settled[pairs] = self._settle_many(pairs)
+            with self._oracle.lock:
+                self._settled[pairs] = self._settle_many(pairs)
         return self._settled[pairs]
 
     def _settle_many(self, pairs: Pairs) -> Settled | None:
+        """Do the work of `settle`, where the pairs are too many to score row by row."""
         possible = self._grids.possible
         pairs = Pairs(pairs.first & possible, pairs.second & possible, pairs.alike)
         if not (self.space.inhabited(pairs.first) and self.space.inhabited(pairs.second)):
@@ -302,10 +288,10 @@ class _HalvingSearch(PairSearch):
         """Split a node on one observation. If the points are alike in it, they go to the same half."""
         first, second, alike = node.pairs
         o = self._grids.next_to_halve(node.first, node.second)
-        halves = self._grids.halves(node.first, o), self._grids.halves(node.second, o)
-        for first_half, second_half in (
-            zip(*halves, strict=True) if o in alike else itertools.product(*halves)
-        ):
+        firsts = self._grids.halves(node.first, o)
+        seconds = self._grids.halves(node.second, o)
+        combinations = zip(firsts, seconds, strict=True) if o in alike else itertools.product(firsts, seconds)
+        for first_half, second_half in combinations:
             pairs = Pairs(first & first_half, second & second_half, alike)
             if pairs.first & self.space.fields[o] and pairs.second & self.space.fields[o]:
                 yield _Node(pairs, first_half, second_half)
@@ -383,9 +369,8 @@ class _LeavingSearch(_HalvingSearch):
         return self._grids.decisions(box)
 
     def _merits(self, values: Array, is_first: bool) -> Array:
-        return np.asarray(
-            values == self._code if is_first else (values != self._code) & (values != IMPOSSIBLE)
-        )
+        has_it = np.asarray(values == self._code)
+        return has_it if is_first else np.asarray(~has_it & (values != IMPOSSIBLE))
 
     def _margins_of_merits(self, first: Array, second: Array) -> Array:
         return np.asarray(first & second)
