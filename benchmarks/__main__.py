@@ -5,10 +5,19 @@ from pathlib import Path
 
 import click
 
-from benchmarks import ensembles, knowledge, layers, networks, processes, questions, tables
+from benchmarks import (
+    ensembles,
+    knowledge,
+    layers,
+    networks,
+    processes,
+    questions,
+    tables,
+    verification_networks,
+)
 from benchmarks.measure import Case, measure, use_one_core
 
-GROUPS = (tables, networks, layers, questions, ensembles, knowledge, processes)
+GROUPS = (tables, networks, layers, questions, ensembles, knowledge, verification_networks, processes)
 COLUMNS = ["Work", "aspx, s", "MB", "Baseline", "s", "MB", "Baseline / aspx", "Note"]
 
 

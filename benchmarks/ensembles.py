@@ -86,7 +86,7 @@ def _ten_times(folder: Path) -> Iterator[Case]:
         )
 
 
-def _fitted(
+def fitted(
     folder: Path, data: str, learner: str, trees: int = 100, training_rows: int | None = None
 ) -> tuple[Any, pd.DataFrame]:
     # A process inherits its parent's peak memory, so the parent must not load these.
@@ -126,7 +126,7 @@ def start(compiled: bool) -> Series:
 
 
 def ask(folder: Path, data: str, learner: str, question: str) -> Series:
-    model, rows = _fitted(folder, data, learner)
+    model, rows = fitted(folder, data, learner)
     clf, instances = aspx.from_sklearn(model), rows[:ROWS].to_dict("records")
 
     def holds(x: Any, found: Any) -> bool:
@@ -151,7 +151,7 @@ def _forces(model: Any, rows: pd.DataFrame, x: Any, found: aspx.PrimeImplicants)
 
 
 def ask_all(folder: Path, data: str, learner: str) -> Series:
-    model, rows = _fitted(folder, data, learner)
+    model, rows = fitted(folder, data, learner)
     why, kind = aspx.Explainer(aspx.from_sklearn(model)), "prime_implicants"
     why.explain_all(rows[ROWS : 2 * ROWS], kind, limit=1)  # so that no import is timed
 
@@ -171,7 +171,7 @@ def by_veritas(folder: Path, data: str, learner: str, seconds_a_row: float = MOS
     """It frees the features in aspx's order, so the implicants must be the same."""
     import veritas
 
-    model, rows = _fitted(folder, data, learner)
+    model, rows = fitted(folder, data, learner)
     clf, rows, names = aspx.from_sklearn(model), rows[:ROWS], list(model[0].get_feature_names_out())
     ensemble: Any = model_of(clf).decider
     order = [names.index(clf.observations[o]) for o in np.argsort(ensemble.importance, kind="stable")]
@@ -216,12 +216,12 @@ def by_veritas(folder: Path, data: str, learner: str, seconds_a_row: float = MOS
 
 
 def read(folder: Path, learner: str, trees: int, training_rows: int | None = None) -> Work:
-    model, rows = _fitted(folder, "Adult", learner, trees, training_rows)
+    model, rows = fitted(folder, "Adult", learner, trees, training_rows)
     return Work(partial(aspx.from_sklearn, model), lambda clf: _agree(model, rows, clf.predict(rows)))
 
 
 def predict(folder: Path, trees: int, count: int = 8_000) -> Work:
-    model, rows = _fitted(folder, "Adult", BOOSTING, trees)
+    model, rows = fitted(folder, "Adult", BOOSTING, trees)
     return Work(partial(aspx.from_sklearn(model).predict, rows[:count]), partial(_agree, model, rows[:count]))
 
 
@@ -232,7 +232,7 @@ def _agree(model: Any, rows: pd.DataFrame, predicted: pd.DataFrame) -> bool:
 def audit(
     folder: Path, learner: str, count: int, trees: int = 100, training_rows: int | None = None
 ) -> Series:
-    model, rows = _fitted(folder, "Adult", learner, trees, training_rows)
+    model, rows = fitted(folder, "Adult", learner, trees, training_rows)
     clf, rows = aspx.from_sklearn(model), rows[:count]
 
     def flips_as_said(results: list[aspx.Audit]) -> bool:
