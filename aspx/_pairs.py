@@ -169,7 +169,7 @@ class PairSearch(ABC):
         return pair if margin > 0 else None
 
     def climb(self, pairs: Pairs) -> Pair:
-        """Climb once, to a pair that is sought or else to one that no single change brings nearer to that."""
+        """Climb once, to a pair that is sought or else to one that the climb can bring no nearer to that."""
         pair, _ = _Climb(self, pairs, np.random.default_rng(0), None).run(climbs=1)
         return pair
 
@@ -214,7 +214,7 @@ class _Climb:
         return _as_pair(firsts[0], seconds[0]), margin
 
     def _climb(self, here: Array, margin: float) -> tuple[Array, float]:
-        """Make the best single change, until the pair is sought or no change helps."""
+        """Make the best single change, or else tune the pair, until it is sought or neither helps."""
         for _ in range(_CLIMB_STEPS):
             if margin > 0:
                 break
