@@ -109,8 +109,8 @@ class Explainer:
         which `layered=False` asks for. `within=k` gives the graph of the evaluations within k changes, on
         a classifier of any width. `layered=True` gives the whole graph if it can, and else chooses a k.
 
-        If time runs out, a flat explanation lists the influences that are still `undecided`. A graph
-        raises an error instead.
+        If time runs out on a classifier with no table, a flat explanation lists the influences that are still
+        `undecided`. Any other explanation raises an error then.
 
         >>> [influence.source for influence in why.counterfactual(x).potential]
         ['first_time', 'exam']

@@ -63,7 +63,7 @@ def test_the_benchmark_agrees_with_its_baselines_on_voting(data):
     done = run("-m", "benchmarks", data, "--only", "Voting", "--repeats", "1")
     assert done.returncode == 0, done.stderr
     baselines = [line.split(" | ")[3] for line in done.stdout.splitlines()[2:]]
-    assert baselines == ["backtracking", "numpy", "`prime_implicants`", ""]
+    assert baselines == ["backtracking", "numpy", "`prime_implicants`", "`prime_implicants`", ""]
 
 
 def test_the_benchmark_gives_no_time_for_a_wrong_answer(monkeypatch):
