@@ -19,6 +19,8 @@ from aspx._inference.plans import TooDense
 
 # Before the solver starts, the first rows of the data are tried, until they come to so many points.
 _FIRST_LOOK = 20_000
+# If rows are left to try, the solver gets this share of the time.
+_SOLVER_SHARE = 0.8
 # With more points than this for each row, the solver finds the rows that take part.
 _MOST_POINTS_A_ROW = 1 << 16
 # The counterexample is chosen among those of so many rows.
@@ -67,7 +69,7 @@ class _Search:
             self._propose()
         if self._guessed is None and not self._violating:
             rows_are_left = self._tried < len(self._rows)
-            with self._giving_up(), within(seconds_left() / 2 if rows_are_left else None):
+            with self._giving_up(), within(_SOLVER_SHARE * seconds_left() if rows_are_left else None):
                 self._solve()
         if not self._proved:
             with self._giving_up():

@@ -222,6 +222,7 @@ def test_rows_with_unobserved_values_take_no_part(people):
     assert verdict_on(clf, claim, data=rows[["grade"]]).rows == ()
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_verdicts(over_forty, people):
     claims = [
         Monotone("age", False),

@@ -44,6 +44,15 @@ def test_a_claim_reads_its_points_beside_a_value_of_the_programs_own():
     assert verdict.notes == ("The answer shows value(a, b, c)",)
 
 
+def test_a_claim_may_be_a_definition_with_included_points_or_with_none():
+    clf = aspx.examples.admissions()
+    twins = Never('#include "encodings/protected_flip.lp".\nprotected("exam").')
+    table = Never(':- not holds(_,"admit","+").')
+    with_points, with_none = aspx.verify(clf, [twins, table], data=clf.table())
+    assert {clf.evaluate(x)["admit"] for x in with_points.counterexample} == {"+", "-"}
+    assert (with_none.status, with_none.counterexample, with_none.rows) == ("violated", (), ())
+
+
 def test_where_refuses_points(admissions, applicant):
     with pytest.raises(AspxError, match="is not available in where="):
         admissions.contrastive(applicant, where='point(p). :- not decides(p,"admit","+").')
