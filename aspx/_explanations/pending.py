@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +20,7 @@ from aspx._inference.unobserved import rounding_slack, with_pending
 from aspx._model.decider import Decider
 from aspx._model.decision import TOLERANCE
 from aspx._variables.domain import Domain
-from aspx._variables.labels import Label, PendingValue
+from aspx._variables.labels import Label, PendingValue, several
 from aspx._variables.schema import Schema, number_influences
 
 
@@ -36,7 +36,7 @@ class Pending:
         self.model = probable(explanandum.whole.flat.model)
         self.schema = self.model.schema
         self.target = self.schema.width
-        self.observations = explanandum.unobserved if names is None else self.schema.find_observations(names)
+        self.observations = explanandum.unobserved if names is None else self._find(several(names))
         self.names = tuple(self.schema.names[o] for o in self.observations)
         recorded = [self.schema.names[o] for o in self.observations if o in explanandum.observed]
         if recorded:
@@ -44,6 +44,18 @@ class Pending:
                 f"only what is unobserved can be pending, and the instance gives {listing(recorded)}; "
                 "take that out of pending= (--pending)"
             )
+
+    def _find(self, names: Sequence[Label]) -> list[int]:
+        """Find the numbers of some observations. One of the network's hidden variables gets its own error."""
+        whole = self._explanandum.whole
+        hidden = [whole.schema.names[c] for c in whole.schema.classifications if c != whole.target]
+        for name in names:
+            if name in hidden:
+                raise AspxError(
+                    f"{name!r} is hidden, so it cannot be pending; make the classifier with "
+                    "observations='all' (--observations all)"
+                )
+        return self.schema.find_observations(names)
 
     def findings(self, case: Case) -> dict[int, int]:
         """Map each recorded observation to its code in this case."""

@@ -267,3 +267,8 @@ def test_a_threshold_is_printed_beside_the_probability(clf):
     assert str(found).endswith(
         "The probability of admit = + is 1.9%, which reaches the 1% needed to decide it."
     )
+
+
+def test_a_hidden_variable_cannot_be_pending_and_the_error_says_what_to_do(child, child_case):
+    with pytest.raises(aspx.AspxError, match=r"'LVH' is hidden.*observations='all'"):
+        aspx.Explainer(child).same_decision(child_case, pending=["LVH"])
