@@ -14,10 +14,21 @@ from benchmarks import (
     questions,
     tables,
     verification_networks,
+    verification_trees,
 )
 from benchmarks.measure import Case, measure, use_one_core
 
-GROUPS = (tables, networks, layers, questions, ensembles, knowledge, verification_networks, processes)
+GROUPS = (
+    tables,
+    networks,
+    layers,
+    questions,
+    ensembles,
+    verification_trees,
+    knowledge,
+    verification_networks,
+    processes,
+)
 COLUMNS = ["Work", "aspx, s", "MB", "Baseline", "s", "MB", "Baseline / aspx", "Note"]
 
 
