@@ -219,6 +219,8 @@ CHECKS = {
     ],
     "points/trees": [
         each_ensemble(trees.test_the_facts_agree_with_brute_force_in_stock_clingo),
+        once(trees.test_at_a_tie_a_decision_is_lost_only_if_some_tree_speaks_against_it),
+        once(trees.test_the_facts_leave_free_whatever_is_not_read),
         once(trees.test_the_rules_for_trees_leave_the_facts_of_a_table_alone),
         once(lambda: trees.test_claims_about_two_inputs_equal_brute_force("forest with ties", "facts")),
         once(lambda: trees.test_decides_and_likelier_equal_brute_force("forest with ties", "facts")),
@@ -267,6 +269,7 @@ BOTH_WAYS = (
     "either rule implies the other; with both, the propagator always sees the same values left to each"
 )
 TWO_CLASSES = "with two classes, each of V and R gives the other"
+PARTING = "points that gain different steps do part so; _parts/4 only tells the solver sooner"
 EXTRA_ROWS = "only _seen/6 reads it, at B's own places, in rows that are about B"
 
 # Why each mutant that survives gives the same answers.
@@ -325,6 +328,28 @@ EQUIVALENT = {
         "_falls_to(P,V,R,O,N): _step(_,R,O,M,N) for _step(V,R,O,M,N)": UPWARD,
         "_falls_to(P,V,R,O,N): _step(V,_,O,M,N) for _step(V,R,O,M,N)": UPWARD,
         "_falls_to(P,V,R,O,N): _step(V,R,_,M,N) for _step(V,R,O,M,N)": UPWARD,
+    },
+    "points/trees": {
+        "_evaluated(P): without not _on_demand": "every point that is not excluded has an evaluation",
+        "decides(P,C,V): without _tree(_)": "any other facts derive the one decision that it allows",
+        "decides(P,C,V): without not _on_demand": "the propagator gives the one decision that it allows",
+        "_at_most(P,K,(R+1): _column(_,_,Top) for _column(K,_,Top)": "no split reads the ranks above the top",
+        "_share(P,Q,O) #2: no rule": PARTING,
+        "_parts(P,Q,F,T): without _versus(P,Q)": PARTING,
+        "_parts(P,Q,F,T): _may_beat(F,T,_,M,N) for _may_beat(F,T,K,M,N)": PARTING,
+        "_parts(P,Q,F,T): _may_beat(F,T,K,_,N) for _may_beat(F,T,K,M,N)": PARTING,
+        "_parts(P,Q,F,T): _may_beat(F,T,K,M,_) for _may_beat(F,T,K,M,N)": PARTING,
+        "_parts(P,Q,F,T): _column(_,O,_) for _column(K,O,_)": PARTING,
+        "_parts(P,Q,F,T): without not _share(P,Q,O)": PARTING,
+        "_parts(P,Q,F,T): without _visits(P,M)": PARTING,
+        "_parts(P,Q,F,T): without _visits(Q,N)": PARTING,
+        "_drops(P,Q,F,T,I): _parts(_,Q,F,T) for _parts(P,Q,F,T)": PARTING,
+        "_drops(P,Q,F,T,I): _parts(P,Q,_,T) for _parts(P,Q,F,T)": PARTING,
+        "_drops(P,Q,F,T,I): _parts(P,Q,F,_) for _parts(P,Q,F,T)": PARTING,
+        "_drops(P,Q,F,T,I): without _stair(F,T,I,_)": "only 0 is no step, and every point gains that",
+        "_down_by(P,Q,J,D): without D < #sup": "no sum reaches it; this saves grounding one",
+        "_may_fall(P,Q,J): without _falls_by(J,Least,_)": "a telling fall is more than the least",
+        "#false #5: without _grows_by(V,_)": "only a softmax of one class has none, and no library fits one",
     },
     "potential": {
         "_opposed(A,V,B,W,K,V2,W2): _case(_,V,B,W,K) for _case(A,V,B,W,K)": ONE_PLACE,

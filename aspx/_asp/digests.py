@@ -30,7 +30,7 @@ DIGESTS = {
     "points/likelier": "fb2e45267d1fd4e7",
     "points/network": "5a59f616d25fd669",
     "points/table": "081e501368975182",
-    "points/trees": "67f82e75a7b0b355",
+    "points/trees": "532ad4348b7c620d",
     "points/weights": "256a0e9b775f38c7",
     "potential": "9834c558b75b363d",
     "prime_implicants": "bd146d4e949c48d2",

@@ -22,15 +22,13 @@ from aspx._asp.facts import from_symbol, lines
 from aspx._asp.grounding import Ground
 from aspx._asp.propagator import TRUE, Assigned, OnDemand, Propagator, box_at
 from aspx._boxes import Box
-from aspx._clock import seconds_left, tick
+from aspx._clock import seconds_left
 from aspx._pairs import Pair, PairOracle, Pairs, PairSearch
 
 # Before it turns to a narrowing, a search gets the steps that two points take to ground, or at least these.
 _LEAST_PATIENCE = 3_000
 # Grounding cannot be interrupted. So it may take only so many steps, and so many for each second left.
-_MOST_GROUNDING, _GROUNDING_A_SECOND = 600_000, 3_000
-# The steps that it takes to look at one assignment.
-_STEPS_A_CHECK = 3
+_MOST_GROUNDING, _GROUNDING_A_SECOND = 200_000, 3_000
 
 
 class Narrowing(NamedTuple):
@@ -216,7 +214,6 @@ class _PointPropagator(Propagator):
         self._questions.append(_Question(literals, search, first, second, alike))
 
     def _next_clause(self, assigned: Assigned, assignment: clingo.Assignment) -> list[int] | None:
-        tick(_STEPS_A_CHECK)
         for question in self._open(assignment):
             pairs = self._pairs_left(question, assigned, assignment)
             none_among = None if pairs is None else self._settle(question, pairs)

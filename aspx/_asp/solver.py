@@ -61,7 +61,7 @@ class Source:
 
     `current` has the arguments of current/2, but for the explanandum. If nothing else depends on the
     instance, the program may be `shared`: ground once for all. The solver first tries to do without the
-    `unlikely` atoms.
+    `unlikely` atoms. `on_answer` hears of each answer set.
     """
 
     text: str
@@ -72,6 +72,7 @@ class Source:
     current: Sequence[str] = ()
     shared: bool = False
     unlikely: Sequence[str] = ()
+    on_answer: Callable[[], None] | None = None
 
     def plus(self, text: str) -> "Source":
         return replace(self, text=self.text + text)
@@ -159,16 +160,20 @@ class Selection(NamedTuple):
 
 
 def _with_fallback(source: Source, solve: Callable[[Source], Found[T]]) -> Found[T]:
-    """Solve a program. If that takes long and its propagator has a fallback, start again with that."""
+    """Solve a program. If it goes long without an answer, start again with any fallback of its propagator."""
     fallback = None if source.on_demand is None else source.on_demand.fallback()
     if fallback is None or current_clock().budgets:  # a search that is limited in steps has none to spare
         return solve(source)
     patience, demand = fallback
     found = Found[T]([], False)
-    with within_steps(patience):
-        with contextlib.suppress(OutOfTime):
-            found = solve(source)
-        has_stalled = not found.complete and current_clock().steps_left() <= 0
+    with within_steps(patience), contextlib.suppress(OutOfTime):
+        (steps,) = current_clock().budgets
+
+        def renew() -> None:
+            steps.left = patience
+
+        found = solve(replace(source, on_answer=renew))
+    has_stalled = not found.complete and steps.left <= 0
     if has_stalled and seconds_left() > 0:
         with contextlib.suppress(OutOfTime):
             again = solve(replace(source, on_demand=demand, shared=False))
@@ -487,6 +492,8 @@ class _Solver:
         failures: list[AspxError] = []
 
         def guarded(model: clingo.Model) -> bool:  # clingo would keep no more of an error than its text
+            if self._source.on_answer is not None:
+                self._source.on_answer()
             try:
                 self._source.inspector.see_answer(model, self.ground.atoms)
                 return on_model(model)

@@ -77,13 +77,3 @@ _may_fall(P,Q,J) :- _suffers(P,Q,J), _falls_by(J,Least,_), _down_by(P,Q,J,Least)
 :- _weighed(P,Q,V), _likelier(P,Q,_,V), not _may_fall(P,Q,J) : _grows_by(V,J).
 :- _weighed(P,Q,V), _grows_by(V,_), not _likelier(P,Q,_,V),
    _down_by(P,Q,J,Telling) : _grows_by(V,J), _falls_by(J,_,Telling).
-
-% The rest only helps the solver. A rank rules out the values above it, and alike points have the same ranks.
-:- value(P,O,V), _column(K,O,_), _ranked(K,V,R), _at_most(P,K,R-1).
-:- _share(P,Q,O), _column(K,O,_), _at_most(P,K,R), not _at_most(Q,K,R).
-
-% A step is gained just if no leaf below it is reached. So the sums know the least that is left, too.
-_lacks(P,F,T,I+1) :- _visits(P,N), _score(F,T,N,I).
-_lacks(P,F,T,I+1) :- _lacks(P,F,T,I), _stair(F,T,I,_).
-:- _lacks(P,F,T,I), _gains(P,F,T,I).
-:- point(P), _stair(F,T,I,_), not _lacks(P,F,T,I), not _gains(P,F,T,I).

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import math
+import re
 import warnings
 from dataclasses import replace
 from unittest import mock
@@ -257,21 +258,36 @@ def test_decides_and_likelier_equal_brute_force(recipe, means):
     assert {(*x["seen"], tuple(sorted(v for (v,) in x["falls"]))) for x in answers} == expected
 
 
-class StockClingo:
-    """The exported facts and likelier.lp in clingo alone, with points that are chosen by assumptions."""
+@pytest.mark.parametrize(("rule", "minimal"), [("#minimize{ 1,O : moved(O) }.", None), ("", "moved/1")])
+def test_the_facts_serve_optimal_and_minimal_answers(rule, minimal):
+    world = world_of("forest with ties", 0)
+    program = f"""
+        point(p;q). {{ moved(O) }} :- observation(O). alike(p,q,O) :- observation(O), not moved(O).
+        :- decides(p,_,V), decides(q,_,V). #show moved/1. {rule}
+    """
+    with solver_with("facts"):
+        answers = aspx.Explainer(world.clf).query(program, minimal=minimal)
+    flipping = [name for name in world.inputs if world.lost(*world.pairs(name), "decision").any()]
+    assert answers.complete
+    assert sorted(name for answer in answers for (name,) in answer["moved"]) == sorted(flipping)
 
-    def __init__(self, world, facts):
+
+class StockClingo:
+    """Some exported facts and an encoding in clingo alone, with points that are chosen by assumptions."""
+
+    def __init__(self, world, facts, encoding="likelier.lp"):
         self._world = world
         self._control = clingo.Control(
             ["--models=0"], logger=lambda _, message: self.messages.append(message)
         )
         self.messages = []
-        self._control.load(str(aspx.encodings_path() / "likelier.lp"))
+        self._control.load(str(aspx.encodings_path() / encoding))
         self._control.add(facts)
         self._control.add("""
             point(p). { point(q) }. { alike(p,q,O) } :- observation(O).
             has(P,O,N) :- value(P,O,V), position(O,V,N).
-            #show. #show (P,V) : decides(P,_,V). #show (P,Q,V) : likelier(P,Q,_,V).
+            #defined likelier/4.
+            #show. #show (P,V) : decides(P,_,V), P = (p;q). #show (P,Q,V) : likelier(P,Q,_,V).
         """)
         self._control.ground([("base", [])])
 
@@ -361,6 +377,45 @@ def test_the_facts_agree_with_brute_force_in_stock_clingo(recipe, seed=0):
         check_two_points(world, stock, p, q, alike=False)
     for p in [p for p in range(len(world.codes)) if not is_clear(world, p)][:4]:
         check_two_points(world, stock, p, p, alike=True)
+
+
+def test_at_a_tie_a_decision_is_lost_only_if_some_tree_speaks_against_it():
+    """Without its leads and with all the room for rounding, every input is at a tie."""
+    world = world_of("forest of three", 0)
+    facts = re.sub(r"(?m)^_needs\(.*", "", exported(world))
+    facts = re.sub(r"(?m)^(_falls_by\(\d+),-\d+", r"\1,-1000000000", facts)
+    # Two copies, and a name that is no point's, have no bearing on p and q.
+    others = "point(r;s). alike(r,q,O; p,s,O; ghost,q,O) :- observation(O)."
+    stock = StockClingo(world, facts + others, "points.lp")
+    shares = np.array([tree.predict_proba(world.inputs.to_numpy()) for tree in world.model.estimators_])
+
+    def may_lose(value, p, q):
+        falls = (shares[:, p] > shares[:, q]).any(axis=0)
+        rises = (shares[:, p] < shares[:, q]).any(axis=0)
+        has_threshold = value == world.threshold[0]
+        return falls[value] or (not has_threshold and np.delete(rises, value).any())
+
+    every = {(v, w): {f"(p,{v})", f"(q,{w})"} for v in world.classes for w in world.classes}
+    for p, q in np.transpose(world.pairs("dose", "sex"))[::7]:
+        possible = [
+            atoms for (v, w), atoms in every.items() if v == w or (may_lose(v, p, q) and may_lose(w, q, p))
+        ]
+        assert sorted(map(sorted, stock.answers(world.codes[p], world.codes[q]))) == list(
+            map(sorted, possible)
+        )
+    assert len(stock.answers(world.codes[0], world.codes[0], alike=False)) == len(every)
+
+
+def test_the_facts_leave_free_whatever_is_not_read():
+    world = world_of("monotone xgboost", 0)
+    stock = StockClingo(world, exported(world) + "_unread(p). _unread(q,p,0..1). _unread(p,q,1).")
+    free = [{"(p,0)", "(p,1)"}, {"(q,p,0)", ""}, {"(q,p,1)", ""}, {"(p,q,1)", ""}]
+    for p, q in [(0, 0), (0, -1), (-1, 0), (5, 40), (40, 5)]:
+        settled = true_atoms(world, p, q).difference(*free)
+        expected = [settled.union(choice) - {""} for choice in itertools.product(*free)]
+        for alike in (True, False):
+            answers = stock.answers(world.codes[p], world.codes[q], alike)
+            assert sorted(map(sorted, answers)) == sorted(map(sorted, expected))
 
 
 def test_the_rules_for_trees_leave_the_facts_of_a_table_alone():

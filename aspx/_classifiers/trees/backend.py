@@ -24,9 +24,9 @@ from aspx._model.decision import TOLERANCE
 from aspx._model.table import QUICK_TABLE
 from aspx._pairs import Bounds
 
-# To write the facts and ground them for one point takes about so many steps of work for each node and each
-# of its scores, and for each rank that a column gives a value.
-_STEPS_A_SCORE, _STEPS_A_RANK = 0.25, 0.15
+# To write the facts and ground them for one point takes about so many steps of work for each score of a leaf
+# and each class, and for each rank that a column gives a value.
+_STEPS_A_SCORE, _STEPS_A_RANK = 0.2, 0.15
 
 
 class EnsembleBackend(OracleBackend):
@@ -64,9 +64,10 @@ class EnsembleBackend(OracleBackend):
     def _steps_for_a_point(self) -> float:
         """Roughly the work that it takes to ground points/trees.lp, for each point."""
         trees = self._ensemble.trees
-        scores_a_node = np.count_nonzero(trees.scores) / np.count_nonzero(trees.column == LEAF)
+        leaves = trees.scores[trees.column == LEAF]
+        scores = max(np.count_nonzero(leaves), len(leaves))
         ranks = sum(map(len, trees.ranks))
-        return float(_STEPS_A_SCORE * len(trees.end) * max(scores_a_node, 1) + _STEPS_A_RANK * ranks)
+        return float(_STEPS_A_SCORE * scores * len(trees.base) + _STEPS_A_RANK * ranks)
 
     def point_facts(self) -> str:
         return TreeFacts(self.facts, self._ensemble, self._contests).text()
