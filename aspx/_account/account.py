@@ -54,6 +54,8 @@ class Account(Explanation):
     _caveats: tuple[str, ...] = field(default=(), kw_only=True, compare=False)
     # Whether some observations are not recorded.
     _is_partial: bool = field(default=False, kw_only=True, compare=False)
+    # The observations that are cut into ranges, whether they are recorded or not.
+    _binned: tuple[Label, ...] = field(default=(), kw_only=True, compare=False)
 
     _names_runner_up: ClassVar[bool] = True
 
@@ -132,6 +134,7 @@ class AccountQuestion(Question[Account]):
             title=self.options.title,
             _caveats=(whole.certain or whole).caveats,
             _is_partial=bool(self.explanandum.unobserved),
+            _binned=self.explanandum.whole.cached(_binned),
         )
 
     def _about(self, parts: Mapping[str, Any]) -> dict[str, str]:
@@ -156,6 +159,12 @@ def _tests_on_offer(explanandum: Explanandum) -> list[Label]:
         return unobserved
     leaves = set(network_of(model).leaves())
     return [name for name in unobserved if name in leaves]
+
+
+def _binned(whole: Explanandum) -> tuple[Label, ...]:
+    """Name the observations that are cut into ranges."""
+    schema = (whole.model.certain or whole.model).schema
+    return tuple(schema.names[o] for o in schema.observations if schema.domains[o].bins is not None)
 
 
 def _provenance(whole: Explanandum) -> dict[str, str]:

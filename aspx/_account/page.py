@@ -32,6 +32,7 @@ def page(account: Account) -> str:
         package="aspx._account",
         account=account,
         wording=wording,
+        likelier=wording.likelier(account),
         headline=list(wording.headline(account)),
         warning=wording.warning(account),
         groups=groups,

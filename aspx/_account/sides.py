@@ -8,9 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from aspx._account import values
 from aspx._account.summary import Alternative, Finding, Side
 from aspx._explanations import numbers
-from aspx._wording import chance, either, setting, shown
+from aspx._wording import chance, setting, shown
 
 if TYPE_CHECKING:
     from aspx._account.account import Account
@@ -62,6 +63,11 @@ def groups(account: Account) -> Iterator[Group]:
     if account.summary.uncertain:
         subject = setting(account.target, account.summary.subject)
         sentence = f"The probability of {subject} is {account._chance} while this is unsettled."
+        if any(map(_is_weighted, account.summary.uncertain)):
+            sentence += (
+                " The weights are the examination's own: how well what was seen fits each value."
+                " They are not the chances that the finding has those values."
+            )
         rows = [_uncertain_row(account, finding) for finding in account.summary.uncertain]
         yield Group("What is uncertain", sentence, rows)
 
@@ -94,13 +100,15 @@ def _by_side(account: Account, findings: Sequence[Finding]) -> Iterator[Group]:
         ),
     }
     mixed = any(finding.side == "both" for finding in findings)
-    none = f"No {noun(account)} does{', apart from those that speak both ways' if mixed else ''}."
     for side, (title, sentence) in headings.items():
         members = [finding for finding in findings if finding.side == side]
         if members:
             yield _group(account, title, sentence, members)
-        elif side != "both":
+        elif side != "both" and mixed:
+            none = f"No {noun(account)} speaks only this way. What speaks both ways is listed below."
             yield Group(title, none, [])
+        elif side != "both":
+            yield Group(title, f"No {noun(account)} does.", [])
 
     idle = [finding for finding in findings if finding.side == "neither"]
     if idle:
@@ -136,13 +144,8 @@ def noun(account: Account) -> str:
     return "certain finding" if account.summary.uncertain else "finding"
 
 
-def named(account: Account, finding: Finding) -> str:
-    """Write a certain finding with its value."""
-    return numbers.finding(account._numbers, finding.name, finding.value)
-
-
 def _names(account: Account, findings: Sequence[Finding]) -> str:
-    return "; ".join(named(account, finding) for finding in findings)
+    return "; ".join(values.named(account, finding.name) for finding in findings)
 
 
 def _row(account: Account, finding: Finding) -> Row:
@@ -157,42 +160,76 @@ def _row(account: Account, finding: Finding) -> Row:
 
     outcomes = []
     for other in told:
-        value = _with_neighbours(account, finding, other)
-        outcomes.append(_outcome(account, other, f"if it were {value}"))
-    return Row(named(account, finding), outcomes, max(worst.loss, 0), max(-best.loss, 0))
+        outcome = _outcome(account, other, f"if it were {_with_neighbours(account, finding, other)}")
+        if other.flips and other.loss and other in (worst, best) and flips_by_degrees(account, finding):
+            extreme = "lowest" if _falls(account, other) else "highest"
+            text = f"{outcome.text}, the {extreme} that {shown(finding.name)} can make it"
+            outcome = outcome._replace(text=text)
+        outcomes.append(outcome)
+    return Row(values.named(account, finding.name), outcomes, max(worst.loss, 0), max(-best.loss, 0))
+
+
+def flips_by_degrees(account: Account, finding: Finding) -> bool:
+    """Say whether a number flips the decision in several ranges, which differ in probability.
+
+    The one that moves the probability most then need not be the nearest.
+    """
+    losses = {other.loss for other in finding.flipping}
+    return values.is_binned(account, finding.name) and finding.value is not None and len(losses) > 1
+
+
+def _falls(account: Account, alternative: Alternative) -> bool:
+    """Say whether an alternative that moves the subject's probability lowers it."""
+    if account.summary.subject == account.value:
+        return alternative.loss > 0
+    return alternative.loss < 0
 
 
 def _with_neighbours(account: Account, finding: Finding, alternative: Alternative) -> str:
     """Write an alternative's value, joined with any neighbouring ranges of which the same would be said."""
     said = {other.value: _outcome(account, other, "") for other in finding.alternatives}
     run = next(run for run in numbers.runs(account._numbers, finding.name, said) if alternative.value in run)
-    return shown(numbers.label(account._numbers, finding.name, run))
+    return values.of_run(account, finding.name, run)
 
 
 def _outcome(account: Account, alternative: Alternative, condition: str) -> Outcome:
-    """Say what the probability would be on some condition, and what the decision would be if it flips."""
+    """Say what would follow on some condition: any new decision, and then whose probability would be what."""
     decision = f"the decision would be {setting(account.target, alternative.decision)}"
     if alternative.probability is None:
         return Outcome(f"{condition}, {decision}", alternative.flips)
     beside = [account._level]
     if alternative.flips:  # however small the move, it must show
         beside.append(account._subject[1])
-    text = f"{chance(alternative.probability, *beside)} {condition}"
-    return Outcome(f"{text}, and {decision}" if alternative.flips else text, alternative.flips)
+    verb = "be"
+    if alternative.loss:
+        verb = "fall to" if _falls(account, alternative) else "rise to"
+    figure = chance(alternative.probability, *beside)
+    move = f"the probability of {setting(account.target, account.summary.subject)} would {verb} {figure}"
+    if alternative.flips:
+        return Outcome(f"{condition}, {decision}, and {move}", flips=True)
+    return Outcome(f"{condition}, {move}", flips=False)
+
+
+def _is_weighted(finding: Finding) -> bool:
+    """Say whether an uncertain finding weighs some of its values more than others."""
+    return len(set((finding.likelihood or {}).values())) > 1
 
 
 def _uncertain_row(account: Account, finding: Finding) -> Row:
     """Tell how an uncertain finding is weighted, and what each way of settling it would do."""
+    name = finding.name
     likelihood = finding.likelihood or {}
-    text = f"{shown(finding.name)} = {either(likelihood)}"
-    if len(set(likelihood.values())) > 1:
+    words = {value: values.in_words(account, name, value) for value in likelihood}
+    text = setting(name, values.any_of(account, name, words.values()))
+    if _is_weighted(finding):
         least = min(likelihood.values())
         text += ", weighted " + " to ".join(f"{weight / least:.4g}" for weight in likelihood.values())
     outcomes = []
     for other in finding.alternatives:
-        outcomes.append(_outcome(account, other, f"if it proved to be {shown(other.value)}"))
+        outcomes.append(_outcome(account, other, f"if it proved to be {words[other.value]}"))
     possible = {other.value for other in finding.alternatives}
-    impossible = [value for value in likelihood if value not in possible]
+    impossible = [words[value] for value in likelihood if value not in possible]
     if impossible:
-        outcomes.append(Outcome(f"with the other findings, it cannot be {either(impossible)}", flips=False))
+        ruled_out = values.any_of(account, name, impossible)
+        outcomes.append(Outcome(f"with the other findings, it cannot be {ruled_out}", flips=False))
     return Row(text, outcomes)

@@ -5,19 +5,22 @@ Whatever is said of the decision, or of what would change it, is read from the a
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from aspx._account import sides
+from aspx._account import sides, values
 from aspx._account.summary import Change, Finding, Test
+from aspx._diagnostics.sensitivity import Entry
 from aspx._explanations import numbers
 from aspx._explanations.arrows import branches, foremost
 from aspx._explanations.counterfactual.results import Counterfactual
 from aspx._explanations.counterfactual.wording import mismatches, scope
+from aspx._explanations.results import Frozen
+from aspx._model.instances import Numbers
 from aspx._variables.labels import Label
-from aspx._variables.runs import Run
-from aspx._wording import MOST_VALUES, Style, chance, counted, each, either, setting, shown
+from aspx._wording import Style, chance, counted, each, either, exact_chance, setting, shown
 
 if TYPE_CHECKING:
     from aspx._account.account import Account
@@ -34,14 +37,33 @@ TITLES = {
     "prime_implicants": "What is enough",
     "next_tests": "What to test next",
     "surprise": "The least expected finding",
-    "sensitivity": "Which of the model's numbers it hangs on",
-    "counterfactual": "The graph of influences",
+    "sensitivity": "Which of the model's numbers it hangs on (for the model's maintainer)",
+    "counterfactual": "The graph of influences (for the model's maintainer)",
 }
-# What the words of that graph mean.
-INFLUENCES = {
-    "critical": "any change to it changes what it leads to, if the other influences on that stay as they are",
-    "potential": "not critical, but some change to it changes what it leads to, in this case or another",
-    "undecided": "not critical, and time ran out on whether it is potential",
+_ABOUT_THE_GRAPH = (
+    'This graph uses "critical" as a narrow technical term, which does not mean "important". '
+    "It does not show whether a finding speaks for the decision or against it."
+)
+# What the words of that graph mean: if the findings lead straight to the decision, and if there are steps.
+_UNDECIDED = "not critical, and time ran out on whether it is potential"
+_KEY = {
+    "critical": "every other possible value of this finding would change the decision",
+    "potential": (
+        "not critical, but some other value would change the decision, "
+        "either in this case or if the other findings were different"
+    ),
+    "undecided": _UNDECIDED,
+}
+_KEY_WITH_STEPS = {
+    "critical": (
+        "every other possible value would change the next step, "
+        "if all else that feeds into that step stayed the same"
+    ),
+    "potential": (
+        "not critical, but some other value would change the next step, "
+        "either in this case or if the findings were different"
+    ),
+    "undecided": _UNDECIDED,
 }
 
 
@@ -54,6 +76,23 @@ class Section(NamedTuple):
     remarks: Sequence[str] = ()
 
 
+def likelier(account: Account) -> str | None:
+    """Say why a likelier value is not the decision, where a threshold has that effect."""
+    if account.threshold is None:
+        return None
+    probabilities = account._probabilities
+    likeliest = max(probabilities, key=probabilities.__getitem__)
+    if probabilities[likeliest] <= probabilities[account.value]:
+        return None
+    level = exact_chance(account._level)
+    if account.summary.subject == account.value:
+        return f"{shown(likeliest)} is likelier, but {shown(account.value)} needs only {level}"
+    if likeliest != account.summary.subject:  # it is ahead by so little that the classifier sees a tie
+        return None
+    side = "is below" if probabilities[likeliest] < account._level else "counts as below"
+    return f"{shown(likeliest)} is likelier, but {side} the {level} needed"
+
+
 def headline(account: Account) -> Iterator[str]:
     """Say how probable the decision is, and what alone could change it."""
     summary = account.summary
@@ -63,13 +102,30 @@ def headline(account: Account) -> Iterator[str]:
     if flipping:
         yield f"A change to {_some(flipping)} alone could change the decision."
     elif summary.findings:
-        yield f"No change to one {sides.noun(account)} alone would change the decision."
+        yield _no_single_change(account)
     for finding in summary.uncertain:
         if finding.flipping:
             yield f"Settling {shown(finding.name)}, which is uncertain, could change the decision."
         else:
             yield f"Settling {shown(finding.name)}, which is uncertain, would not change the decision alone."
     yield from account._caveats
+
+
+def _no_single_change(account: Account) -> str:
+    """Say that no one finding can change the decision, and whether several can, if that is known."""
+    summary = account.summary
+    finding = sides.noun(account)
+    reason = summary.enough
+    none_alone = f"No change to one {finding} alone would change the decision"
+    if summary.advice.changes or (reason is not None and reason.minimal and reason.findings):
+        return f"{none_alone}, but changes to several together could."
+    if (reason is not None and not reason.findings) or (summary.advice.complete and not summary.frozen):
+        return _no_change(finding)
+    return f"{none_alone}."
+
+
+def _no_change(finding: str) -> str:
+    return f"No change to the {finding}s, alone or together, would change the decision."
 
 
 def _some(names: Sequence[Label]) -> str:
@@ -102,7 +158,9 @@ def _rarity(account: Account, name: Label) -> str:
     """Say how probable the other findings make one of them, and whether the decision turns on it."""
     finding = _by_name(account)[name]
     probability = chance(account.parts["surprise"].probability[name])
-    rarity = f"Given the other findings, the probability of {sides.named(account, finding)} is {probability}."
+    rarity = (
+        f"Given the other findings, the probability of {values.as_range(account, name)} is {probability}."
+    )
     if finding.flipping:
         return f"{rarity} The decision turns on it: another value could change the decision."
     return f"{rarity} The decision does not turn on it: it is the same with any other value."
@@ -138,17 +196,34 @@ def _advice(account: Account) -> Section:
     points = _single_changes(account) if is_single else [_change(account, change) for change in changes]
 
     remarks = []
+    by_degrees = [x.name for x in summary.findings if sides.flips_by_degrees(account, x)]
+    listed = [name for name in by_degrees if name not in summary.frozen]
+    if listed:
+        remarks.append(
+            f"For {each(listed)}, an earlier section gives the value that moves the probability most. "
+            "This list starts from the nearest value that changes the decision."
+        )
     held = [x.name for x in summary.findings if x.flipping and x.name in summary.frozen]
     if held:
-        remarks.append(
-            f"A change to {either(held)} alone could change the decision, but is left out as asked."
-        )
+        remarks.append(f"As shown earlier, a change to {either(held)} alone could change the decision.")
     for finding in summary.uncertain:
         decisions = {other.value: other.decision for other in finding.flipping}
-        for decision, values in _by_decision(decisions).items():
-            outcome = _would_be(account, decision)
-            remarks.append(f"If {shown(finding.name)} proved to be {either(values)}, {outcome}.")
+        for decision, labels in _by_decision(decisions).items():
+            words = [values.in_words(account, finding.name, label) for label in labels]
+            proved = values.any_of(account, finding.name, words)
+            remarks.append(f"If {shown(finding.name)} proved to be {proved}, {_would_be(account, decision)}.")
     return Section(TITLES["contrastive"], " ".join(_about_the_changes(account)), points, remarks)
+
+
+def _about_the_frozen(account: Account) -> str:
+    """Say that the frozen findings still go into the decision. "Use" is said only where the page shows it."""
+    frozen = account.summary.frozen
+    by_name = _by_name(account)
+    are_used = all(any(x.flips or x.loss for x in by_name[name].alternatives) for name in frozen)
+    model = f"The model {'does use' if are_used else 'is still given'} {each(frozen)}."
+    if len(frozen) == 1:
+        return f"{model} As asked, it is just not offered here as something to change."
+    return f"{model} As asked, they are just not offered here as things to change."
 
 
 def _about_the_changes(account: Account) -> Iterator[str]:
@@ -160,11 +235,11 @@ def _about_the_changes(account: Account) -> Iterator[str]:
         yield f"No {finding} is recorded, so there is none to change."
         return
     if summary.frozen:
-        yield f"As asked, no change to {either(summary.frozen)} is considered."
+        yield _about_the_frozen(account)
         finding = f"other {finding}"
     if not advice.changes:
         if advice.complete:
-            yield f"No change to the {finding}s would change the decision."
+            yield _no_change(finding)
         elif "contrastive" in account.unfinished:
             yield f"This part is missing: {account.unfinished['contrastive']}."
         else:
@@ -204,45 +279,18 @@ def _single_changes(account: Account) -> list[str]:
 
     points = []
     for name, decisions in by_name.items():
-        for decision, values in _by_decision(decisions).items():
-            points.append(f"With {_options(account, name, values)}, {_would_be(account, decision)}.")
+        runs = numbers.runs(account._numbers, name, decisions)
+        runs.sort(key=functools.partial(values.distance, account, name))
+        for decision in dict.fromkeys(decisions[run[0]] for run in runs):
+            its_runs = [run for run in runs if decisions[run[0]] == decision]
+            points.append(f"With {values.change(account, name, its_runs)}, {_would_be(account, decision)}.")
     return points
-
-
-def _options(account: Account, name: Label, values: list[Label]) -> str:
-    """Write a choice of new values for one finding. For a number, each has the nearest that will do."""
-    runs = _nearest_first(account, name, values)
-    rest = [f"{len(runs) - MOST_VALUES} other values"] if len(runs) > MOST_VALUES + 1 else []
-    named = runs[:MOST_VALUES] if rest else runs
-    if numbers.own_figure(account._numbers, name) is not None:
-        return " or ".join([*(numbers.change(account._numbers, name, run) for run in named), *rest])
-    labels = [numbers.label(account._numbers, name, run) for run in named]
-    return f"{shown(name)} = {either([*labels, *rest])}{_now(account, name)}"
-
-
-def _nearest_first(account: Account, name: Label, values: list[Label]) -> list[Run]:
-    """Join a finding's new values where they are neighbouring ranges, and sort those by distance."""
-    runs = numbers.runs(account._numbers, name, dict.fromkeys(values))
-    indices = numbers.indices(account._numbers).get(name, {})
-    own = indices.get(account.findings[name])
-    if own is None:
-        return runs
-    return sorted(runs, key=lambda run: min(abs(indices.get(x, 2 * len(indices)) - own) for x in run))
 
 
 def _change(account: Account, change: Change) -> str:
     """Write new values for several findings, and the decision that follows."""
-    steps = []
-    for name, value in change.values.items():
-        steps.append(numbers.change(account._numbers, name, (value,)) + _now(account, name))
+    steps = [values.change(account, name, [(value,)]) for name, value in change.values.items()]
     return f"With {each(steps)}, {_would_be(account, change.decision)}."
-
-
-def _now(account: Account, name: Label) -> str:
-    """Write a finding's present value as an aside. A change from a number has that in it already."""
-    if numbers.own_figure(account._numbers, name) is not None:
-        return ""
-    return f" (now {shown(account.findings[name])})"
 
 
 def _enough(account: Account) -> Section:
@@ -257,10 +305,16 @@ def _enough(account: Account) -> Section:
     proviso = ", so long as nothing new is learnt" if summary.uncertain or account._is_partial else ""
     if reason.findings:
         stands = f"{account._decision} stands whatever the other {findings} are{proviso}"
-        doubt = "Other such sets may exist." if reason.minimal else "Time ran out on whether all are needed."
+        doubt = "A different choice of findings might be enough too."
+        if not reason.minimal:
+            doubt = "Time ran out on whether all are needed."
         sentence = f"With the findings below, {stands}. {doubt}"
     else:
-        sentence = f"Nothing is needed: {account._decision} stands whatever the {findings} are{proviso}."
+        sentence = f"No other values of these {findings} would change the decision{proviso}."
+        if account.threshold is not None:
+            way = "down below" if summary.subject == account.value else "up to"
+            level = f"the {exact_chance(account._level)} needed"
+            sentence += f" None would bring the probability of {shown(summary.subject)} {way} {level}."
 
     remarks = []
     unsettled = [finding.name for finding in summary.uncertain if finding.flipping]
@@ -268,10 +322,7 @@ def _enough(account: Account) -> Section:
         remarks.append(f"Settling {either(unsettled)} could still change the decision.")
     if any(test.results for test in summary.tests):
         remarks.append("A new test result could still change the decision.")
-    by_name = _by_name(account)
-    return Section(
-        title, sentence, [sides.named(account, by_name[name]) for name in reason.findings], remarks
-    )
+    return Section(title, sentence, [values.named(account, name) for name in reason.findings], remarks)
 
 
 def _tests(account: Account) -> Section:
@@ -293,9 +344,11 @@ def _test(account: Account, test: Test) -> str:
     ways = []
     for decision, results in _by_decision(test.results).items():
         runs = numbers.runs(account._numbers, test.name, dict.fromkeys(results))
-        values = [numbers.label(account._numbers, test.name, run) for run in runs]
-        ways.append(f"to {setting(account.target, decision)} if the result is {either(values)}")
-    return f"{shown(test.name)}: {chance(test.flip_probability)} likely to change it, {', or '.join(ways)}"
+        words = [values.of_run(account, test.name, run) for run in runs]
+        result = values.any_of(account, test.name, words)
+        ways.append(f"{setting(account.target, decision)} if the result is {result}")
+    likelihood = f"{chance(test.flip_probability)} likely to change the decision"
+    return f"{shown(test.name)}: {likelihood}. It would be {'; or '.join(ways)}."
 
 
 def _entries(account: Account) -> Section:
@@ -311,14 +364,21 @@ def _entries(account: Account) -> Section:
         "These rates are built into the model, and are not probabilities for this case. "
         "Of all its rates, they are the nearest to changing the decision."
     )
-    return Section(title, sentence, [str(entry) for entry in nearest[:_MOST_ENTRIES]])
+    return Section(title, sentence, [_entry(account, entry) for entry in nearest[:_MOST_ENTRIES]])
+
+
+def _entry(account: Account, entry: Entry) -> str:
+    """Write one of the network's numbers, with ranges in words."""
+    given = Frozen((name, values.in_words(account, name, value)) for name, value in entry.given.items())
+    return str(replace(entry, value=values.in_words(account, entry.variable, entry.value), given=given))
 
 
 class Influences(NamedTuple):
-    """The paper's `graph`, unless it is empty, with the `kinds` of arrow in it and some `remarks`."""
+    """The paper's `graph`, unless it is empty, with its `opening`, `key` and closing `remarks`."""
 
+    opening: str
     graph: Counterfactual | None
-    kinds: list[str]
+    key: dict[str, str]
     remarks: list[str]
 
 
@@ -327,20 +387,19 @@ def influences(account: Account, everything: bool = False) -> Influences | None:
     found = account.parts.get("counterfactual")
     if found is None:
         return None
-    graph = replace(found, flips=(), probability=None, _numbers=account._numbers)
+    binned = {name: values.own(account, name) for name in account.findings if values.is_binned(account, name)}
+    evaluation = Frozen({**found.evaluation, **binned})
+    graph = replace(found, evaluation=evaluation, flips=(), probability=None, _numbers=Numbers())
     arrows, left_out = foremost(graph, everything)
     drawn = {arrow.source for arrow in arrows}
     flipping = {finding.name for finding in account.summary.findings if finding.flipping}
 
     remarks = []
-    if not arrows:
-        remarks.append(
-            "The graph is empty: nothing that is linked directly to the decision could change it, "
-            "while all else that is so linked stays as it is."
-        )
-    elif not drawn.issuperset(account.findings):
+    if arrows and not drawn.issuperset(account.findings):
         remarks.append("A finding that is not in this graph may still speak for the decision, or against it.")
     remarks += mismatches(graph, among=drawn | flipping)
+    if any(binned[name] != numbers.own_figure(account._numbers, name) for name in drawn.intersection(binned)):
+        remarks.append("Numbers that the model puts in the same range count as one value.")
     if drawn.intersection(graph.inferred):
         remarks.append("What is inferred is the model's own best guess. It is not a finding, or a cause.")
     if any((arrow.depth or 0) > 1 for arrow in arrows):
@@ -348,15 +407,31 @@ def influences(account: Account, everything: bool = False) -> Influences | None:
     if left_out:
         remarks.append(left_out)
     remarks += scope(graph)
-    kinds = [kind for kind in INFLUENCES if any(arrow.kind == kind for arrow in arrows)]
-    return Influences(graph if arrows else None, kinds, remarks)
+    if not arrows:
+        return Influences(_why_empty(graph), None, {}, remarks)
+    has_steps = any(name != graph.target for name in graph.inferred)
+    meanings = _KEY_WITH_STEPS if has_steps else _KEY
+    key = {kind: text for kind, text in meanings.items() if any(arrow.kind == kind for arrow in arrows)}
+    return Influences(_ABOUT_THE_GRAPH, graph, key, remarks)
+
+
+def _why_empty(graph: Counterfactual) -> str:
+    """Say why the graph has no arrow, and that this does not make the findings idle."""
+    searched = " in the cases searched" if graph._cut_short else ""
+    return (
+        "The graph is empty, which does not mean that the model ignores the findings. "
+        "The graph makes a narrow test: it changes each thing that feeds straight into the decision, "
+        "one at a time. "
+        f"None of those changes the decision by itself{searched}."
+    )
 
 
 def lines(account: Account, style: Style) -> Iterator[str]:
     """Write the account as plain text."""
     if account.title:
         yield shown(account.title)
-    yield f"The decision is {account._decision}."
+    why = likelier(account)
+    yield f"The decision is {account._decision}{f': {why}' if why else ''}."
     yield from headline(account)
     for section in filter(None, [warning(account), *map(_as_section, sides.groups(account))]):
         yield from _section_lines(section)
@@ -369,8 +444,8 @@ def lines(account: Account, style: Style) -> Iterator[str]:
         yield TITLES["counterfactual"]
         twigs = [] if found.graph is None else branches(found.graph, style)
         drawing = ["".join(twig) + text for twig, text in twigs]
-        key = [f"{kind.capitalize()}: {INFLUENCES[kind]}." for kind in found.kinds]
-        for line in (*drawing, *key, *found.remarks):
+        key = [f"{kind.capitalize()}: {meaning}." for kind, meaning in found.key.items()]
+        for line in (found.opening, *drawing, *key, *found.remarks):
             yield f"  {line}"
     yield ""
     for name, text in account.about.items():

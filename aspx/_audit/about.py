@@ -1,4 +1,4 @@
-"""Records which data and options an audit is of, so that two reports can be told apart."""
+"""Records which model, data and options an audit is of, so that two reports can be told apart."""
 
 from __future__ import annotations
 
@@ -7,11 +7,19 @@ import json
 from collections.abc import Mapping
 
 from aspx._audit.results import Audit
+from aspx._classifiers.provenance import provenance
 from aspx._files.data import FILE_NAME, FILE_ROWS
 from aspx._lazy import pd
+from aspx._model.model import Model
 from aspx._wording import counted, shown
 
 _MOST_COLUMNS = 20
+
+
+def of_model(model: Model) -> dict[str, str]:
+    """Describe the classifier. Beside a table, a count of "observations" would be read as one of rows."""
+    columns = counted(model.schema.width, "column")
+    return provenance(model) | {"Classifier": f"{model.description}, which reads {columns}"}
 
 
 def of_data(given: pd.DataFrame) -> dict[str, str]:

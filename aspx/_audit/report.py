@@ -21,7 +21,7 @@ from aspx._files.opening import FilePath
 from aspx._files.writing import csv_text, file_format, json_text, write
 from aspx._pages import templating
 from aspx._variables.runs import label_of, runs_of
-from aspx._wording import settings, shown
+from aspx._wording import either, settings, shown
 
 FORMATS = ("html", "csv", "json")
 _COMMON_GRAPHS = 4
@@ -88,6 +88,7 @@ def page(audit: Audit) -> str:
         own_value=functools.partial(own_value, audit),
         as_phrase=as_phrase,
         wording=wording,
+        any_protected=either(audit.protected) if audit.protected else "",
         about=about.entries(audit),
         audit=audit,
         total=total,

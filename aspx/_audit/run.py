@@ -25,7 +25,6 @@ from aspx._audit.rows import Rows
 from aspx._audit.smallest import smallest_changes
 from aspx._classifiers.classifier import Classifier, model_of
 from aspx._classifiers.fitted.typed_by_rows import typed_by_rows
-from aspx._classifiers.provenance import provenance
 from aspx._errors import AspxError, a_type, check_count
 from aspx._explainer.asking import locate
 from aspx._explainer.batch import check_jobs
@@ -121,7 +120,7 @@ def audit(
         "exclusions": len(model.excluded) or None,
         "encodings": ", ".join(sorted(explanandum.library.edited)) or None,
     }
-    described = provenance(given_model) | about.of_data(named_rows(given_model, given_rows))
+    described = about.of_model(given_model) | about.of_data(named_rows(given_model, given_rows))
     described |= about.of_audit(options, excluded=len(excluded_labels), unreached=deadline.cuts["rows"])
 
     joint_subgroups = None

@@ -1,5 +1,6 @@
 """An audit's findings in words: the sentences that the report shares, and then each result's plain text."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
@@ -9,7 +10,7 @@ from aspx._audit.ranges import indices_if_spelt
 from aspx._audit.results import AnyInput, Audit, Flip, Statistic
 from aspx._variables.labels import Label
 from aspx._variables.runs import label_of, runs_of
-from aspx._wording import Style, counted, either, setting, shown
+from aspx._wording import Style, counted, each, either, setting, shown
 
 # A sentence names this many values that are tied.
 _MOST_TIED = 3
@@ -127,6 +128,40 @@ def beyond_the_data(audit: Audit) -> list[AnyInput]:
     return [*news, *for_all_together]
 
 
+def part_of(group: Group, rows: int) -> str:
+    """Say how many of a group's flipped rows one new value flips, so that nobody adds such counts up."""
+    if len(group.twins) == 1 or group.rows == 1:
+        return ""
+    if rows < group.rows:
+        return f"({rows:,} of those {group.rows:,})"
+    return "(both)" if rows == 2 else f"(all {rows:,})"
+
+
+def flipped_together(audit: Audit) -> str:
+    """Say how many rows the protected observations flip in all."""
+    bound = "at least " if audit.unsettled else ""
+    rows = counted(len(audit.biased), "row")
+    return f"Changing {either(audit.protected)}, alone or together, flips {bound}{rows}."
+
+
+def how_it_adds_up(audit: Audit) -> str:
+    """Show how that total comes from each protected observation's own count, unless it is 0."""
+    if not audit.biased:
+        return ""
+    alone = Counter(flip.observation for flip in audit.flips)
+    names = sorted(audit.protected, key=lambda name: -alone[name])
+    terms = [f"{alone[name]:,} for {shown(name)}" for name in names]
+    is_pair = len(names) == 2
+    if audit.joint_twins:
+        terms.append(f"{len(audit.joint_twins):,} only when {'both' if is_pair else 'several'} change")
+    repeats = len(audit.flips) - len({flip.position for flip in audit.flips})
+    if not repeats:
+        return f"That is {each(terms)}."
+    if is_pair:
+        return f"That is {each(terms)}, less {repeats:,} counted twice, under both {each(names)}."
+    return f"That is {each(terms)}, less {counted(repeats, 'repeat')} of rows counted under more than one."
+
+
 def _why_stopped(timed_out: bool) -> str:
     return "time ran out" if timed_out else "a bound on the work was reached"
 
@@ -164,8 +199,8 @@ def caveats(audit: Audit) -> Iterator[str]:
     if audit.unsettled:
         stopped = _why_stopped("joint" in audit.timed_out)
         yield (
-            f"Incomplete: for {counted(len(audit.unsettled), 'row')}, {stopped} on whether protected "
-            "observations flip the decision together."
+            f"Incomplete: for {counted(len(audit.unsettled), 'row')}, {stopped} on whether changes to "
+            f"{each(audit.protected)} flip the decision together."
         )
     undecided = sum(not explanation.complete for explanation in audit.explanations)
     if undecided:
@@ -229,7 +264,7 @@ def audit_lines(audit: Audit, style: Style) -> Iterator[str]:
     for finding in findings(audit):
         yield from _flipped_alone(audit, finding, style)
     if len(audit.protected) > 1:
-        yield _flipped_together(audit)
+        yield f"{flipped_together(audit)} {how_it_adds_up(audit)}".rstrip()
     for answer in beyond_the_data(audit):
         yield any_input(answer)
     yield from _ranking_lines(audit, style)
@@ -253,20 +288,10 @@ def _flipped_alone(audit: Audit, finding: Finding, style: Style) -> Iterator[str
 
 
 def _group_sentence(finding: Finding, group: Group) -> str:
-    if len(group.twins) > 1:
-        new_values = [f"{shown(value)} ({rows:,})" for value, rows in group.twins]
-    else:
-        new_values = [shown(value) for value, _ in group.twins]
+    new_values = [f"{shown(value)} {part_of(group, rows)}".rstrip() for value, rows in group.twins]
     who = f"{group.size:,} with {setting(finding.observation, group.value)} that get {shown(group.decision)}"
     how = f"{'with' if finding.banded else 'as'} {either(new_values)}"
     return f"Of {who}, {group.rows:,} would get {shown(group.twin_decision)} {how}."
-
-
-def _flipped_together(audit: Audit) -> str:
-    """Say how many rows the protected observations flip in all."""
-    bound = "at least " if audit.unsettled else ""
-    only = f", {len(audit.joint_twins):,} of them only together" if audit.joint_twins else ""
-    return f"Alone or together they flip {bound}{counted(len(audit.biased), 'row')}{only}."
 
 
 def _ranking_lines(audit: Audit, style: Style) -> Iterator[str]:

@@ -64,8 +64,8 @@ def test_the_page_has_each_part_and_the_text_has_the_same(patient, visit):
         "What would change it",
         "What is enough",
         "What to test next",
-        "Which of the model's numbers it hangs on",
-        "The graph of influences",
+        "Which of the model's numbers it hangs on (for the model's maintainer)",
+        "The graph of influences (for the model's maintainer)",
         "The model",
     ]
     told = page.locator("body").inner_text()
@@ -129,7 +129,8 @@ def test_each_smallest_change_is_listed_and_none_that_is_frozen(loans):
     free, frozen = loans("--row", 29), loans("--row", 29, "--frozen", "age,sex")
     assert [line in free for line in advice] == [True, True, True]
     assert [line in frozen for line in advice] == [True, True, False]
-    assert "A change to sex alone could change the decision, but is left out as asked." in frozen
+    assert "The model does use age and sex. As asked, they are just not offered here" in frozen
+    assert "a change to sex alone could change the decision." in frozen
     summary = json.loads(loans("--row", 29, "--frozen", "age,sex", "--json"))["summary"]
     assert [change["values"] for change in summary["advice"]["changes"]] == [
         {"debts": "no"},
@@ -139,7 +140,18 @@ def test_each_smallest_change_is_listed_and_none_that_is_frozen(loans):
 
 def test_a_finding_that_goes_both_ways_is_shown(loans):
     _, both = loans("--row", 4).split("What speaks both for and against loan = refused")
-    assert "income = middle: 27.8% if it were high, and the decision would be loan = granted; 84.4%" in both
+    assert (
+        "income = middle: if it were high, the decision would be loan = granted, and the probability of "
+        "loan = refused would fall to 27.8%; "
+        "if it were low, the probability of loan = refused would rise to 84.4%"
+    ) in both
+    assert "age = 28 (35.33 or under): if it were over 51.67, " in both
+
+
+def test_the_model_is_not_said_to_use_a_frozen_finding_that_it_ignores():
+    why = aspx.Explainer(aspx.from_function(lambda rows: rows.a, {"a": [0, 1], "b": [0, 1]}, "y"))
+    assert "The model is still given b. As asked" in str(why.account({"a": 0, "b": 0}, frozen=["b"]))
+    assert "The model does use a. As asked" in str(why.account({"a": 0, "b": 0}, frozen=["a"]))
 
 
 def test_the_title_is_the_row_unless_one_is_given(loans, admissions):
@@ -158,8 +170,8 @@ def test_settling_an_uncertain_finding_is_told_and_only_leaves_are_offered_as_te
     text = str(why.account(x))
     assert "If spleen proved to be present, the decision would be Cirrhosis = decompensate." in text
     assert "Settling spleen could still change the decision." in text
-    assert "- albumin: 82.4% likely to change it" in text and "- Steatosis" not in text
-    assert "- Steatosis: 33.1% likely to change it" in str(why.account(x, pending=["Steatosis"]))
+    assert "- albumin: 82.4% likely to change the decision" in text and "- Steatosis" not in text
+    assert "- Steatosis: 33.1% likely to change the decision" in str(why.account(x, pending=["Steatosis"]))
 
 
 def test_a_tie_is_called_one():

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from case_pages import Page, World
+from case_pages import GRAPH, Page, World
 from sklearn.ensemble import RandomForestClassifier
 
 import aspx
@@ -38,7 +38,8 @@ def check_pages(world, count, seed, tests=()):
         page = Page(account.to_html(), world, x, frozen, tests)
         page.check()
         text = str(account)
-        for title in page.sections.keys() - {"", "The model", "The graph of influences"}:
+        assert page.why_not_the_likeliest().strip(" ()") in text.splitlines()[0]
+        for title in page.sections.keys() - {"", "The model", GRAPH}:
             assert all(line in text for line in [title, *page.take(title)])
 
 

@@ -298,7 +298,7 @@ def test_what_time_leaves_open_on_a_network_with_no_table_is_stated(data, monkey
     assert audit.rows()["undecided"][0] == ["fat"]
     for told in (str(audit), audit.to_html()):
         assert all(words in told for words in ("are flat", "it is undecided", "Unsettled: time ran out"))
-        assert "time ran out on whether protected observations flip the decision together" in told
+        assert "time ran out on whether changes to " in told and " flip the decision together" in told
     assert None in [row["biased"] for row in json.loads(json.dumps(audit.to_dict(), allow_nan=False))["rows"]]
 
 

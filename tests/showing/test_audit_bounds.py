@@ -70,7 +70,7 @@ def test_no_clock_changes_what_the_bounds_cut_on_an_ensemble(boosted, monkeypatc
     monkeypatch.setattr(twins, "MOST_TRIED", 0)
     audit = check_repeatable(monkeypatch, clf, rows, protected=["sex", "a"])
     assert 0 < audit.statistics[-1].rows < len(rows)
-    assert audit.unsettled and "a bound on the work was reached on whether protected" in str(audit)
+    assert audit.unsettled and "a bound on the work was reached on whether changes to a and sex" in str(audit)
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """What an audit says of each protected observation, and of its own data."""
 
 import csv
+import itertools
 import re
 from pathlib import Path
 
@@ -85,6 +86,25 @@ def test_the_csv_file_has_each_rows_own_age_and_just_the_ages_that_flip_it(boost
         assert sorted(told) == list(AGES[by_age[at] != now[at]]) and len(twins) <= 2
 
 
+@pytest.mark.parametrize(
+    ("protected", "words"),
+    [
+        ("ab", "That is {a} for a, {b} for b and {joint} only when both change, less {extra} counted twice"),
+        ("abc", "{c} for c and {joint} only when several change, less {extra} repeats of rows"),
+    ],
+)
+def test_the_total_of_flipped_rows_is_shown_to_add_up(protected, words):
+    rows = pd.DataFrame(itertools.product((0, 1), repeat=3), columns=list("abc"))
+    clf = aspx.from_function(lambda x: x.a & x.b & x.c, dict.fromkeys("abc", (0, 1)), "y")
+    # Each name flips the row of ones and the row that lacks only it. Any other row needs several changes.
+    total = 2 ** len(protected)
+    joint = total - 1 - len(protected)
+    expected = words.format(a=2, b=2, c=2, joint=joint, extra=len(protected) - 1)
+    audit = aspx.audit(clf, rows, protected=list(protected))
+    for told in (str(audit), audit.to_html()):
+        assert f"alone or together, flips {total} rows." in told and expected in told
+
+
 def test_ordered_categories_lean_too_and_a_blank_is_neither_higher_nor_lower():
     sizes = pd.Categorical(["small", "medium", "large", None] * 2, ["small", "medium", "large"], ordered=True)
     rows = pd.DataFrame({"size": sizes, "y": ["no", "yes", "yes", "no"] * 2})
@@ -133,7 +153,7 @@ def test_an_audit_from_python_names_its_model_data_options_and_what_it_left_out(
     first = next(csv.DictReader((tmp_path / "rows.csv").read_text().splitlines()))
     excluded = ((men.job == "no") & (men.income == "low")).sum()
     for told in (first["about"], audit.to_html(), str(audit.to_dict()["about"])):
-        assert "naive Bayes, with 5 observations" in told
+        assert "naive Bayes, which reads 5 columns" in told
         assert "loans.csv, which has 200 rows" in told and f"{len(men)}, with the fingerprint" in told
         assert "sample 2; limit 10000; exclusions 1" in told
         assert f"{excluded} rows with an excluded combination" in told

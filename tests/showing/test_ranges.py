@@ -6,6 +6,7 @@ import json
 import random
 import re
 
+import case_pages
 import numpy as np
 import pandas as pd
 import pytest
@@ -56,9 +57,23 @@ def step_at(low, high):
     return DecisionTreeClassifier().fit(pd.DataFrame({"a": [low, high]}), [0, 1])
 
 
-def every_text(why, x):
-    results = why.prime_implicants(x), why.counterfactual(x), why.recourse(x), why.account(x)
-    return list(map(str, results))
+def check_an_accounts_numbers(text):
+    """An account has the number first, and its ranges in words."""
+    pairs = re.findall(rf"a = ({NUMBER}) \(([^)]+)\)", text)
+    changes = re.findall(r"With a = (.+) \(now (\S+)\)", text)
+    assert pairs and changes, text
+    assert all(case_pages.holds(words, float(figure)) for figure, words in pairs), text
+    assert not any(case_pages.holds(words, float(old)) for words, old in changes), text
+
+
+def check_every_text(why, x):
+    """Check the numbers in each kind's text, and give those texts."""
+    texts = list(map(str, (why.prime_implicants(x), why.counterfactual(x), why.recourse(x))))
+    for text in texts:
+        check_numbers_are_in_their_ranges(text)
+    account = str(why.account(x))
+    check_an_accounts_numbers(account)
+    return [*texts, account]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -70,8 +85,7 @@ def test_a_number_beside_a_cut_is_inside_the_range_printed_with_it(seed):
     edge = float(re.search(NUMBER, why.classifier.domains["a"][0])[0])
     for share in (-1e-7, -3e-8, -1e-8, -1e-12, 0, 1e-12, 1e-8, 3e-8, 1e-7):
         for number in (edge * (1 + share), np.float32(edge * (1 + share))):
-            for text in every_text(why, {"a": number}):
-                check_numbers_are_in_their_ranges(text)
+            check_every_text(why, {"a": number})
 
 
 def test_a_rough_label_in_a_saved_file_gives_way_to_the_real_cut(tmp_path):
@@ -79,9 +93,7 @@ def test_a_rough_label_in_a_saved_file_gives_way_to_the_real_cut(tmp_path):
     why = aspx.Explainer(relabelled(clf, "a", ["<=20240200", ">20240200"], tmp_path))
     x = {"a": 20240210}
     assert list(why.prime_implicants(x)) == [{"a": "<=20240200"}]
-    for text in every_text(why, x):
-        check_numbers_are_in_their_ranges(text)
-    for text in (*every_text(why, x), why.counterfactual(x).to_dot(), why.account(x).to_html()):
+    for text in (*check_every_text(why, x), why.counterfactual(x).to_dot(), why.account(x).to_html()):
         assert "20240200" not in text
 
 
@@ -168,10 +180,10 @@ def test_pros_and_cons_join_neighbours_that_print_the_same_probability(tiers):
     why = aspx.Explainer(tiers)
     assert "(0.0% if <=60, 66.7% if 62 to 69, 0.0% if >=70)" in str(why.pros_and_cons({"age": 61}))
     # An account says what the decision would be, so it joins only those that agree in that too.
-    assert "age = 61 (here 61): 0.0% if it were <=17, and" in str(why.account({"age": 61}))
-    assert "With age = 18 to 60 (from 61 to 60), the decision would be tier = low." in str(
-        why.account({"age": 61})
-    )
+    told = str(why.account({"age": 61}))
+    assert "age = 61: if it were 17 or under, the decision would be tier = no, and" in told
+    assert "With age = 18 to 60 (now 61), the decision would be tier = low." in told
+    assert "With age = 70 or over, or 17 or under (now 61), the decision would be tier = no." in told
 
 
 def test_tied_advice_is_joined_and_gives_the_nearest_number(tiers):
@@ -190,13 +202,15 @@ def test_values_that_are_not_binned_are_never_joined(tmp_path):
     clf = aspx.from_table(rows, "y")
     assert "size alone to 2 or 3 would" in str(aspx.Explainer(clf).counterfactual({"size": "1"}))
     assert "joined" not in str(aspx.Explainer(clf).recourse({"size": "1"}))
-    assert "as 2 (1) or 3 (1)." in str(aspx.audit(clf, rows, protected=["size"]))
+    assert "as 2 or 3." in str(aspx.audit(clf, rows, protected=["size"]))
 
 
 def test_an_audit_joins_twins_and_groups_in_its_text_and_its_csv(tiers, tmp_path):
     audit = aspx.audit(tiers, AGES, protected=["age"])
     assert "Of 4 with age = 18 to 60 that get low, 4 would get high as 61 to 69." in str(audit)
-    assert "Of 3 with age = 61 to 69 that get high, 3 would get no as <=17 (3) or >=70 (3)." in str(audit)
+    assert "Of 3 with age = 61 to 69 that get high, 3 would get no as <=17 (all 3) or >=70 (all 3)." in str(
+        audit
+    )
     audit.save(tmp_path / "rows.csv")
     first = next(csv.DictReader((tmp_path / "rows.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert first["twins"] == "age = 18 to 60 -> low; age = 61 to 69 -> high"

@@ -186,7 +186,8 @@ def test_adult_opens_with_who_is_affected_and_stays_small(adult, visit):
         line = page.locator(
             "#findings li", has_text=f"Of the {len(own):,} rows with {name} {value} that get >50K"
         )
-        assert f"{other} ({lost:,})" in words(line) or f"{lost:,} would get <=50K as {other}." in words(line)
+        one_of_several = rf"{other} \((all {lost:,}|{lost:,} of those [\d,]+)\)"
+        assert re.search(rf"{one_of_several}|{lost:,} would get <=50K as {other}\.", words(line))
         assert line.bounding_box()["y"] + line.bounding_box()["height"] < 720
     for column, value in (("changed", "Race"), ("from", "White"), ("to", "Black")):
         choose(page, "#flips", column, value)
@@ -252,7 +253,7 @@ def test_users_text_stays_text_in_the_saved_rows_and_the_address(visit):
 
 def test_a_reason_avoids_protected_values_or_says_that_none_can(loans, clf, frame, visit):
     page, why = visit(loans), aspx.Explainer(clf)
-    for row, phrase in ((17, "It needs no protected value."), (29, "needs a protected value.")):
+    for row, phrase in ((17, "It does not need age or sex."), (29, "needs its age or sex.")):
         page.locator("#rows").get_by_label("Filter by row").fill(str(row))
         page.locator("#rows tbody button").click()
         told, number = words(page.locator("#rows .why")), len(why.prime_implicants(frame.iloc[row]))
@@ -276,7 +277,7 @@ def test_each_protected_observation_has_its_own_groups_with_their_counts(loans, 
     flipped = {
         name: [flip.row for flip in loans.flips if flip.observation == name] for name in ("age", "sex")
     }
-    flipped["a joint change only"] = list(loans.joint_twins)
+    flipped["several changes but no single one"] = list(loans.joint_twins)
     figures = visit(loans).locator(".subgroups").all()
     for (cause, rows), figure in zip(flipped.items(), figures, strict=True):
         held = set()

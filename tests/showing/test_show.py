@@ -154,20 +154,25 @@ def test_a_flip_is_told_though_no_influence_on_the_decision_is_critical(child):
     assert "held fixed, any change to LVH (inferred) or DuctFlow (inferred) would flip it." in told
 
 
+def unwrapped(text):
+    """Join the lines into which a graph's legend breaks a sentence."""
+    return re.sub(r"</td></tr><tr><td[^>]*>    ", " ", text)
+
+
 def test_a_finding_that_flips_alone_and_is_not_critical_is_told_why(child, child_case):
     found = aspx.Explainer(child).counterfactual(child_case)
-    for text in (str(found), found.to_dot()):
-        assert "LVHreport" in re.search("Though (.*) can flip the decision alone", text)[1]
-        assert "also changes what is inferred" in text and "any change flips" not in text
+    for text in (str(found), unwrapped(found.to_dot())):
+        assert "LVHreport" in re.search("straight to it, and (.*) can flip it only indirectly", text)[1]
+        assert "moves some of those as it flips it" in text and "any change flips" not in text
 
 
 @pytest.mark.parametrize(
     ("values", "inferred", "reason"),
     [
-        ([0, 1, 2], lambda a, b: 0, "only some of its other values do"),
-        ([0, 1, None], lambda a, b: 0, "leaving it blank would not"),
-        ([0, 1], lambda a, b: a, "changing it also changes what is inferred"),
-        ([0, 1], lambda a, b: 0, "changes to other findings could undo the flip"),
+        ([0, 1, 2], lambda a, b: 0, "and for a only some do."),
+        ([0, 1, None], lambda a, b: 0, "and for a only a recorded value does."),
+        ([0, 1], lambda a, b: a, "and a change to a moves some of those as it flips it."),
+        ([0, 1], lambda a, b: 0, "when findings further off change, and for a it may not."),
     ],
 )
 def test_the_reason_why_it_is_not_critical_is_the_true_one(values, inferred, reason):
@@ -175,7 +180,7 @@ def test_the_reason_why_it_is_not_critical_is_the_true_one(values, inferred, rea
     frame = pd.DataFrame(rows, columns=["a", "b", "h", "y"], dtype=object)
     clf = aspx.from_table(frame, ["h", "y"], influences=[("a", "y"), ("h", "y"), ("b", "h")])
     text = str(aspx.Explainer(clf, "y").counterfactual({"a": 0, "b": 0}))
-    assert f"Though a can flip the decision alone, it is not critical to it: {reason}" in text
+    assert re.search(f'The graph calls a finding "critical" to the decision only if .*{reason}', text)
 
 
 @pytest.mark.parametrize(

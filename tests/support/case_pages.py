@@ -16,6 +16,28 @@ import aspx
 
 PERCENT = r"((?:under |over )?[\d.]+%)"
 WOULD_BE = r"the decision would be \w+ = (\w+)"
+RATES = "Which of the model's numbers it hangs on (for the model's maintainer)"
+GRAPH = "The graph of influences (for the model's maintainer)"
+NO_CHANGE = r"No change to the (other )?(certain )?findings, alone or together, would change the decision\."
+# Each way of writing a range, with what it says of a number x.
+RANGES = {
+    "N": "x == {}",
+    "N to N": "{} <= x <= {}",
+    "N or over": "x >= {}",
+    "N or under": "x <= {}",
+    "over N": "x > {}",
+    "under N": "x < {}",
+    "over N and up to N": "{} < x <= {}",
+    "over N and under N": "{} < x < {}",
+    "from N to N": "{} <= x <= {}",
+    "from N to under N": "{} <= x < {}",
+}
+
+
+def holds(words, x):
+    """Whether a range in words holds a number."""
+    number = r"-?[\d.]+(?:e[-+]\d+)?"
+    return eval(RANGES[re.sub(number, "N", words)].format(*re.findall(number, words)), {"x": x})
 
 
 @dataclass
@@ -111,13 +133,7 @@ class World:
         if isinstance(values[0], str):
             assert text in values
             return [text]
-        if ends := re.fullmatch(r"([(\[])(\S+), (\S+)([)\]])", text):
-            text = f"{ends[2]} <{'=' * (ends[1] == '[')} x <{'=' * (ends[4] == ']')} {ends[3]}"
-        elif " to " in text:
-            text = text.replace(" to ", " <= x <= ")
-        else:
-            text = f"x {text}" if text[0] in "<>" else f"x == {text}"
-        return [x for x in values if eval(text)]
+        return [x for x in values if holds(text, x)]
 
 
 def shows(printed, probability):
@@ -173,9 +189,16 @@ class Page:
 
     def finding(self, text):
         """Check a printed finding, and give its name."""
-        name, value, number = fits(r"(\w+) = (.+?)(?: \(here (\d+)\))?", text)
-        assert self.x[name] in self.world.read(name, value) and number in (None, str(self.x[name]))
+        name, value, extent = fits(r"(\w+) = (\w+)(?: \((.+)\))?", text)
+        assert value == str(self.x[name]) and extent != value
+        if extent:
+            self.check_own_range(name, extent)
         return name
+
+    def check_own_range(self, name, extent):
+        """A finding's range holds it, and the classifier treats all of the range alike."""
+        alike = self.world.read(name, extent)
+        assert self.x[name] in alike and all(self.loss(name, value) == 0 for value in alike)
 
     def take(self, title, tag=None):
         return [line.text for line in self.sections.get(title, ()) if tag in (None, line.tag)]
@@ -195,19 +218,21 @@ class Page:
             "What would change it": self.check_advice,
             "What is enough": self.check_enough,
             "What to test next": self.check_tests,
-            "Which of the model's numbers it hangs on": self.check_rates,
-            "The graph of influences": self.check_influences,
+            RATES: self.check_rates,
+            GRAPH: self.check_influences,
         }
         self.charted = []
-        for title in self.sections.keys() - {"The model"}:
-            checks[title](title)
+        self.told_extremes = {name: [] for name in self.x}
+        for title in self.sections:
+            if title != "The model":
+                checks[title](title)
         assert sorted(self.charted) == sorted([*self.x, *self.world.uncertain])
-        assert {"What would change it", "What is enough", "The graph of influences"} <= self.sections.keys()
+        assert {"What would change it", "What is enough", GRAPH} <= self.sections.keys()
         assert ("What to test next" in self.sections) == bool(self.tests)
 
     def check_headline(self, title):
         _, heading, probability, alone, *settling = self.take(title)
-        assert heading == f"{self.world.target}: {self.decision}"
+        assert heading == f"{self.world.target}: {self.decision}{self.why_not_the_likeliest()}"
         printed, rest = fits(rf"The probability of \w+ = {self.subject} is {PERCENT}(.*)", probability)
         assert shows(printed, self.now)
         if self.world.threshold:
@@ -227,8 +252,11 @@ class Page:
         if self.flipping:
             (names,) = fits(r"A change to (.+) alone could change the decision\.", alone)
             assert set(names_in(names)) == self.flipping
+        elif self.flips(list(self.x)):
+            several = "but changes to several together could"
+            fits(rf"No change to one (certain )?finding alone would change the decision, {several}\.", alone)
         else:
-            fits(r"No change to one (certain )?finding alone would change the decision\.", alone)
+            assert not fits(NO_CHANGE, alone)[0]
         for name, sentence in zip(self.settled, settling, strict=True):
             verb = (
                 "could change the decision"
@@ -237,17 +265,34 @@ class Page:
             )
             assert sentence == f"Settling {name}, which is uncertain, {verb}."
 
-    def check_outcome(self, printed, new, outcome):
-        decision, shares = outcome
-        assert (
-            shows(printed, shares[self.subject])
-            and decision == (new or self.decision)
-            and new != self.decision
+    def why_not_the_likeliest(self):
+        """What the heading must add if a threshold keeps the likeliest value from being the decision."""
+        likeliest = max(self.shares, key=self.shares.get)
+        if self.shares[likeliest] <= self.shares[self.decision] + 1e-12:
+            return ""
+        value, level = self.world.threshold
+        if value == self.decision:
+            return f" ({likeliest} is likelier, but {value} needs only {level:.0%})"
+        assert likeliest == value and self.now < level
+        return f" ({value} is likelier, but is below the {level:.0%} needed)"
+
+    def check_outcome(self, text, outcome):
+        """Check what is said to follow from another value."""
+        new, verb, printed = fits(
+            rf"(?:{WOULD_BE}, and )?the probability of {self.world.target} = {self.subject} "
+            rf"would (fall to|rise to|be) {PERCENT}",
+            text,
         )
+        decision, shares = outcome
+        move = shares[self.subject] - self.now
+        assert {"fall to": move < 0, "rise to": move > 0, "be": abs(move) < 0.001}[verb]
+        assert shows(printed, shares[self.subject])
+        assert decision == (new or self.decision) and new != self.decision
         if self.world.threshold:
             assert (float(printed.split()[-1][:-1]) >= 100 * self.world.threshold[1]) == (
                 decision == self.subject
             )
+        return printed, new
 
     def check_side(self, title):
         sentence, *lines = self.sections[title]
@@ -262,11 +307,12 @@ class Page:
         elif side == "both":
             pattern = rf"The probability of \w+ = {self.subject} is {PERCENT}\. Another value could weaken .*"
             assert shows(*fits(pattern, sentence.text), self.now)
+        elif lines:
+            fits("Changed alone, none of these would .*", sentence.text)
+        elif f"What speaks both for and against {self.stated}" in self.sections:
+            fits(r"No (certain )?finding speaks only this way\. What speaks both ways is .*", sentence.text)
         else:
-            fits(
-                "Changed alone, none of these would .*" if lines else "No (certain )?finding does.*",
-                sentence.text,
-            )
+            fits(r"No (certain )?finding does\.", sentence.text)
 
         for line in lines:
             if line.tag == "li":
@@ -296,10 +342,16 @@ class Page:
         name = self.finding(finding)
         assert line.star == (name in self.flipping) == ("the decision would be" in outcomes)
         for outcome in outcomes.split("; "):
-            printed, value, new = fits(rf"{PERCENT} if it were (.+?)(?:, and {WOULD_BE})?", outcome)
+            value, text, extreme = fits(
+                rf"if it were (.+?), (.+?)(?:, the (lowest|highest) that {name} can make it)?", outcome
+            )
             assert self.world.read(name, value)
             for each in self.world.read(name, value):
-                self.check_outcome(printed, new, self.world.at(self.x | {name: each}))
+                printed, new = self.check_outcome(text, self.world.at(self.x | {name: each}))
+            shares = [self.world.at(self.x | {name: x})[1][self.subject] for x in self.world.values[name]]
+            ends = {"lowest": min(shares), "highest": max(shares)}
+            assert not extreme or shows(printed, ends[extreme])
+            self.told_extremes[name] += [end for end, share in ends.items() if shows(printed, share)]
             assert new or not shows(printed, self.now) or printed[0] in "uo"
         losses = [self.loss(name, value) for value in self.world.values[name]]
         for side, most in (("for", max(losses)), ("against", -min(losses))):
@@ -309,6 +361,7 @@ class Page:
     def check_uncertain(self, title):
         sentence, *lines = self.sections[title]
         pattern = rf"The probability of \w+ = {self.subject} is {PERCENT} while this is unsettled\."
+        pattern += r" The weights are the examination's own: .*\. They are not the chances .*"
         assert shows(*fits(pattern, sentence.text), self.now)
         for line in lines:
             name, values, weights, outcomes = fits(r"(\w+) = (.+), weighted (.+?): (.+)", line.text)
@@ -317,22 +370,27 @@ class Page:
             assert list(map(float, weights.split(" to "))) == pytest.approx(ratios, rel=1e-3)
             assert line.star == (name in self.unsettled)
             for value, outcome in zip(names_in(values), outcomes.split("; "), strict=True):
-                printed, new = fits(rf"{PERCENT} if it proved to be {value}(?:, and {WOULD_BE})?", outcome)
-                self.check_outcome(printed, new, self.settled[name][value])
+                (text,) = fits(f"if it proved to be {value}, (.+)", outcome)
+                self.check_outcome(text, self.settled[name][value])
             self.charted.append(name)
 
     def check_advice(self, title):
         sentence, *remarks = self.take(title, "p")
         if self.frozen:
-            names, sentence = fits(r"As asked, no change to (.+?) is considered\. (.+)", sentence)
+            verb, names, sentence = fits(
+                r"The model (does use|is still given) (.+?)\. As asked, .*? not offered here .*?\. (.+)",
+                sentence,
+            )
             assert set(names_in(names)) == set(self.frozen)
+            for name in self.frozen if verb == "does use" else ():
+                assert name in self.flipping or any(self.loss(name, x) for x in self.world.values[name])
         free = [name for name in self.x if name not in self.frozen]
         smallest = []
         if self.flips(free):
             for size in range(1, len(free) + 1):
                 smallest = smallest or [set(s) for s in itertools.combinations(free, size) if self.flips(s)]
         if not smallest:
-            fits(r"No change to the (other )?(certain )?findings would change the decision\.", sentence)
+            assert bool(fits(NO_CHANGE, sentence)[0]) == bool(self.frozen)
         elif len(smallest[0]) == 1:
             assert sentence == "One change is enough, and each such change is listed."
         else:
@@ -344,9 +402,17 @@ class Page:
         listed = {frozenset(self.check_change(point)) for point in self.take(title, "li")}
         assert listed == set(map(frozenset, smallest))
 
+        if remarks and remarks[0].startswith("For "):
+            (names,) = fits(
+                r"For (.+), an earlier section gives the value that moves the probability most\. "
+                r"This list starts from the nearest value that changes the decision\.",
+                remarks.pop(0),
+            )
+            for name in names_in(names):
+                self.check_nearest_first(name, self.take(title, "li"))
         if held := self.flipping & set(self.frozen):
             (names,) = fits(
-                r"A change to (.+) alone could change the decision, but is left out as asked\.",
+                r"As shown earlier, a change to (.+) alone could change the decision\.",
                 remarks.pop(0),
             )
             assert set(names_in(names)) == held
@@ -356,16 +422,24 @@ class Page:
             told[name] |= dict.fromkeys(names_in(values), new)
         assert told == {name: self.overturning(outcomes) for name, outcomes in self.settled.items()}
 
+    def check_nearest_first(self, name, points):
+        """The chart has a number's extreme, and the advice on it starts from the nearest that flips."""
+        first = next(point for point in points if point.startswith(f"With {name} = "))
+        (extent,) = fits(r"With \w+ = (.+?)(?:, or .+)? \(now .*", first)
+        nearest = min(abs(x - self.x[name]) for x in self.world.read(name, extent))
+        assert nearest == min(abs(x - self.x[name]) for (x,) in self.flips([name]))
+        assert self.told_extremes[name]
+
     def check_change(self, point):
         """Check every way of following one piece of advice, and give the findings that it changes."""
         steps, new = fits(rf"With (.+), {WOULD_BE}\.", point)
         options = {}
         for step in re.split(r"(?: and|,| or) (?=\w+ = )", steps):
-            name, text, old, number = fits(r"(\w+) = (.+) \((?:now|from) (\w+)(?: to (\S+))?\)", step)
+            name, text, old = fits(r"(\w+) = (.+) \(now (\w+)\)", step)
             assert old == str(self.x[name])
-            for value in [text] if number else names_in(text):
+            for value in names_in(text) if isinstance(self.x[name], str) else text.split(", or "):
+                assert self.world.read(name, value)
                 options.setdefault(name, []).extend(self.world.read(name, value))
-            assert number is None or float(number) in options[name]
         for key in itertools.product(*options.values()):
             assert self.world.at(self.x | dict(zip(options, key, strict=True)))[0] == new != self.decision
         if len(options) == 1:
@@ -376,10 +450,17 @@ class Page:
     def check_enough(self, title):
         sentence, *remarks = self.take(title, "p")
         kept = list(map(self.finding, self.take(title, "li")))
-        opening = "With the findings below," if kept else "Nothing is needed:"
-        (proviso,) = fits(
-            rf"{opening} {self.stated} stands whatever the [a-z ]+(, so long as [a-z ]+)?\..*", sentence
-        )
+        if kept:
+            opening = f"With the findings below, {self.stated} stands whatever the other [a-z ]+ are"
+            ending = r" A different choice of findings might be enough too\."
+        else:
+            opening = "No other values of these (?:certain )?findings would change the decision"
+            ending = ""
+            if self.world.threshold:
+                way = "down below" if self.subject == self.decision else "up to"
+                level = f"{self.world.threshold[1]:.0%}"
+                ending = rf" None would bring the probability of {self.subject} {way} the {level} needed\."
+        (proviso,) = fits(rf"{opening}(, so long as [a-z ]+)?\.{ending}", sentence)
         assert proviso or not (self.tests or self.settled)
         free = [name for name in self.x if name not in kept]
         assert not self.flips(free) and all(self.flips([*free, name]) for name in kept)
@@ -395,9 +476,11 @@ class Page:
         expected = self.overturning(dict(zip(results, outcomes, strict=True)))
         told, chances = {}, []
         for point in self.take(title, "li"):
-            name, printed, ways = fits(rf"(\w+): {PERCENT} likely to change it, (.+)", point)
-            for way in ways.split(", or "):
-                new, values = fits(r"to \w+ = (\w+) if the result is (.+)", way)
+            name, printed, ways = fits(
+                rf"(\w+): {PERCENT} likely to change the decision\. It would be (.+)\.", point
+            )
+            for way in ways.split("; or "):
+                new, values = fits(r"\w+ = (\w+) if the result is (.+)", way)
                 told |= {(name, value): new for value in names_in(values)}
             if not chances:  # each test needs an inference of its own, so only the first is checked
                 shares = world.clf.predict_proba(pd.DataFrame([self.x | world.uncertain]), name).iloc[0]
@@ -427,7 +510,9 @@ class Page:
                 rf"Given the other findings, the probability of (.+) is {PERCENT}\. The decision (\w+) .*",
                 line,
             )
-            name = self.finding(finding)
+            name, extent, number = fits(r"(\w+) = (.+?)(?: \(here (\d+)\))?", finding)
+            self.check_own_range(name, extent)
+            assert number in (None, str(self.x[name])) and number != extent
             assert shows(printed, chances[name]) and (turns == "turns") == (name in self.flipping)
             assert at or chances[name] == pytest.approx(min(chances.values()))
 
@@ -440,6 +525,9 @@ class Page:
             )
             parents = dict(re.findall(r"(\w+) = (\w+)", given or ""))
             table = self.world.network.get_cpds(name)
+            if value not in table.state_names[name]:  # a range in words
+                cases = [self.x | {name: x} for x in self.world.read(name, value)]
+                (value,) = {self.world.clf.evaluate(x | self.world.uncertain)[name] for x in cases}
             assert set(parents) == set(table.variables[1:]) and new != self.decision
             cell = [table.state_names[x].index((parents | {name: value})[x]) for x in table.variables]
             assert shows(printed, table.values[*cell])
@@ -449,13 +537,20 @@ class Page:
         lines = self.take(title, "li")
         explained = set()
         for line in lines:
-            if found := re.match(r"Though (.+?) (can flip the decision alone|is critical)", line):
+            if line.startswith("The graph calls"):
+                offset = re.match(r'The graph calls (?!a finding)(.+?) "critical"', line)
+                found = offset or re.search(
+                    r", and (?:for |a change to )?(.+?) (?:only|can flip|it may not|moves) ?", line
+                )
                 names = set(names_in(found[1]))
-                assert found[2] == "is critical" or names <= self.flipping
+                assert offset or names <= self.flipping
                 assert explained.isdisjoint(names)
                 explained |= names
-                if "only some of" in line:
+                if "only some do" in line:
                     assert all(len(self.flips([x])) < len(self.world.values[x]) - 1 for x in names)
         direct = [line.text for line in self.sections[title] if line.depth == 1]
         critical = {line.split()[0] for line in direct if "(critical)" in line} & set(self.x)
+        for line in direct:
+            if line.split()[0] in self.x:
+                self.finding(fits(r"(.+) \((?:critical|potential)\).*", line)[0])
         assert self.flipping - critical == explained - critical and critical - self.flipping <= explained

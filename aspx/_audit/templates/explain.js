@@ -63,14 +63,15 @@ function howManyReasons(reasons) {
 
 // Tell a row's sufficient reason, or why it has none.
 function whatIsEnough({ enough, reasons, unshortened }, row) {
-  const needed = flipped.has(row) ? " Every sufficient reason for this row needs a protected value." : "";
+  const anyProtected = listed(data.protected.map((x) => data.names[x]), "or").flat().join("");
+  const needed = flipped.has(row) ? ` Every sufficient reason for this row needs its ${anyProtected}.` : "";
   if (!enough) return `Left out of this report, to bound the work. ${askFor("prime_implicants")}${needed}`;
   if (unshortened) return `All of its values. A bound on the work ended the search for a shorter reason. ${askFor("prime_implicants")}${needed}`;
-  if (!enough.length) return "Nothing is needed: the decision is the same whatever the values.";
+  if (!enough.length) return "No other values would change the decision.";
   const kept = listed(enough.map((x) => [data.names[x], " ", valueAndNumber(row, x)]), "and");
   const among = howManyReasons(reasons);
   const hasProtected = enough.some((x) => data.protected.includes(x));
-  const spared = data.protected.length && !hasProtected ? " It needs no protected value." : "";
+  const spared = data.protected.length && !hasProtected ? ` It does not need ${anyProtected}.` : "";
   return ["With ", kept, ", the decision is the same whatever the other values are.", among, spared, needed && make("b", {}, needed)];
 }
 

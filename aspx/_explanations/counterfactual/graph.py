@@ -52,8 +52,8 @@ BOXES = {
     "decision": "the decision",
 }
 ARROWS = {
-    "critical": "any change to the first box changes the second, if the second's other influences stay",
-    "potential": "not critical, but some change to the first box changes the second, now or in another case",
+    "critical": "every other value in the first box changes the second, if its other influences stay fixed",
+    "potential": "not critical, but some other value in the first box changes the second, in some case",
     "undecided": "not critical, and whether it is potential was not settled in time",
     "supports": "with another value in the first box, the second would be less probable, by up to the number",
     "attacks": "with another value in the first box, the second would be more probable, by up to the number",

@@ -21,16 +21,27 @@ _MOST_NAMES = 8
 
 FLAT = "This is the flat explanation: all but the findings and the decision is summed out."
 
+_ONLY_IF = 'The graph calls a finding "critical" to the decision only if'
+
 
 class Mismatch(enum.Enum):
-    """Why a finding flips the decision alone and is not critical, or for `OFFSET`, the reverse."""
+    """Why a finding flips the decision alone and is not critical, or for `OFFSET`, the reverse.
 
-    SOME_VALUES = "only some of its other values do"
-    BLANK = "leaving it blank would not, and critical counts that as a change too"
-    INDIRECT = "its effect on the decision is indirect, and only a direct one counts"
-    OTHER_CASES = "changes to other findings could undo the flip, and critical allows for those"
-    MOVES_OTHERS = "changing it also changes what is inferred, which critical holds fixed"
-    OFFSET = "a change also changes what is inferred, which critical holds fixed"
+    Each is a sentence with a gap for the findings' names.
+    """
+
+    SOME_VALUES = _ONLY_IF + " every other value flips it, other things equal, and for {} only some do."
+    BLANK = _ONLY_IF + " a blank flips it too, other things equal, and for {} only a recorded value does."
+    INDIRECT = _ONLY_IF + " it is linked straight to it, and {} can flip it only indirectly."
+    OTHER_CASES = _ONLY_IF + " its flip holds when findings further off change, and for {} it may not."
+    MOVES_OTHERS = (
+        _ONLY_IF + " it flips it with the other direct influences held still, "
+        "and a change to {} moves some of those as it flips it."
+    )
+    OFFSET = (
+        'The graph calls {} "critical" to the decision with the other direct influences held still, '
+        "but a real change can move those too, and then need not flip it."
+    )
 
 
 def verdict(explanation: Counterfactual) -> Iterator[str]:
@@ -63,14 +74,8 @@ def mismatches(explanation: Counterfactual, among: Collection[Label]) -> Iterato
     """Say of these findings why any flips the decision alone and is not critical, or the reverse."""
     for reason in Mismatch:
         names = [name for name, own in explanation._mismatches.items() if own is reason and name in among]
-        if not names:
-            continue
-        who = _first(names, _MOST_NAMES, "others")
-        if reason is Mismatch.OFFSET:
-            opening = f"Though {who} is critical, not every change to it alone flips the decision"
-        else:
-            opening = f"Though {who} can flip the decision alone, it is not critical to it"
-        yield f"{opening}: {reason.value}."
+        if names:
+            yield reason.value.format(_first(names, _MOST_NAMES, "others"))
 
 
 def scope(explanation: Counterfactual) -> Iterator[str]:
@@ -102,10 +107,8 @@ def _first(labels: Sequence[Label], most: int, others: str) -> str:
 def why_empty(explanation: Counterfactual) -> str:
     """Say why the graph has no influence on the decision."""
     if explanation.flips or explanation.nearest or explanation._blanking:
-        flip = "flip found" if explanation._cut_short else "flip"
-        return (
-            f"The graph is empty, since no {flip} comes of one direct influence with the others held fixed."
-        )
+        none = "none was found to flip" if explanation._cut_short else "none flips"
+        return f"The graph is empty: it tries each direct influence by itself, and {none} the decision."
     if explanation._cut_short:
         return "The graph is empty, since the decision is the same in every case searched."
     return "Nothing has a critical or a potential influence on the decision."
