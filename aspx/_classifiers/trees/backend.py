@@ -65,7 +65,7 @@ class EnsembleBackend(OracleBackend):
         """Roughly the work that it takes to ground points/trees.lp, for each point."""
         trees = self._ensemble.trees
         leaves = trees.scores[trees.column == LEAF]
-        scores = max(np.count_nonzero(leaves), len(leaves))
+        scores = max(int(np.count_nonzero(leaves)), len(leaves))
         ranks = sum(map(len, trees.ranks))
         return float(_STEPS_A_SCORE * scores * len(trees.base) + _STEPS_A_RANK * ranks)
 

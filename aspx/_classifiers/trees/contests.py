@@ -7,7 +7,6 @@ class more. That is exact, since adding floats in a fixed order never turns a gr
 It also takes the exact sum of all those changes to be a loss, to within the `rounding` of the totals.
 """
 
-import itertools
 import math
 from functools import cached_property
 from typing import NamedTuple
@@ -65,14 +64,17 @@ class Contests:
     def for_decision(self, code: int) -> list[Contest]:
         """List some contests, one of which falls from any point with this decision to any without it."""
         trees = self._trees
-        if self._ensemble.threshold is not None and trees.link == "softmax" and not trees.single_score:
-            # A softmax is rounded unevenly, so any change of a total might take it across the threshold.
-            return list(itertools.starmap(Contest, itertools.permutations(self.classes, 2)))
+        # A softmax is rounded unevenly, so any change of a total might take it across a threshold.
+        is_softmax = trees.link == "softmax" and not trees.single_score
+        if self._has_uneven_curve or (is_softmax and self._ensemble.threshold is not None):
+            return self._any_change()
         return [self._restated(_contest_of(test).reversed)[0] for test in self._ensemble.tests(code)]
 
     def for_probability(self, code: int) -> list[Contest]:
         """List some contests, one of which falls wherever the probability of this class does."""
         trees = self._trees
+        if self._has_uneven_curve:
+            return self._any_change()
         if trees.calibration is not None:
             at_least, at_most = trees.probabilities(np.array(trees.extreme_totals()))[:, code]
             return [Contest(1, None) if at_least <= at_most else Contest(None, 1)]
@@ -114,6 +116,17 @@ class Contests:
         so_far = np.abs(trees.base) + greatest.cumsum(axis=0)
         all_sums = so_far.sum(axis=0, where=greatest > 0) + 2 * (so_far[-1] + trees.divisor)
         return np.asarray((float(np.finfo(trees.scores.dtype).eps) + _SLIGHT) * all_sums)
+
+    @property
+    def _has_uneven_curve(self) -> bool:
+        """Whether its calibration takes logarithms in 32 bits. numpy's do not always rise with the number."""
+        curve = self._trees.calibration
+        takes_logs = curve is not None and curve.method == "temperature" and curve.of_probability
+        return takes_logs and self._trees.scores.dtype == np.float32
+
+    def _any_change(self) -> list[Contest]:
+        """List some contests, one of which falls wherever any total changes."""
+        return [Contest(code, rival) for code in self.classes for rival in self._rivals(code)]
 
     def _rivals(self, code: int) -> list[int]:
         return [rival for rival in self.classes if rival != code]
