@@ -1,3 +1,4 @@
+import contextlib
 import gc
 import json
 import os
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 import aspx
 from aspx._classifiers.backends import named
 from aspx._cli.main import main
+from aspx._tuning import tuned
 from benchmarks import datasets
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -115,6 +117,13 @@ def representation(request):
     """Explainers that the test makes use this backend. One that cannot represent a classifier refuses it."""
     with named(request.param):
         yield request.param
+
+
+@pytest.fixture
+def tune():
+    """Changes some settings of `aspx._tuning` for the rest of the test."""
+    with contextlib.ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(tuned(**settings))
 
 
 @pytest.fixture

@@ -20,7 +20,6 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
-from unittest import mock
 
 # ruff: noqa: E402
 TESTS = Path(__file__).resolve().parent
@@ -30,7 +29,6 @@ import checks
 import clingo
 import partial_checks
 import point_checks
-import pytest
 import test_audit
 import test_bare_claims as bare_claims
 import test_bare_encodings as bare
@@ -47,7 +45,9 @@ from random_classifiers import cases_for, random_naive_bayes, random_network, ra
 
 import aspx
 from aspx._asp import library
+from aspx._asp.accelerators import Accelerator
 from aspx._classifiers.backends import named
+from aspx._tuning import tuned
 
 SEEDS, CPU_SECONDS_FOR_A_TRIAL = 15, 4
 INCLUDE = re.compile("^#include.*\n", re.MULTILINE)
@@ -107,8 +107,7 @@ def recourse(why, case, e):
 
 
 def exhaustive_counterfactual(why, case, e):
-    skipped = {"pursue": lambda *_: None, "out_of_reach": lambda *_: False}
-    with mock.patch.multiple("aspx._classifiers.naive_bayes.pivots.Goal", **skipped):
+    with tuned(searches_weights_locally=False, lists_sums=False):
         checks.check_counterfactual(why, case, e)
 
 
@@ -118,8 +117,8 @@ def protected_flips(seed):
 
 
 def probable_reasons(seed):
-    with pytest.MonkeyPatch.context() as patch:
-        test_knowledge.test_probable_reasons_equal_brute_force(seed % 3, -1, patch)
+    with tuned(switched_off={Accelerator.ALL_SUBSETS}):
+        test_knowledge.check_probable_reasons(seed % 3)
 
 
 def both_readings(seed):

@@ -23,7 +23,7 @@ from aspx._explanations.pros_and_cons import ProsAndConsQuestion
 from aspx._explanations.question import Question
 from aspx._explanations.results import Explanation, Frozen
 from aspx._files.writing import file_format, write
-from aspx._model.table import QUICK_TABLE
+from aspx._tuning import TUNING
 from aspx._variables.labels import Label, several
 from aspx._wording import Style, counted, exact_chance, shown
 
@@ -106,7 +106,7 @@ class AccountQuestion(Question[Account]):
         self._parts["contrastive"] = ContrastiveQuestion(
             explanandum, frozen=frozen, smallest=True, limit=MOST_CHANGES + 1
         )
-        small = explanandum.flat.model.can_tabulate(*QUICK_TABLE)
+        small = explanandum.flat.model.can_tabulate(*TUNING.quick_table)
         self._parts["prime_implicants"] = ImplicantQuestion(explanandum, smallest=small, limit=1)
 
     def answer(self, case: Case) -> Account:

@@ -10,6 +10,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from aspx._asp.library import FORCES, QUESTIONS, Library
+from aspx._tuning import TUNING
 
 _COUNTERFACTUAL = (
     "critical",
@@ -133,7 +134,8 @@ class Accelerator(Enum):
             if running not in self.value.serves:
                 return False
             assumed.add(running)
-        if self in SWITCHED_OFF or (self in _ON_ONE_CLASS and Accelerator.ONE_CLASS in SWITCHED_OFF):
+        off = TUNING.switched_off
+        if self in off or (self in _ON_ONE_CLASS and Accelerator.ONE_CLASS in off):
             return False
         return assumed.isdisjoint(library.edited)
 
@@ -145,5 +147,3 @@ _ON_ONE_CLASS = {
     Accelerator.TWO_VALUES,
     Accelerator.WIDENING_BY_HALVES,
 }
-# Those that are off whatever the encodings, so that a test or a benchmark can do without them.
-SWITCHED_OFF: set[Accelerator] = set()

@@ -12,6 +12,7 @@ import clingo
 from aspx._arrays import Array, Codes
 from aspx._errors import AspxError, spell_count
 from aspx._model.model import Model
+from aspx._tuning import TUNING
 from aspx._variables.domain import Domain
 from aspx._variables.labels import Label, PendingValue, plain
 from aspx._variables.schema import Schema
@@ -149,10 +150,6 @@ def _spellings(label: Label) -> Iterator[Term]:
     yield from (Compound("label", (text, count)) for count in itertools.count(2))
 
 
-# The most holds/3 facts that are written as a whole table.
-MAX_CELLS = 250_000
-
-
 def lines(facts: Iterable[str]) -> str:
     """Write each fact on a line of its own, with its full stop."""
     return "".join(f"{fact}.\n" for fact in facts)
@@ -247,8 +244,8 @@ class Facts:
         return self.model.table.size if self.model.can_tabulate(seconds=2) else self.model.inputs
 
     def table_fits(self) -> bool:
-        """Say whether holds/3 can list every evaluation within `MAX_CELLS` facts."""
-        return self.size * len(self.schema.names) <= MAX_CELLS
+        """Say whether holds/3 can list every evaluation within the limit on facts."""
+        return self.size * len(self.schema.names) <= TUNING.most_table_facts
 
     def every_evaluation(
         self, remedy: str = "ask the classifier through forces/3, which works at any size"
@@ -257,7 +254,8 @@ class Facts:
         if not self.table_fits():
             raise AspxError(
                 f"holds/3 would list {spell_count(self.size)} evaluations of "
-                f"{len(self.schema.names)} variables, over the limit of {MAX_CELLS:,} facts; {remedy}"
+                f"{len(self.schema.names)} variables, "
+                f"over the limit of {TUNING.most_table_facts:,} facts; {remedy}"
             )
         return self.model.table.every_evaluation()
 

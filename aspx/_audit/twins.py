@@ -27,12 +27,10 @@ from aspx._errors import AspxError
 from aspx._explanations.explanandum import Explanandum
 from aspx._explanations.results import Frozen
 from aspx._explanations.runner import assembled
+from aspx._tuning import TUNING
 from aspx._variables.labels import Label
 from aspx._variables.schema import Schema
 
-# Up to this many joint values of the protected observations, trying them all is quicker than a search.
-MOST_TRIED = 4_096
-_CELLS_AT_ONCE = 1 << 21
 _ROWS_AT_ONCE = 256
 
 # The first twin is one of the rows that _cell/3 lists.
@@ -104,7 +102,8 @@ def joint_flips(rows: Rows, protected: list[int], flips: Sequence[Flip]) -> Join
     flipped = {flip.position for flip in flips}
     unflipped = np.setdiff1d(rows.distinct, list(flipped)).astype(int)
     combinations = math.prod(rows.flat.schema.sizes[o] for o in protected)
-    search = _tried_jointly if combinations <= MOST_TRIED and _may_list(rows) else _solved_jointly
+    are_few = combinations <= TUNING.most_joint_values
+    search = _tried_jointly if are_few and _may_list(rows) else _solved_jointly
     with within(bounds.JOINT_SHARE * rows.deadline.left()):
         changes, unsettled = search(rows, protected, unflipped)
     rows.deadline.record("joint", len(rows.all_like(unsettled)))
@@ -260,7 +259,8 @@ def _minimal_twins(flat: Explanandum, protected: list[int], point: Codes) -> lis
         twins = second_twins(minimal.answers)
         minimal_sets = {changed_in(twin) for twin in twins}
         for changed in sorted(minimal_sets):
-            others = all_answers(_source(flat, list(changed), [point]), _reader(flat), MOST_TRIED)
+            source_of_set = _source(flat, list(changed), [point])
+            others = all_answers(source_of_set, _reader(flat), TUNING.most_joint_values)
             twins |= second_twins(others.answers)
     except OutOfTime:
         return None
@@ -330,7 +330,7 @@ def _tried_jointly(rows: Rows, protected: list[int], unflipped: Array) -> JointF
     schema = rows.flat.schema
     combinations = grid([schema.sizes[o] for o in protected])
     missing_codes = _missing_codes(schema)
-    rows_at_once = _CELLS_AT_ONCE // (len(combinations) * schema.width)
+    rows_at_once = TUNING.twin_cells // (len(combinations) * schema.width)
     found: dict[int, list[Changes]] = {}
     for part in slices(len(unflipped), rows_at_once):
         # There is a trial for each row and combination, and one row's trials are consecutive.

@@ -20,6 +20,7 @@ from aspx._classifiers.family import Family, TableFamily
 from aspx._classifiers.filtered import Excluding
 from aspx._inference.plans import WORK_PER_SECOND
 from aspx._pairs import Bounds, PairOracle
+from aspx._tuning import TUNING
 
 Reader: TypeAlias = Callable[[Compound], Setting]
 
@@ -27,9 +28,8 @@ Reader: TypeAlias = Callable[[Compound], Setting]
 _MOST_JUDGED = 300
 # The representations in which the solver needs no help with any decision.
 _COMPLETE = ("table", "diagram")
-# Pairs of points are all tried if that is reckoned to take no longer than this, within these counts.
+# Pairs of points are all tried if that is reckoned to take no longer than this.
 _SECONDS_FOR_ALL_PAIRS = 0.02
-_FEW_POINTS = 64, 1 << 16
 
 
 class CostProblem(NamedTuple):
@@ -165,7 +165,7 @@ class Backend(ABC):
         """What answers about pairs of points in Python."""
         model = self.model
         few = _SECONDS_FOR_ALL_PAIRS * WORK_PER_SECOND / max(model.work_per_row, 1)
-        few = int(np.clip(few, *_FEW_POINTS))
+        few = int(np.clip(few, *TUNING.few_points))
         return PairOracle(self.space, self.oracle, model.logs, model.decider.tolerance, self.bounds(), few)
 
     def compressed(self) -> tuple[str, str] | None:

@@ -25,9 +25,8 @@ from aspx._boxes import AnyPoint
 from aspx._classifiers.backend import Backend
 from aspx._classifiers.family import Family, Pivot, TimeSpent, WitnessPair, flat_pair
 from aspx._clock import OutOfTime, seconds_left, tick, untimed
+from aspx._tuning import TUNING
 
-# The walks end after this many in a row that find no new pair.
-PATIENCE = 16
 _WALK_STEPS = 8
 # For a pivot that the walks miss, so many random points are scored, and the best few are climbed from.
 _RANDOM_STARTS = 256
@@ -69,7 +68,7 @@ class _SearchingFamily(Family):
 
     def _search_locally(self, wanted: Callable[[], list[Pivot]]) -> None:
         """Walk while some pivots are `wanted` and walks find new pairs, and then climb toward the rest."""
-        while self._walks.fruitless < PATIENCE and wanted():
+        while self._walks.fruitless < TUNING.fruitless_walks and wanted():
             tick()
             self._walks.walk()
         self._climb_toward(wanted())

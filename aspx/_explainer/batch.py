@@ -17,13 +17,13 @@ import numpy as np
 from aspx._arrays import IMPOSSIBLE, Array, Codes, slices
 from aspx._clock import OutOfTime, calling, watched, within
 from aspx._errors import AspxError, Interrupted, held_warnings, warn
-from aspx._explainer.progress import QUIET_SECONDS
 from aspx._explanations.explanandum import Case, Explanandum, Settings
 from aspx._explanations.question import Question
 from aspx._explanations.results import with_numbers
 from aspx._lazy import Cached, pd
 from aspx._model.instances import Numbers, by_variant
 from aspx._model.model import Model
+from aspx._tuning import TUNING
 from aspx._variables.schema import row_name
 
 T = TypeVar("T")
@@ -194,7 +194,7 @@ def with_progress(rows: Iterable[T], count: int) -> contextlib.AbstractContextMa
     """Show a bar while these rows are gone through, if that takes long and someone is watching."""
     from tqdm import tqdm
 
-    bar = tqdm(rows, "explaining", count, leave=False, delay=QUIET_SECONDS, disable=not watched())
+    bar = tqdm(rows, "explaining", count, leave=False, delay=TUNING.quiet_seconds, disable=not watched())
     return cast(contextlib.AbstractContextManager[Iterable[T]], bar)
 
 

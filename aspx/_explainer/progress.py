@@ -9,11 +9,8 @@ from typing import Any
 
 from aspx._clock import calling, watched
 from aspx._errors import AspxError, Interrupted
+from aspx._tuning import TUNING
 from aspx._wording import counted
-
-# Work that ends sooner than this shows no progress.
-QUIET_SECONDS = 2.0
-_REFRESH_SECONDS = 0.5
 
 
 def interruptible(answer: Callable[[], Any], has_answers: bool) -> Any:
@@ -54,7 +51,7 @@ def progress_line(describe: Callable[[], str]) -> Iterator[None]:
 
     def show() -> None:
         line = ""
-        while not done.wait(_REFRESH_SECONDS if line else QUIET_SECONDS):
+        while not done.wait(TUNING.refresh_seconds if line else TUNING.quiet_seconds):
             line = f"{describe()} {time.monotonic() - start:,.0f} s".ljust(len(line))
             print(f"\r{line}", end="", file=stream, flush=True)
         if line:

@@ -11,7 +11,6 @@ import numpy as np
 from aspx._arrays import UNOBSERVED
 from aspx._classifiers.network.posteriors import Posteriors
 from aspx._classifiers.network.probable import ProbableModel, probable
-from aspx._classifiers.network.weights import TABLE_UP_TO
 from aspx._errors import AspxError, listing
 from aspx._explanations.explanandum import Case, Explanandum
 from aspx._explanations.pending_decisions import PendingDecisions
@@ -19,6 +18,7 @@ from aspx._explanations.question import Question, R
 from aspx._inference.unobserved import rounding_slack, with_pending
 from aspx._model.decider import Decider
 from aspx._model.decision import TOLERANCE
+from aspx._tuning import TUNING
 from aspx._variables.domain import Domain
 from aspx._variables.labels import Label, PendingValue, several
 from aspx._variables.schema import Schema, number_influences
@@ -117,7 +117,7 @@ class Pending:
         observations = [*recorded, *self.observations]
         unexcluded = replace(classifier, excluded=())
         decider = PendingDecisions(network, unexcluded, observations, codes, slack + TOLERANCE)
-        return decider.tabulate() if decider.count <= TABLE_UP_TO else decider
+        return decider.tabulate() if decider.count <= TUNING.table_up_to else decider
 
     def _slack(self, classifier: ProbableModel) -> float:
         """Bound how far the log-odds in the network of pending results can be from the classifier's."""
@@ -127,7 +127,7 @@ class Pending:
         settled = [*recorded, *asked] if len(asked) == 1 else list(recorded)
         slack = rounding_slack(classifier.posteriors.inference, settled, self.observations)
         evaluations = math.prod(sizes[o] for o in (*recorded, *self.observations))
-        if evaluations > TABLE_UP_TO:  # it may then decide by integer weights
+        if evaluations > TUNING.table_up_to:  # it may then decide by integer weights
             slack += classifier.widest_tolerance * max(sizes[classifier.schema.width :])
         return slack
 

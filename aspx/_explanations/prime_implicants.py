@@ -25,12 +25,12 @@ from aspx._explanations.question import Question
 from aspx._explanations.results import Answer, Enumeration, Explanation, Frozen
 from aspx._explanations.runner import assembled
 from aspx._explanations.widening import widened
+from aspx._tuning import TUNING
 from aspx._variables.labels import Label
 from aspx._variables.schema import Schema
 from aspx._wording import Style, counted, either, shown
 
-# Past these, instances have few implicants in common and the joint search slows, so each is solved alone.
-MAX_SHARED = 5_000
+# Past this many observations, instances have few implicants in common, so each is solved alone.
 MAX_SHARED_WIDTH = 20
 
 _MERGED_VALUES = "domain(O,(own;other)) :- observation(O).\n#show keep/1.\n"
@@ -227,7 +227,7 @@ class ImplicantQuestion(EncodedQuestion[PrimeImplicants]):
         text += "#show _kept/2.\n"
         atoms = [f"current({facts.terms.pair(o, code)})" for o, code in flat.schema.values.T.tolist()]
         instances = OneOf(atoms, value_indices.tolist())
-        limit = min(self.most * len(value_indices), MAX_SHARED)
+        limit = min(self.most * len(value_indices), TUNING.most_shared_implicants)
         found = minimal_answers(source.plus(text), self.read, limit, given=instances)
         return self.ordered(found.answers) if found.complete else None
 

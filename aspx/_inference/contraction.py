@@ -17,9 +17,8 @@ from aspx._arrays import Array, slices
 from aspx._clock import tick
 from aspx._inference.plans import WORK_PER_STEP, Plan, make_plan
 from aspx._inference.tensors import ONE, Tensor, multiply
+from aspx._tuning import TUNING
 
-# Work is cut into slices whose tensors have about this many cells at most.
-SLICE_CELLS = 1 << 21
 # The axis along which rows of observations lie, and the length that plans assume it has.
 _ROW, _USUAL_ROWS = -1, 32
 
@@ -117,7 +116,7 @@ class Grid:
 
 
 def _slice_lengths(plan: Plan, sizes: Mapping[int, int], over: Sequence[int]) -> dict[int, int]:
-    """Choose how long a slice of each axis is, so that steps stay within `SLICE_CELLS` where they can.
+    """Choose how long a slice of each axis is, so that steps stay within `slice_cells` where they can.
 
     Whichever axis of `over` most of the oversized cells lie along is halved, until none is left to halve.
     """
@@ -126,7 +125,7 @@ def _slice_lengths(plan: Plan, sizes: Mapping[int, int], over: Sequence[int]) ->
         excess = dict.fromkeys(over, 0)
         for step in plan.steps:
             cells = math.prod(lengths[axis] for axis in step.keep)
-            if cells > SLICE_CELLS:
+            if cells > TUNING.slice_cells:
                 for axis in step.keep & excess.keys():
                     if lengths[axis] > 1:
                         excess[axis] += cells
@@ -226,7 +225,7 @@ class RowContraction:
         self._keep = (_ROW, *keep)
         plan = make_plan(scopes, sizes_of(tensors) | {_ROW: _USUAL_ROWS}, self._keep, runs=10)
         self.work_per_row = plan.work / _USUAL_ROWS
-        self._chunk = SLICE_CELLS // 4 * _USUAL_ROWS // max(plan.largest, _USUAL_ROWS * len(tensors))
+        self._chunk = TUNING.slice_cells // 4 * _USUAL_ROWS // max(plan.largest, _USUAL_ROWS * len(tensors))
         self._contraction = Contraction(tensors, self._keep, plan, {*positions, *watched})
 
     def logs(self, points: Array) -> Iterator[tuple[slice, Array]]:

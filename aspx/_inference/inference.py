@@ -13,9 +13,8 @@ from aspx._inference.contraction import Cells, Contraction, Grid, RowContraction
 from aspx._inference.plans import WORK_PER_SECOND, TooDense
 from aspx._inference.tensors import Tensor, log
 from aspx._lazy import Cached
+from aspx._tuning import TUNING
 
-# A part is summed out once and for all if that leaves no more cells than this.
-TABULATED_CELLS = 1 << 12
 _WORTH_A_PASS = WORK_PER_SECOND / 50
 
 # One contraction for some variables, or None if each goes alone; and the position of each one's table in it.
@@ -155,7 +154,7 @@ class Joint(Cached):
             if any(variable in tensor.axes or self._rules_out(tensor) for tensor in part):
                 part = [tensor.narrowed(constants) for tensor in part]
                 cells = math.prod(size for x, size in sizes_of(part).items() if x < self.width)
-                if len(part) == 1 or cells <= TABULATED_CELLS:
+                if len(part) == 1 or cells <= TUNING.tabulated_cells:
                     self._parts.append(part)
                 else:
                     self.large += part
@@ -289,7 +288,7 @@ class Joint(Cached):
     @cached_property
     def _rows(self) -> RowContraction:
         """The contraction of the large parts."""
-        tensors = absorbed(self.large, self.width, [self.variable], TABULATED_CELLS)
+        tensors = absorbed(self.large, self.width, [self.variable], TUNING.tabulated_cells)
         return RowContraction(tensors, self.width, [self.variable])
 
 

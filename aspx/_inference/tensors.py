@@ -12,11 +12,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from aspx._arrays import Array
+from aspx._tuning import TUNING
 
 Axes: TypeAlias = tuple[int, ...]
 
-# The logarithm of the least positive number that is held as such. Below it, a tensor holds logarithms.
-_LEAST = -650.0
 # Up to this many multiplications apiece, a stack of matrix products is quicker without BLAS.
 _TINY = 128
 
@@ -48,7 +47,7 @@ class Tensor:
     def of_logs(cls, axes: Sequence[int], logs: Array) -> "Tensor":
         """Make a tensor from logarithms. It holds plain numbers unless some are too small for that."""
         floor = float(logs.min(where=logs > -np.inf, initial=0))
-        if floor < _LEAST:
+        if floor < TUNING.least_log:
             return cls(tuple(axes), logs, None)
         return cls(tuple(axes), np.exp(logs), floor)
 
@@ -98,10 +97,10 @@ def multiply(a: Tensor, b: Tensor, keep: frozenset[int]) -> Tensor:
     if a.values.size > b.values.size:
         a, b = b, a
     recipe = _recipe(a.axes, a.values.shape, b.axes, b.values.shape, keep)
-    if a.floor is not None and b.floor is not None and a.floor + b.floor < _LEAST:
+    if a.floor is not None and b.floor is not None and a.floor + b.floor < TUNING.least_log:
         # Bounds grow loose over many products, so tighten them before resorting to logarithms.
         a.floor, b.floor = _floor(a.values), _floor(b.values)
-    if a.floor is None or b.floor is None or a.floor + b.floor < _LEAST:
+    if a.floor is None or b.floor is None or a.floor + b.floor < TUNING.least_log:
         x = recipe.left.apply(a.logs(), np.logaddexp)
         y = recipe.right.apply(b.logs(), np.logaddexp)
         return Tensor(recipe.axes, _log_product(x, y, recipe.stack_last).reshape(recipe.shape), None)

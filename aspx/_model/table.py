@@ -13,8 +13,6 @@ from aspx._model.decider import Decider
 from aspx._variables.schema import Schema
 
 MAX_EVALUATIONS = 5_000_000
-# A table is quick to build if it has no more rows, and takes no more seconds, than this.
-QUICK_TABLE = 300_000, 0.1
 _CHUNK = 1 << 16
 
 

@@ -14,8 +14,7 @@ from point_checks import Scene, atoms_in
 from random_classifiers import random_naive_bayes
 
 import aspx
-from aspx._asp import accelerators
-from aspx._classifiers import backend
+from aspx._asp.accelerators import Accelerator
 from aspx._classifiers.backends import named
 
 # Each sort, on the backends that tell it apart from the others.
@@ -36,10 +35,9 @@ pairings = pytest.mark.parametrize(("sort", "name"), PAIRINGS)
 
 
 @pytest.fixture
-def unaided(monkeypatch):
+def unaided(tune):
     """Leaves the solver to find each counterexample, and to split the pairs down to single ones."""
-    monkeypatch.setattr(accelerators, "SWITCHED_OFF", {accelerators.Accelerator.PROPOSED_COUNTEREXAMPLES})
-    monkeypatch.setattr(backend, "_FEW_POINTS", (2, 2))
+    tune(switched_off={Accelerator.PROPOSED_COUNTEREXAMPLES}, few_points=(2, 2))
 
 
 def explainer(world, name):

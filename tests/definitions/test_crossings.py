@@ -26,11 +26,11 @@ def patients(crossing, why, count=3):
                 why.prime_implicants(crossing.instance(findings))
 
 
-def explainer(clf, seed, monkeypatch):
+def explainer(clf, seed, tune):
     """By turns, one that may use tables and one that must search the network."""
     if seed % 2:
         return aspx.Explainer(clf)
-    monkeypatch.setattr("aspx._classifiers.network.backend.SMALL_TABLE", (0,))
+    tune(small_table=(0, 0))
     with named("network"):
         return aspx.Explainer(clf)
 
@@ -43,10 +43,10 @@ def check_graph(found, case, findings):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_reasons_changes_and_graphs_equal_brute_force(seed, monkeypatch):
+def test_reasons_changes_and_graphs_equal_brute_force(seed, tune):
     crossing = Crossing(seed)
     clf = crossing.classifier()
-    why = explainer(clf, seed, monkeypatch)
+    why = explainer(clf, seed, tune)
     for findings, x in patients(crossing, why):
         case = crossing.flat(clf, findings)
         arguments = (
@@ -68,8 +68,8 @@ def test_reasons_changes_and_graphs_equal_brute_force(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_pending_results_equal_brute_force(seed, monkeypatch):
-    monkeypatch.setattr("aspx._explanations.pending.TABLE_UP_TO", 4096 * (seed % 2))
+def test_pending_results_equal_brute_force(seed, tune):
+    tune(table_up_to=4096 * (seed % 2))
     crossing = Crossing(seed)
     why = aspx.Explainer(crossing.classifier())
     for findings, x in patients(crossing, why):
@@ -132,12 +132,12 @@ def test_an_uninformative_likelihood_leaves_the_graph_of_the_unobserved_variable
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_a_witness_does_not_depend_on_earlier_calls(seed, monkeypatch):
+def test_a_witness_does_not_depend_on_earlier_calls(seed, tune):
     crossing = Crossing(seed)
     crossing.excluded = [crossing._combination() for _ in range(2)]
     clf = crossing.classifier()
     rows = crossing.results({}, crossing.observations)[::3]
-    forward, backward = explainer(clf, 0, monkeypatch), explainer(clf, 0, monkeypatch)
+    forward, backward = explainer(clf, 0, tune), explainer(clf, 0, tune)
     expected = [backward.counterfactual(x, layered=False) for x in reversed(rows)][::-1]
     assert [forward.counterfactual(x, layered=False) for x in rows] == expected
 

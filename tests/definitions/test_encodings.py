@@ -117,8 +117,8 @@ def test_a_classifier_too_large_to_list_says_so_and_gives_the_same_answers(votes
 @excerpts
 @pytest.mark.parametrize("whole", [True, False])
 @pytest.mark.parametrize("seed", range(30))
-def test_the_whole_table_and_an_excerpt_both_agree_with_the_oracle(seed, whole, monkeypatch):
-    monkeypatch.setattr("aspx._asp.facts.MAX_CELLS", 10_000 * whole)
+def test_the_whole_table_and_an_excerpt_both_agree_with_the_oracle(seed, whole, tune):
+    tune(most_table_facts=10_000 * whole)
     case = random_table(seed)
     check_plain_facts(aspx.Explainer(case.clf, case.target), case)
 

@@ -7,7 +7,6 @@ import math
 import re
 import warnings
 from dataclasses import replace
-from unittest import mock
 
 import clingo
 import numpy as np
@@ -24,6 +23,7 @@ from aspx._classifiers.backends import named
 from aspx._classifiers.classifier import model_of
 from aspx._classifiers.trees.backend import EnsembleBackend
 from aspx._pairs import Bounds
+from aspx._tuning import tuned
 from aspx.claims import Implies, Irrelevant, Monotone
 
 TIED = 1e-9
@@ -164,8 +164,11 @@ def world_of(recipe, seed):
 @contextlib.contextmanager
 def solver_with(means):
     """Leave the search to the solver, with the ensemble's "bounds", or its "facts", or "neither"."""
-    with pytest.MonkeyPatch.context() as patch, named("ensemble"):
-        patch.setattr(accelerators, "SWITCHED_OFF", {accelerators.Accelerator.PROPOSED_COUNTEREXAMPLES})
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        named("ensemble"),
+        tuned(switched_off={accelerators.Accelerator.PROPOSED_COUNTEREXAMPLES}),
+    ):
         patch.setattr(points.PointsOnDemand, "fallback", at_once if means == "facts" else lambda _: None)
         if means != "bounds":
             patch.setattr(EnsembleBackend, "bounds", lambda _: Bounds())
@@ -221,7 +224,7 @@ def test_claims_about_two_inputs_equal_brute_force(recipe, means, seed=0):
 def test_the_rows_in_a_violation_and_implications_equal_brute_force(recipe):
     world = world_of(recipe, 0)
     claims, firsts, seconds = zip(*claims_about(world, 0), strict=True)
-    with named("ensemble"), mock.patch("aspx._classifiers.trees.search._LEAST_RUN", 2):
+    with named("ensemble"), tuned(least_run=2):
         verdicts = aspx.verify(world.clf, claims[2:4] + claims[7:9], data=world.inputs)
         doses = dict.fromkeys(world.labels(at)[0] for at in range(len(world.inputs)))
         implications = aspx.verify(world.clf, [Implies({"dose": dose}, 0) for dose in doses])
@@ -306,7 +309,7 @@ class StockClingo:
 
 @functools.cache
 def exported(world):
-    with named("ensemble"), mock.patch("aspx._asp.facts.MAX_CELLS", 0), warnings.catch_warnings():
+    with named("ensemble"), tuned(most_table_facts=0), warnings.catch_warnings():
         warnings.simplefilter("ignore", aspx.AspxWarning)
         return aspx.Explainer(world.clf).facts(points=True)
 

@@ -7,6 +7,7 @@ import pytest
 import aspx
 from aspx import AspxError
 from aspx._asp import grounding
+from aspx._asp.accelerators import Accelerator
 
 KEEPING = """
 { mine(O) } :- observation(O).
@@ -51,21 +52,21 @@ def applicants():
     return clf.table()[list(clf.observations)].to_dict("records")
 
 
-def each_alone(monkeypatch):
-    monkeypatch.setattr("aspx._asp.solver.ground_once", lambda *_: None)
+def each_alone(tune):
+    tune(switched_off={Accelerator.GROUNDING_ONCE})
 
 
 @pytest.mark.parametrize("name", DEFINITIONS)
-def test_a_definition_has_the_same_answers_as_when_each_instance_is_ground(name, representation, monkeypatch):
+def test_a_definition_has_the_same_answers_as_when_each_instance_is_ground(name, representation, tune):
     why = aspx.Explainer(aspx.examples.admissions())
     shared = [why.query(DEFINITIONS[name], x) for x in applicants()[::3]]
-    each_alone(monkeypatch)
+    each_alone(tune)
     assert shared == [why.query(DEFINITIONS[name], x) for x in applicants()[::3]]
     assert any(shared)
 
 
 @pytest.mark.parametrize("options", [{}, {"frozen": ["gpa"]}, {"where": ':- change(O,_), current(O,"+").'}])
-def test_shipped_kinds_have_the_same_answers_too(options, representation, monkeypatch):
+def test_shipped_kinds_have_the_same_answers_too(options, representation, tune):
     def answers():
         why = aspx.Explainer(aspx.examples.admissions())
         return [
@@ -73,7 +74,7 @@ def test_shipped_kinds_have_the_same_answers_too(options, representation, monkey
         ]
 
     shared = answers()
-    each_alone(monkeypatch)
+    each_alone(tune)
     assert shared == answers()
 
 
@@ -112,12 +113,12 @@ def test_a_box_that_is_empty_for_one_instance_is_still_a_slip(test, admissions, 
         admissions.query(definition, applicant)
 
 
-def test_the_layers_of_a_network_need_no_grounding_of_their_own(child, groundings, monkeypatch):
+def test_the_layers_of_a_network_need_no_grounding_of_their_own(child, groundings, tune):
     why, rows = aspx.Explainer(child), child.table().iloc[::40]
     definition = aspx.Definition(
         KEEPING + "#show layer(C,V) : classification(C), current(C,V).", minimal="mine"
     )
     shared = why.explain_all(rows, [definition])
     assert len(groundings) == rows[why.target].nunique()
-    each_alone(monkeypatch)
+    each_alone(tune)
     assert shared.equals(why.explain_all(rows, [definition]))

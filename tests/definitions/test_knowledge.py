@@ -16,6 +16,7 @@ from test_raw_numbers import small_ensemble
 
 import aspx
 from aspx import AspxError
+from aspx._asp.accelerators import Accelerator
 from aspx._classifiers.backends import named
 
 seeds = pytest.mark.parametrize("seed", range(6))
@@ -53,8 +54,8 @@ def check_kinds(why, case, seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_every_kind_honours_exclusions(representation, seed, monkeypatch, tmp_path):
-    monkeypatch.setattr("aspx._classifiers.network.backend.SMALL_TABLE", (0,))
+def test_every_kind_honours_exclusions(representation, seed, tune, tmp_path):
+    tune(small_table=(0, 0))
     for whole in cases_for(representation, seed):
         with_exclusions(whole, seed).clf.save(tmp_path / "saved.json")
         case = with_exclusions(whole, seed)._replace(clf=aspx.load(tmp_path / "saved.json"))
@@ -69,8 +70,8 @@ def test_every_kind_honours_exclusions(representation, seed, monkeypatch, tmp_pa
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_an_ensemble_honours_exclusions(seed, monkeypatch):
-    monkeypatch.setattr("aspx._classifiers.function.backend.SMALL_TABLE", (0,))
+def test_an_ensemble_honours_exclusions(seed, tune):
+    tune(small_table=(0, 0))
     case = with_exclusions(small_ensemble(seed), seed)
     with named("ensemble"):
         check_kinds(aspx.Explainer(case.clf), case, seed)
@@ -140,9 +141,14 @@ def check_probable(why, x, value, population, options):
 
 
 @seeds
-@pytest.mark.parametrize("at_once", [22, -1])
-def test_probable_reasons_equal_brute_force(seed, at_once, monkeypatch):
-    monkeypatch.setattr("aspx._explanations.probable_reasons.MOST_AT_ONCE", at_once)
+@pytest.mark.parametrize("at_once", [True, False])
+def test_probable_reasons_equal_brute_force(seed, at_once, tune):
+    if not at_once:
+        tune(switched_off={Accelerator.ALL_SUBSETS})
+    check_probable_reasons(seed)
+
+
+def check_probable_reasons(seed):
     for world in (World(random_network(seed)), World(random_naive_bayes(seed))):
         rows = world.patients(9) + [
             {o: e[o] for o in world.case.observations} for e in world.case.instances(9)
@@ -197,10 +203,9 @@ def another(case, seed):
 @seeds
 @pytest.mark.parametrize("tabulated", [True, False])
 @pytest.mark.parametrize("make", [random_naive_bayes, random_network, small_ensemble])
-def test_a_combined_classifier_equals_brute_force(seed, make, tabulated, monkeypatch):
-    for module in ("combined.backend", "table.backends", "trees.backend") if not tabulated else ():
-        monkeypatch.setattr(f"aspx._classifiers.{module}.QUICK_TABLE", (0,))
-    monkeypatch.setattr("aspx._classifiers.function.backend.SMALL_TABLE", (10**6 * tabulated,))
+def test_a_combined_classifier_equals_brute_force(seed, make, tabulated, tune):
+    if not tabulated:
+        tune(quick_table=(0, 0), small_table=(0, 0))
     first = with_exclusions(make(seed), seed) if seed % 2 else make(seed)
     second, rows = another(first, seed)
     both = aspx.combine({"old": first.clf, "new": second})

@@ -115,8 +115,8 @@ def test_layered_pros_and_cons_equal_brute_force(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_function_with_layers_has_the_graph_of_its_table(seed, monkeypatch):
-    monkeypatch.setattr("aspx._classifiers.function.build._BATCH", 1)  # so that no table is built
+def test_a_function_with_layers_has_the_graph_of_its_table(seed, tune):
+    tune(function_batch=1)  # so that no table is built
     case = random_table(3 * seed + 1)
     table = pd.DataFrame(case.sigma).assign(extra=0)
     clf = aspx.from_function(

@@ -17,15 +17,15 @@ from aspx._classifiers.classifier import model_of
 from aspx._pairs import Pairs
 from aspx.claims import Equivalent, Irrelevant, Monotone
 
-SEARCH = "aspx._classifiers.network.search"
-LARGE_PARTS = {"aspx._inference.inference.TABULATED_CELLS": 0}
-HALVING = {f"{SEARCH}.grids._MOST_CELLS": 24, f"{SEARCH}.pairs._POINTS_A_STEP": 0.001}
+# Settings of `aspx._tuning`.
+LARGE_PARTS = {"tabulated_cells": 0}
+HALVING = {"grid_cells": 24, "points_a_step": 0.001}
 ROUTES = {
     "small parts": HALVING,
     "large parts": LARGE_PARTS,
-    "small regions": LARGE_PARTS | HALVING | {f"{SEARCH}.falls._GROWN_CELLS": 150},
-    "logarithms": LARGE_PARTS | HALVING | {"aspx._inference.tensors._LEAST": -2},
-    "weights": HALVING | {"aspx._classifiers.network.weights.TABLE_UP_TO": 0},
+    "small regions": LARGE_PARTS | HALVING | {"grown_cells": 150},
+    "logarithms": LARGE_PARTS | HALVING | {"least_log": -2},
+    "weights": HALVING | {"table_up_to": 0},
 }
 TOLERANCE = 1e-9
 
@@ -121,9 +121,8 @@ def check_network(seed, naive, proofs):
 
 
 @pytest.mark.parametrize("route", ROUTES)
-def test_bounds_and_searches_agree_with_brute_force(route, monkeypatch):
-    for name, value in ROUTES[route].items():
-        monkeypatch.setattr(name, value)
+def test_bounds_and_searches_agree_with_brute_force(route, tune):
+    tune(**ROUTES[route])
     proofs = Counter()
     start = 100 * list(ROUTES).index(route)
     for seed in range(start, start + 15):

@@ -19,33 +19,26 @@ from aspx._classifiers.network.search.oracle import NetworkOracle
 from aspx._inference.contraction import absorbed
 from aspx._inference.tensors import Tensor, log
 
-# Settings of the modules in aspx._classifiers.network.search, or in aspx._inference.
-UNSUMMED = {"_inference.inference.TABULATED_CELLS": 0, "oracle._QUICK_WORK": 0}
+# Settings of `aspx._tuning`.
+UNSUMMED = {"tabulated_cells": 0, "quick_work": 0}
 UNGUESSED = UNSUMMED | {
-    "oracle.OddsSearch.guess": lambda *_: None,
-    "oracle.OddsSearch._guess_again": lambda *_: None,
-    "pivots.Boundary.pursue": lambda *_: None,
-    "pivots._SURVEYED": 0,
-    "pivots._WHOLE": 4,
-    "pivots.MAX_EVALUATIONS": 0,
+    "climbs_to_guess": False,
+    "climbs_before_proof": False,
+    "local_search_steps": 0,
+    "surveyed_points": 0,
+    "whole_box": 4,
+    "tabulates_first_box": False,
 }
-UNMERGED = UNGUESSED | {"proof._SHORT": 0, "proof._LITTLE_WORK": 0, "proof._LEAF_NODES": 0}
+UNMERGED = UNGUESSED | {"short_message": 0, "try_all_seconds": 0, "leaf_nodes": 0}
 ROUTES = {
-    "local search": UNSUMMED | {"pivots._SURVEYED": 1},
-    "small parts": UNGUESSED | {"_inference.inference.TABULATED_CELLS": 8, "oracle._QUICK_WORK": 1e5},
-    "hulls": UNGUESSED | {"proof._SHORT": 64},
-    "slices": UNMERGED | {"proof._SET_CELLS": 0, "_inference.contraction.SLICE_CELLS": 64},
-    "branching": UNMERGED | {"proof._SET_CELLS": 48, "proof._MUCH_WORK": 0},
-    "leaves": UNMERGED | {"proof._SET_CELLS": 32, "proof._LEAF_NODES": 0.001, "proof._MUCH_WORK": 0},
-    "logarithms": UNMERGED | {"proof._SET_CELLS": 24, "proof._MUCH_WORK": 0, "_inference.tensors._LEAST": -2},
+    "local search": UNSUMMED | {"surveyed_points": 1},
+    "small parts": UNGUESSED | {"tabulated_cells": 8, "quick_work": 1e5},
+    "hulls": UNGUESSED | {"short_message": 64},
+    "slices": UNMERGED | {"set_cells": 0, "slice_cells": 64},
+    "branching": UNMERGED | {"set_cells": 48, "fallback_seconds": 0},
+    "leaves": UNMERGED | {"set_cells": 32, "leaf_nodes": 0.001, "fallback_seconds": 0},
+    "logarithms": UNMERGED | {"set_cells": 24, "fallback_seconds": 0, "least_log": -2},
 }
-
-
-def take_route(route, monkeypatch):
-    for name, value in ROUTES[route].items():
-        monkeypatch.setattr(
-            f"aspx.{'' if name.startswith('_infer') else '_classifiers.network.search.'}{name}", value
-        )
 
 
 def seeds(count):
@@ -55,9 +48,9 @@ def seeds(count):
 
 
 @pytest.fixture
-def seed(request, monkeypatch):
+def seed(request, tune):
     route, seed = request.param
-    take_route(route, monkeypatch)
+    tune(**ROUTES[route])
     with named("network"):
         yield seed
 
@@ -120,8 +113,8 @@ def test_a_box_forces_a_value_at_its_least_probability_and_not_above(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_forecast_that_rules_out_every_box_changes_no_answer(seed, monkeypatch):
-    take_route("local search", monkeypatch)
+def test_a_forecast_that_rules_out_every_box_changes_no_answer(seed, tune, monkeypatch):
+    tune(**ROUTES["local search"])
     monkeypatch.setattr("aspx._classifiers.network.search.oracle._Forecast.rules_out", lambda *_: True)
     case, _ = hidden_network(seed, hidden=2, observed=5)
     with named("network"):
@@ -181,8 +174,8 @@ def test_the_extreme_rays_keep_the_best_row_for_any_odds(dimension, zeros):
     assert len(kept) < len(rows) and odds[kept].max(axis=0) == pytest.approx(odds.max(axis=0), rel=1e-12)
 
 
-def test_a_search_for_the_smallest_ends_when_only_a_late_proof_shows_that_there_is_none(monkeypatch):
-    take_route("hulls", monkeypatch)
+def test_a_search_for_the_smallest_ends_when_only_a_late_proof_shows_that_there_is_none(tune):
+    tune(**ROUTES["hulls"])
     case, _ = hidden_network(1, hidden=1, observed=5)
     with named("network"):
         why = aspx.Explainer(case.clf)

@@ -57,8 +57,8 @@ def test_minimum_cardinality_counts_by_label_or_by_position_or_as_told(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_inference_in_slices_gives_the_same_table(seed, monkeypatch):
-    monkeypatch.setattr("aspx._inference.contraction.SLICE_CELLS", 4)
+def test_inference_in_slices_gives_the_same_table(seed, tune):
+    tune(slice_cells=4)
     case = random_network(seed)
     assert case.clf.table().to_dict("records") == case.sigma
     for target in case.clf.classifications:
@@ -71,10 +71,8 @@ def test_inference_in_slices_gives_the_same_table(seed, monkeypatch):
 @checks.on("weights")
 @pytest.mark.parametrize("seed", range(40))
 @pytest.mark.parametrize("list_sums", [True, False])
-def test_the_exhaustive_search_settles_what_local_search_misses(seed, list_sums, representation, monkeypatch):
-    monkeypatch.setattr("aspx._classifiers.naive_bayes.pivots.Goal.pursue", lambda *_: None)
-    if not list_sums:
-        monkeypatch.setattr("aspx._classifiers.naive_bayes.pivots.Goal.out_of_reach", lambda *_: False)
+def test_the_exhaustive_search_settles_what_local_search_misses(seed, list_sums, representation, tune):
+    tune(searches_weights_locally=False, lists_sums=list_sums)
     case = random_naive_bayes(seed)
     why = explainer(case)
     for e in case.instances(5):

@@ -2,7 +2,6 @@
 
 import itertools
 from pathlib import Path
-from unittest import mock
 
 import checks
 import numpy as np
@@ -17,6 +16,7 @@ from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from xgboost import XGBClassifier
 
 import aspx
+from aspx._asp.accelerators import Accelerator
 from aspx._classifiers.backends import named
 
 MODELS = [
@@ -76,9 +76,8 @@ def check_widened(why, case, e):
 
 
 @pytest.mark.parametrize("seed", range(15))
-def test_every_kind_on_a_small_ensemble_equals_brute_force(seed, monkeypatch):
-    monkeypatch.setattr("aspx._classifiers.function.backend.SMALL_TABLE", (0,))
-    monkeypatch.setattr("aspx._classifiers.oracle_family.PATIENCE", seed % 2)
+def test_every_kind_on_a_small_ensemble_equals_brute_force(seed, tune):
+    tune(small_table=(0, 0), fruitless_walks=seed % 2)
     case = small_ensemble(seed)
     assert sorted(case.clf.table().to_dict("records"), key=str) == sorted(case.sigma, key=str)
     with named("ensemble"):
@@ -106,10 +105,9 @@ def test_the_encoding_widens_as_its_accelerator_does(tmp_path):
     (tmp_path / "widened.lp").write_text((aspx.encodings_path() / "widened.lp").read_text() + "_edited.")
     with named("ensemble"):
         quick, plain = aspx.Explainer(case.clf), aspx.Explainer(case.clf, encodings=tmp_path)
+    assert not Accelerator.WIDENING_BY_HALVES.is_on(checks.explanandum_of(plain).library)
     for e in case.instances(4):
-        expected = quick.prime_implicants(e, widen=True)
-        with mock.patch("aspx._explanations.widening._bisected", None):
-            assert plain.prime_implicants(e, widen=True) == expected
+        assert plain.prime_implicants(e, widen=True) == quick.prime_implicants(e, widen=True)
 
 
 @pytest.mark.slow

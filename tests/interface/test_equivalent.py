@@ -55,9 +55,9 @@ def edited(network, name):
 
 
 @pytest.mark.parametrize("weights", [False, True])
-def test_networks_are_known_to_agree_only_if_they_do(weights, monkeypatch):
+def test_networks_are_known_to_agree_only_if_they_do(weights, tune):
     if weights:
-        monkeypatch.setattr("aspx._classifiers.network.weights.TABLE_UP_TO", 0)
+        tune(table_up_to=0)
     despite_an_edit = 0
     for seed in range(10):
         rng = random.Random(seed)

@@ -162,8 +162,8 @@ def test_bad_rows_are_reported_and_the_rest_go_on(admissions, applicant):
         admissions.explain_all(frame)
 
 
-def test_long_work_shows_progress_on_a_terminal_only(admissions, monkeypatch, capsys):
-    monkeypatch.setattr("aspx._explainer.batch.QUIET_SECONDS", 0)
+def test_long_work_shows_progress_on_a_terminal_only(admissions, tune, monkeypatch, capsys):
+    tune(quiet_seconds=0)
     admissions.explain_all(admissions.classifier.table())
     assert capsys.readouterr().err == ""
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)

@@ -23,9 +23,9 @@ CLASSES = pytest.mark.parametrize("classes", [2, 4])
 
 
 @pytest.fixture(autouse=True)
-def no_table(monkeypatch):
+def no_table(tune):
     """Small classifiers take the path of wide ones."""
-    monkeypatch.setattr("aspx._classifiers.function.backend.SMALL_TABLE", (0,))
+    tune(small_table=(0, 0))
 
 
 def random_case(seed, classes):
@@ -64,13 +64,11 @@ def test_every_kind_agrees_with_brute_force(seed, classes):
 @CLASSES
 @pytest.mark.parametrize(
     "setting",
-    [("oracle_family.PATIENCE", 0), ("function.backend.SMALL_TABLE", (100, 20))],
+    [{"fruitless_walks": 0}, {"small_table": (100, 20)}],
     ids=["search", "table"],
 )
-def test_the_exhaustive_search_or_the_table_alone_settles_every_influence(
-    seed, classes, setting, monkeypatch
-):
-    monkeypatch.setattr(f"aspx._classifiers.{setting[0]}", setting[1])
+def test_the_exhaustive_search_or_the_table_alone_settles_every_influence(seed, classes, setting, tune):
+    tune(**setting)
     case = random_case(seed, classes)
     why = aspx.Explainer(case.clf)
     for e in case.sigma:
@@ -79,8 +77,8 @@ def test_the_exhaustive_search_or_the_table_alone_settles_every_influence(
 
 @CLASSES
 @pytest.mark.parametrize("patience", [0, 1, 16])
-def test_witnesses_do_not_depend_on_earlier_calls(classes, patience, monkeypatch):
-    monkeypatch.setattr("aspx._classifiers.oracle_family.PATIENCE", patience)
+def test_witnesses_do_not_depend_on_earlier_calls(classes, patience, tune):
+    tune(fruitless_walks=patience)
     case = random_case(1, classes)
 
     def witnesses(rows):

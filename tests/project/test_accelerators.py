@@ -5,14 +5,14 @@ from unittest import mock
 
 import pandas as pd
 import pytest
+from hidden_networks import hidden_network
 
 import aspx
-from aspx._asp import accelerators
 from aspx._asp.accelerators import Accelerator
 from aspx._asp.library import Library
-from aspx._asp.search_cache import SearchCache
 from aspx._classifiers.backends import named
 from aspx._clock import OutOfTime
+from aspx._tuning import tuned
 from aspx.claims import Irrelevant, Monotone
 
 X = {"work": "+", "first_time": "-", "exam": "-", "gpa": "-"}
@@ -28,17 +28,11 @@ def implicants():
     return admissions().prime_implicants(X)
 
 
-class CostlyCache(SearchCache):
-    """It takes any search for a costly one, as that on a dense network is."""
-
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
-        self.costly = True
-
-
 def costly_implicants():
-    with mock.patch("aspx._asp.propagator.SearchCache", CostlyCache):
-        return list(implicants())
+    """Any search of a small network is taken for a costly one, as that of a dense network is."""
+    case, _ = hidden_network(0, hidden=2, observed=5)
+    with named("network"), tuned(tabulated_cells=0, costly_work=0):
+        return list(aspx.Explainer(case.clf).prime_implicants(case.sigma[0]))
 
 
 def implicants_of_all_rows():
@@ -134,7 +128,7 @@ QUESTIONS = {
 
 
 @pytest.mark.parametrize("accelerator", Accelerator, ids=lambda accelerator: accelerator.name)
-def test_the_answers_are_the_same_without_an_accelerator(accelerator, monkeypatch):
+def test_the_answers_are_the_same_without_an_accelerator(accelerator, tune, monkeypatch):
     used, is_on = set(), Accelerator.is_on
 
     def noted(self, *arguments):
@@ -147,7 +141,7 @@ def test_the_answers_are_the_same_without_an_accelerator(accelerator, monkeypatc
     assert quick and (accelerator, True) in used
 
     used.clear()
-    monkeypatch.setattr(accelerators, "SWITCHED_OFF", {accelerator})
+    tune(switched_off={accelerator})
     assert QUESTIONS[accelerator]() == quick
     assert (accelerator, True) not in used
 

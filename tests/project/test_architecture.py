@@ -15,6 +15,7 @@ from aspx._classifiers.sorts import SORTS
 PACKAGE = Path(aspx.__file__).parent
 LAYERS = [
     "_lazy",
+    "_tuning",
     "_errors",
     "_wording",
     "_presentable",

@@ -68,9 +68,9 @@ def test_at_ctrl_c_the_command_line_prints_them(wide, tmp_path, cli, ctrl_c_at_t
 
 
 @pytest.mark.parametrize("terminal", [True, False])
-def test_progress_shows_on_a_terminal_alone(wide, terminal, monkeypatch):
+def test_progress_shows_on_a_terminal_alone(wide, terminal, tune, monkeypatch):
     screen = type("Screen", (io.StringIO,), {"isatty": lambda self: terminal})()
-    monkeypatch.setattr("aspx._explainer.progress.QUIET_SECONDS", 0)
+    tune(quiet_seconds=0)
     monkeypatch.setattr("sys.stderr", screen)
     aspx.Explainer(aspx.fit(wide, wide.columns[-1])).prime_implicants(wide.iloc[0], limit=None, timeout=0.3)
     assert ("so far" in screen.getvalue()) == terminal

@@ -116,8 +116,8 @@ def test_the_tolerance_of_weights_is_small_and_ties_go_to_the_first_class():
     assert aspx.from_network(network).tolerance < 1e-4
 
 
-def test_a_pivot_that_cannot_be_settled_in_time_raises_and_never_guesses(wide, monkeypatch):
-    monkeypatch.setattr("aspx._classifiers.naive_bayes.pivots.Goal.pursue", lambda *_: None)
+def test_a_pivot_that_cannot_be_settled_in_time_raises_and_never_guesses(wide, tune):
+    tune(searches_weights_locally=False)
     why = aspx.Explainer(aspx.fit(wide, "class"))
     with pytest.raises(AspxError, match="could not settle in time"):
         why.counterfactual(wide.iloc[0], timeout=0)

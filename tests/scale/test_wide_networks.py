@@ -88,12 +88,11 @@ def test_the_reference_refuses_answers_that_are_too_short_or_too_long(tan, mushr
 
 @pytest.mark.parametrize("branching", [False, True])
 @pytest.mark.parametrize("seed", range(2))
-def test_a_box_of_hepar_forces_just_up_to_its_worst_case(hepar, patients, seed, branching, monkeypatch):
+def test_a_box_of_hepar_forces_just_up_to_its_worst_case(hepar, patients, seed, branching, tune):
     """Only the proof is asked, with no climb before it."""
-    monkeypatch.setattr("aspx._classifiers.network.search.oracle.OddsSearch._guess_again", lambda *_: None)
+    tune(climbs_before_proof=False)
     if branching:
-        monkeypatch.setattr("aspx._classifiers.network.search.proof._MUCH_WORK", 0)
-        monkeypatch.setattr("aspx._classifiers.network.search.proof._LEAF_NODES", 0.5)
+        tune(fallback_seconds=0, leaf_nodes=0.5)
     x, rng = patients.iloc[seed % 3].to_dict(), np.random.default_rng(seed)
     target = ["PBC", "Cirrhosis"][seed % 2]
     clf, free = aspx.from_network(hepar, target=target), []
@@ -173,9 +172,8 @@ def test_past_the_table_the_default_is_flat_and_says_so(hepar, patients):
     assert "every case that differs in at most 3 of the 41 findings" in str(graph)
 
 
-def test_what_is_neither_witnessed_nor_ruled_out_is_undecided(hepar, patients, monkeypatch):
-    monkeypatch.setattr("aspx._classifiers.network.search.pivots.Boundary.pursue", lambda *_: None)
-    monkeypatch.setattr("aspx._classifiers.network.search.pivots._SURVEYED", 0)
+def test_what_is_neither_witnessed_nor_ruled_out_is_undecided(hepar, patients, tune):
+    tune(local_search_steps=0, surveyed_points=0)
     clf, x = aspx.from_network(hepar, target="PBC"), patients.iloc[0].to_dict()
     found = aspx.Explainer(clf).counterfactual(x, timeout=0)
     assert ("itching", "PBC") in found.undecided and not found.complete
@@ -187,7 +185,7 @@ def test_what_is_neither_witnessed_nor_ruled_out_is_undecided(hepar, patients, m
 @pytest.mark.parametrize("kind", ["prime_implicants", "contrastive"])
 @pytest.mark.parametrize("smallest", [False, True])
 @pytest.mark.slow
-def test_a_timeout_ends_a_proof_that_would_never_end(hepar, patients, kind, smallest, monkeypatch):
+def test_a_timeout_ends_a_proof_that_would_never_end(hepar, patients, kind, smallest, tune, monkeypatch):
     """Without the timeout this test hangs. With it, no candidate passes for an answer."""
 
     def endless(*_):
@@ -195,8 +193,8 @@ def test_a_timeout_ends_a_proof_that_would_never_end(hepar, patients, kind, smal
             time.sleep(0.01)
             aspx._clock.tick()
 
-    monkeypatch.setattr("aspx._classifiers.network.search.oracle.OddsSearch.find", endless)
-    monkeypatch.setattr("aspx._classifiers.network.search.oracle.OddsSearch.guess", lambda *_: None)
+    monkeypatch.setattr(OddsSearch, "find", endless)
+    tune(climbs_to_guess=False)
     why = aspx.Explainer(aspx.from_network(hepar, target="PBC"))
     found = getattr(why, kind)(patients.iloc[0], smallest=smallest, timeout=0.2)
     assert (list(found), found.complete) == ([], False)

@@ -17,7 +17,7 @@ from random_classifiers import cases_for, random_table
 
 import aspx
 from aspx import AspxError
-from aspx._audit import twins
+from aspx._asp.accelerators import Accelerator
 from benchmarks import datasets
 
 
@@ -224,8 +224,8 @@ def test_an_audit_is_the_same_with_an_accelerator_off(conjunction, tmp_path, nam
 
 
 @pytest.mark.parametrize("most_tried", [0, 4])
-def test_a_row_that_only_a_joint_change_flips_is_biased(conjunction, monkeypatch, most_tried):
-    monkeypatch.setattr(twins, "MOST_TRIED", most_tried)
+def test_a_row_that_only_a_joint_change_flips_is_biased(conjunction, tune, most_tried):
+    tune(most_joint_values=most_tried)
     audit = aspx.audit(conjunction, pd.DataFrame({"a": 0, "b": 0, "c": [0, 1]}), protected=["a", "b"])
     assert (audit.flips, audit.biased, audit.joint_twins) == ((), (1,), {1: (({"a": 1, "b": 1}, True),)})
     assert audit.groups().shape == (0, 6)
@@ -254,8 +254,8 @@ def test_reasons_and_the_ranking_equal_brute_force(seed):
         assert sample or share == pytest.approx(statistics.fmean(means))
 
 
-def test_rows_that_time_leaves_untried_are_unsettled_and_not_cleared(conjunction, monkeypatch):
-    monkeypatch.setattr(twins, "_CELLS_AT_ONCE", 1)
+def test_rows_that_time_leaves_untried_are_unsettled_and_not_cleared(conjunction, tune):
+    tune(twin_cells=1)
     audit = aspx.audit(
         conjunction, pd.DataFrame({"a": 0, "b": 0, "c": [0, 1]}), protected=["a", "b"], timeout=0
     )
@@ -287,8 +287,8 @@ def test_a_wide_classifier_is_settled_beyond_the_data(wide):
 
 
 @pytest.mark.slow
-def test_what_time_leaves_open_on_a_network_with_no_table_is_stated(data, monkeypatch):
-    monkeypatch.setattr(twins, "_from_pivots", lambda rows, o: None)
+def test_what_time_leaves_open_on_a_network_with_no_table_is_stated(data, tune):
+    tune(switched_off={Accelerator.TWINS_FROM_PIVOTS})
     clf = aspx.from_network(data / "hepar2.bif", target="Cirrhosis")
     rows = datasets.patients(clf.network, 3, 0)[list(clf.observations)]
     audit = aspx.audit(clf, rows, protected=clf.observations[:11], timeout=0)

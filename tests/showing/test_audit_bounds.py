@@ -11,7 +11,7 @@ from random_classifiers import cases_for
 from sklearn.ensemble import GradientBoostingClassifier
 
 import aspx
-from aspx._audit import bounds, run, twins
+from aspx._audit import bounds, run
 from aspx._audit.report import render
 from aspx._audit.rows import Rows
 from benchmarks import datasets
@@ -65,9 +65,9 @@ def test_no_clock_changes_the_audit_of_any_sort_of_classifier(representation, mo
         check_repeatable(monkeypatch, case.clf, rows, target=case.target, protected=case.observations[:2])
 
 
-def test_no_clock_changes_what_the_bounds_cut_on_an_ensemble(boosted, monkeypatch, tight):
+def test_no_clock_changes_what_the_bounds_cut_on_an_ensemble(boosted, tune, monkeypatch, tight):
     _, clf, rows = boosted
-    monkeypatch.setattr(twins, "MOST_TRIED", 0)
+    tune(most_joint_values=0)
     audit = check_repeatable(monkeypatch, clf, rows, protected=["sex", "a"])
     assert 0 < audit.statistics[-1].rows < len(rows)
     assert audit.unsettled and "a bound on the work was reached on whether changes to a and sex" in str(audit)

@@ -291,8 +291,8 @@ def test_each_protected_observation_has_its_own_groups_with_their_counts(loans, 
 
 
 @pytest.mark.parametrize("most_tried", [4096, 7])
-def test_each_minimal_joint_change_is_listed(visit, most_tried, monkeypatch):
-    monkeypatch.setattr("aspx._audit.twins.MOST_TRIED", most_tried)
+def test_each_minimal_joint_change_is_listed(visit, most_tried, tune):
+    tune(most_joint_values=most_tried)
     domains = {"a": [0, 1], "b": [0, 1, 2], "c": [0, 1]}
     clf = aspx.from_function(lambda rows: (rows.a > 0) & (rows.b + rows.c > 0), domains, "y")
     page = visit(aspx.audit(clf, clf.table().head(1), protected=list("abc")))

@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+import sys
 import time
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -14,7 +15,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 import aspx
 from aspx._claims import verify as verifying
-from aspx._explainer import progress
 from aspx.claims import Equivalent, Implies, Irrelevant, Monotone, Never
 
 MARKUP = '<img src=x onerror="alert(1)"></title></td>&amp;]]>{{7*7}}'
@@ -192,10 +192,9 @@ def test_an_unknown_format_is_refused(hostile, tmp_path):
         hostile.save(tmp_path / "report.csv")
 
 
-def test_a_long_run_shows_progress_on_a_terminal(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "watched", lambda: True)
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
-    monkeypatch.setattr(progress, "_REFRESH_SECONDS", 0.001)
+def test_a_long_run_shows_progress_on_a_terminal(tune, monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    tune(quiet_seconds=0, refresh_seconds=0.001)
     settle = verifying.settle
     printed = []
 

@@ -3,7 +3,6 @@
 import random
 import warnings
 from collections import Counter
-from unittest import mock
 
 import numpy as np
 import oracle
@@ -14,6 +13,7 @@ import aspx
 from aspx._classifiers.sorts import listed_backends
 from aspx._explainer.asking import locate
 from aspx._explanations.prime_implicants import ImplicantQuestion
+from aspx._tuning import tuned
 
 TABLED = ["table", "diagram", "scan"]
 GROUNDED = ["table", "diagram", "weights"]
@@ -138,7 +138,7 @@ def check_shared_implicants(why, case):
     distinct = {
         frozenset((o, e[o]) for o in kept) for e, own in zip(rows, expected, strict=True) for kept in own
     }
-    with mock.patch("aspx._explanations.prime_implicants.MAX_SHARED", len(distinct)):
+    with tuned(most_shared_implicants=len(distinct)):
         found = ImplicantQuestion(explanandum_of(why)).answer_together([locate(why, e)[1] for e in rows])
     assert [name_sets(result) for result in found.values()] == expected
 

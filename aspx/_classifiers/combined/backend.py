@@ -13,8 +13,8 @@ from aspx._classifiers.backend import Backend
 from aspx._classifiers.combined.model import Combined, Member
 from aspx._classifiers.filtered import Filtered
 from aspx._classifiers.function.backend import OracleBackend
-from aspx._model.table import QUICK_TABLE
 from aspx._pairs import Bounds
+from aspx._tuning import TUNING
 
 
 class CombinedBackend(OracleBackend):
@@ -24,7 +24,7 @@ class CombinedBackend(OracleBackend):
         return isinstance(self.model.decider, Combined)
 
     def suits(self) -> bool:
-        return not self.model.can_tabulate(*QUICK_TABLE)
+        return not self.model.can_tabulate(*TUNING.quick_table)
 
     def plain_oracle(self) -> Oracle:
         from aspx._classifiers.backends import choose_backend  # that lists this backend

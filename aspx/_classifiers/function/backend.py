@@ -9,9 +9,7 @@ from aspx._classifiers.backend import Backend
 from aspx._classifiers.family import Family
 from aspx._classifiers.function.function import Function
 from aspx._classifiers.oracle_family import OracleFamily
-
-# Up to so many inputs and seconds, pivots are read off the table. That settles them, and a search may not.
-SMALL_TABLE = 1 << 20, 20
+from aspx._tuning import TUNING
 
 
 class OracleBackend(Backend):
@@ -27,7 +25,7 @@ class OracleBackend(Backend):
         return cast(Function, self.model.decider)
 
     def family(self, classification: int) -> Family:
-        if self.model.direct and not self.model.can_tabulate(*SMALL_TABLE):
+        if self.model.direct and not self.model.can_tabulate(*TUNING.small_table):
             return self.searching_family()
         return super().family(classification)
 

@@ -19,11 +19,11 @@ from aspx._errors import AspxError, a_type, listing, unknown
 from aspx._lazy import pd
 from aspx._model.model import Model
 from aspx._model.table import MAX_EVALUATIONS, Table, checked_grid
+from aspx._tuning import TUNING
 from aspx._variables.domain import Domain
 from aspx._variables.labels import Label, plain, several
 from aspx._variables.schema import Instance, InstanceReader, Pairs, Schema, labelled_frame, number_influences
 
-_BATCH = 1 << 16
 # How many counterexamples' decisions are remembered, since searches give the same ones again and again.
 _REMEMBERED = 1 << 12
 
@@ -57,7 +57,7 @@ def from_function(
     others = [name for name in several(classifications) if name != target]
     if others:
         model = _on_demand_model(predict, domains, [*others, target], None, influences)
-        if model.can_tabulate(_BATCH):
+        if model.can_tabulate(TUNING.function_batch):
             model = TableModel(model.schema, model.table, model.edges, model.target)
         return Classifier(model)
     points = checked_grid([len(domain) for domain in observations])
@@ -76,7 +76,8 @@ def from_function(
 
 def _predict_all(predict: Predict, observations: list[Domain], points: Array) -> pd.Series:
     """Call `predict` on these points in batches, and check that each gets a label."""
-    batches = (labelled_frame(observations, points[part]) for part in slices(len(points), _BATCH))
+    parts = slices(len(points), TUNING.function_batch)
+    batches = (labelled_frame(observations, points[part]) for part in parts)
     labels: pd.Series = pd.concat(
         [_labels(predict(batch), len(batch)) for batch in batches], ignore_index=True
     )
@@ -236,13 +237,13 @@ class _UserFunction(Function):
         allowed = [self.space.allowed(box, observation) for observation in observations]
         points = itertools.product(*allowed)
         tried = 0
-        while batch := list(itertools.islice(points, min(tried + 1, _BATCH))):
+        while batch := list(itertools.islice(points, min(tried + 1, TUNING.function_batch))):
             tick()
             flips = self.margins(np.array(batch), c, code) >= 0
             if flips.any():
                 return tuple(map(int, batch[flips.argmax()]))
             tried += len(batch)
-            if tried > _BATCH and self.space.volume(box, observations) > MAX_EVALUATIONS:
+            if tried > TUNING.function_batch and self.space.volume(box, observations) > MAX_EVALUATIONS:
                 raise AspxError(
                     f"this needs a proof about over {MAX_EVALUATIONS:,} inputs of a function; ask for "
                     "counterfactual(x, within=k), or give from_oracle a search for counterexamples"

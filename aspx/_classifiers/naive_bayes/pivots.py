@@ -25,6 +25,7 @@ from aspx._classifiers.network.weights import ZERO, Weights, winners
 from aspx._clock import tick
 from aspx._errors import AspxError
 from aspx._model.decision import TOLERANCE
+from aspx._tuning import TUNING
 
 # Steps of local search: for each pivot of a class, and then for one that an instance turns on.
 SURVEY_STEPS = 40
@@ -266,6 +267,8 @@ class Goal:
 
         The guess and the result have a row of the weights for each observation. The goal's own is ignored.
         """
+        if not TUNING.searches_weights_locally:
+            return None
         contest = self.contest
         gains = contest.gains
         owner = contest.weights.owner
@@ -286,7 +289,7 @@ class Goal:
 
     def out_of_reach(self) -> bool:
         """Say whether the other observations' margins over the rival certainly miss the window."""
-        sums = self._possible_margins()
+        sums = self._possible_margins() if TUNING.lists_sums else None
         if sums is None:
             return False
         contest = self.contest

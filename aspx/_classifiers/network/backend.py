@@ -15,7 +15,6 @@ from aspx._asp.facts import Facts
 from aspx._asp.solver import Source
 from aspx._classifiers.backend import Backend, Cheapest
 from aspx._classifiers.family import Family
-from aspx._classifiers.function.backend import SMALL_TABLE
 from aspx._classifiers.network.posterior_model import PosteriorModel
 from aspx._classifiers.network.search.cheapest import PointSearch
 from aspx._classifiers.network.search.falls import NetworkBounds
@@ -24,6 +23,7 @@ from aspx._classifiers.network.search.pairs import NetworkPairs
 from aspx._classifiers.network.search.pivots import NetworkFamily
 from aspx._classifiers.oracle_family import PivotByPivotFamily
 from aspx._inference.plans import TooDense
+from aspx._tuning import TUNING
 
 
 class NetworkBackend(Backend):
@@ -50,7 +50,7 @@ class NetworkBackend(Backend):
 
         Influences among several classifications are to be had only from the table.
         """
-        if not self.model.direct or (self.model.exclusions and self.model.can_tabulate(*SMALL_TABLE)):
+        if not self.model.direct or (self.model.exclusions and self.model.can_tabulate(*TUNING.small_table)):
             return super().family(classification)
         if not self.model.exclusions:
             return self.flat_family()

@@ -21,10 +21,9 @@ from aspx._model.decider import Decider
 from aspx._model.decision import TOLERANCE, DecisionRule, Threshold
 from aspx._model.model import Model
 from aspx._model.table import Table
+from aspx._tuning import TUNING
 from aspx._variables.schema import Schema
 
-# Up to this many evaluations a table is as quick as weights, and has the finer tolerance.
-TABLE_UP_TO = 4096
 # The weight of probability zero: below any sum of the others.
 ZERO = -(1 << 40)
 # clingo wraps silently past 32 bits. A sum's terms and its bound each get this much room.
@@ -48,7 +47,7 @@ def widest_tolerance(tables: Sequence[Tensor]) -> float:
 
 def needs_weights(schema: Schema) -> bool:
     """Say whether there are so many points that weights are quicker than a table."""
-    return math.prod(schema.sizes[: schema.width]) > TABLE_UP_TO
+    return math.prod(schema.sizes[: schema.width]) > TUNING.table_up_to
 
 
 class Weights(Decider):

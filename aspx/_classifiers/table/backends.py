@@ -21,8 +21,9 @@ from aspx._classifiers.backend import Backend
 from aspx._classifiers.family import Family, TableFamily
 from aspx._classifiers.sorts import backend_type
 from aspx._clock import tick
-from aspx._model.table import QUICK_TABLE, Table
+from aspx._model.table import Table
 from aspx._pairs import PairOracle
+from aspx._tuning import TUNING
 
 # Up to this many evaluations, forces/3 reads the literal table.
 LITERAL_UP_TO = 64
@@ -61,7 +62,7 @@ class TableBackend(_Tabulated):
     representation = "table"
 
     def suits(self) -> bool:
-        return self.model.inputs <= LITERAL_UP_TO and self.model.can_tabulate(*QUICK_TABLE)
+        return self.model.inputs <= LITERAL_UP_TO and self.model.can_tabulate(*TUNING.quick_table)
 
     def forces(self, values: Collection[int] | None = None) -> Source:
         return Source(self.library.rules("forces", "forces/table") + self.facts.table())
@@ -73,7 +74,7 @@ class DiagramBackend(_Tabulated):
     representation = "diagram"
 
     def suits(self) -> bool:
-        at_hand = isinstance(self.model.decider, Table) or self.model.can_tabulate(*QUICK_TABLE)
+        at_hand = isinstance(self.model.decider, Table) or self.model.can_tabulate(*TUNING.quick_table)
         return at_hand and self._small_diagrams is not None
 
     def forces(self, values: Collection[int] | None = None) -> Source:

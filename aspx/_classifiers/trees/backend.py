@@ -21,8 +21,8 @@ from aspx._classifiers.trees.ensemble import Ensemble
 from aspx._classifiers.trees.facts import TreeFacts
 from aspx._classifiers.trees.trees import LEAF
 from aspx._model.decision import TOLERANCE
-from aspx._model.table import QUICK_TABLE
 from aspx._pairs import Bounds
+from aspx._tuning import TUNING
 
 # To write the facts and ground them for one point takes about so many steps of work for each score of a leaf
 # and each class, and for each rank that a column gives a value.
@@ -36,7 +36,7 @@ class EnsembleBackend(OracleBackend):
         return isinstance(self.model.decider, Ensemble)
 
     def suits(self) -> bool:
-        return not self.model.can_tabulate(*QUICK_TABLE)
+        return not self.model.can_tabulate(*TUNING.quick_table)
 
     @property
     def _ensemble(self) -> Ensemble:

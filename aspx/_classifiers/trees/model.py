@@ -16,7 +16,7 @@ from aspx._classifiers.trees.ensemble import Ensemble
 from aspx._classifiers.trees.saved_form import read_trees, write_trees
 from aspx._model.decision import Threshold
 from aspx._model.model import Model, Outline
-from aspx._model.table import QUICK_TABLE
+from aspx._tuning import TUNING
 from aspx._variables.domain import Domain
 from aspx._variables.schema import Schema
 
@@ -45,7 +45,7 @@ class EnsembleModel(Model):
     @property
     def costly(self) -> bool:
         """Whether its trees are searched, as they are unless its table is quick to build."""
-        return not self.can_tabulate(*QUICK_TABLE)
+        return not self.can_tabulate(*TUNING.quick_table)
 
     @property
     def has_probabilities(self) -> bool:

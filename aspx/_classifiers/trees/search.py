@@ -24,6 +24,7 @@ from aspx._classifiers.trees.compiled import search as loops
 from aspx._classifiers.trees.trees import LEAF, ScoreTest, Trees
 from aspx._clock import tick, untimed, watched
 from aspx._pairs import Pairs
+from aspx._tuning import TUNING
 
 # The compiled loops visit about so many nodes in one step of work, and return after so many steps.
 _NODES_A_STEP, _STEPS_AT_ONCE = 8_000, 25
@@ -31,9 +32,9 @@ _NODES_A_STEP, _STEPS_AT_ONCE = 8_000, 25
 _STEPS_A_CALL = 0.5
 # Two points may try so many pairs of a tree's nodes, for each node. A pair takes as long as a few nodes.
 _PAIRS_A_NODE, _NODES_A_PAIR = 16, 2
-# Points that differ in one observation alone are added up together, if they come in runs of at least so many,
-# and of at least this share of its values.
-_LEAST_RUN, _LEAST_SHARE = 6, 0.1
+# Points that differ in one observation alone are added up together, if they come in long runs that have at
+# least this share of its values.
+_LEAST_SHARE = 0.1
 _UNLIMITED_RANK = np.iinfo(np.int32).max
 _NOTHING = np.empty(0)
 _NO_PRICES = loops.Prices(_NOTHING, _NOTHING, _NOTHING, 0.0, 0, np.empty((0, 1), np.int32))
@@ -62,13 +63,13 @@ class CompiledTrees:
 
     def _runs(self, points: Array) -> tuple[int, Array] | None:
         """If the points come in long runs that vary one observation, find it, and where each run starts."""
-        if len(points) < _LEAST_RUN**2:
+        if len(points) < TUNING.least_run**2:
             return None
         changes = points[1:] != points[:-1]
         o = int(np.count_nonzero(changes, axis=0).argmax())
         changes[:, o] = False
         starts = np.flatnonzero(np.append(True, changes.any(axis=1)))
-        least = max(_LEAST_RUN, _LEAST_SHARE * self.space.sizes[o])
+        least = max(TUNING.least_run, _LEAST_SHARE * self.space.sizes[o])
         return (o, starts) if len(points) >= least * len(starts) else None
 
     def _totals_by_runs(self, points: Array, o: int, starts: Array) -> Array:

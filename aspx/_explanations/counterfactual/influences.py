@@ -13,7 +13,7 @@ import numpy as np
 
 from aspx._arrays import Array, Codes, firsts
 from aspx._asp.accelerators import Accelerator
-from aspx._asp.facts import MAX_CELLS, Compound, Facts, lines
+from aspx._asp.facts import Compound, Facts, lines
 from aspx._asp.library import Library
 from aspx._asp.solver import Evaluator, Source, all_answers
 from aspx._classifiers.backends import choose_backend
@@ -22,6 +22,7 @@ from aspx._clock import OutOfTime, untimed
 from aspx._errors import AspxError, spell_count
 from aspx._explanations.explanandum import Explanandum
 from aspx._lazy import Deferred
+from aspx._tuning import TUNING
 
 # The largest table that is grounded whole, as `_check_size` measures it. That takes about 3 GB.
 MAX_WHOLE_TABLE = 4_000_000
@@ -137,7 +138,7 @@ def _check_size(facts: Facts) -> None:
     comparisons = sum(schema.sizes[influencer] for influencer, _ in facts.model.edges)
     most = MAX_WHOLE_TABLE // (len(schema.names) + comparisons)
     if facts.size > most and not facts.table_fits():
-        limit = max(most, MAX_CELLS // len(schema.names))
+        limit = max(most, TUNING.most_table_facts // len(schema.names))
         raise AspxError(
             f"a counterfactual with edited encodings would ground {spell_count(facts.size)} evaluations, "
             f"over the limit of {limit:,} for this classifier; keep to those near the instance with a "

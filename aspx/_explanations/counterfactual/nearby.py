@@ -7,7 +7,6 @@ import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, Array, Codes, code_type, slices
 from aspx._asp.accelerators import Accelerator
-from aspx._asp.facts import MAX_CELLS
 from aspx._classifiers.family import TableFamily
 from aspx._classifiers.table.model import table_model
 from aspx._clock import tick
@@ -17,6 +16,7 @@ from aspx._explanations.explanandum import Explanandum
 from aspx._inference.plans import WORK_PER_SECOND
 from aspx._lazy import Deferred
 from aspx._model.table import Table
+from aspx._tuning import TUNING
 from aspx._variables.schema import Schema
 
 # The limits on the evaluations within some changes: their number, and that times the number of variables.
@@ -70,7 +70,7 @@ def quick_distance(submodel: Explanandum, seconds: float) -> int | None:
     rows_in_memory = MAX_VALUES / 10 / len(schema.names)
     most = min(rows_in_time, rows_in_memory)
     if not Accelerator.FAMILIES.is_on(submodel.library):  # then every row is grounded too
-        most = min(most, MAX_CELLS / len(schema.names))
+        most = min(most, TUNING.most_table_facts / len(schema.names))
     if counts[-1] <= min(most, _SMALL_TABLE):
         return None
     distance = max(_most_changes(counts, min(most, _QUICK_ROWS)), 1)

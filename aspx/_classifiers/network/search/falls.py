@@ -38,12 +38,12 @@ from aspx._inference.plans import TooDense
 from aspx._inference.tensors import Tensor
 from aspx._model.decision import DecisionRule
 from aspx._pairs import Bounds, Pairs
+from aspx._tuning import TUNING
 
 # Log-odds that differ by no more than this are the same number, worked out in two ways.
 _ROUNDING = 1e-13
-# The most cells that are compared for any one table, and for a region that is grown.
+# The most cells that are compared for any one table.
 _MOST_CELLS = 1 << 22
-_GROWN_CELLS = 1 << 18
 _CACHED = 1024
 
 
@@ -273,7 +273,7 @@ class _Region:
         for group in parts(self._outside, _hidden(self._joint, self._outside) - boundary):
             axes = sizes_of(group).keys()
             only_hangs = self._joint.variable not in axes and len(boundary & axes) == 1
-            most = self._cells(kept) if only_hangs else _GROWN_CELLS
+            most = self._cells(kept) if only_hangs else TUNING.grown_cells
             for tensor in group:
                 if not boundary.isdisjoint(tensor.axes):
                     summed = {x for x in _hidden(self._joint, [tensor]) if holders[x] == 1}

@@ -22,10 +22,9 @@ from aspx._inference.contraction import Contraction, plan_for
 from aspx._inference.plans import WORK_PER_SECOND, WORK_PER_STEP, Plan
 from aspx._inference.tensors import Axes, Tensor
 from aspx._model.decision import DecisionRule, choose, handicaps
+from aspx._tuning import TUNING
 from aspx._variables.exclusions import Exclusions
 
-# A grid has at most so many cells, and no step towards it more than twice as many.
-_MOST_CELLS = 1 << 22
 _MOST_WORK = WORK_PER_SECOND
 _CACHED_BYTES = 1 << 28
 # Odds within these can multiply any tensor's numbers without underflow.
@@ -153,12 +152,12 @@ class Grids:
     def _plan(self, box: Box) -> Plan | None:
         """Plan a box's grid, unless it is too large. One for a single point never is."""
         volume = self.volume(box)
-        if volume > 1 and volume * self._joint.classes > _MOST_CELLS:
+        if volume > 1 and volume * self._joint.classes > TUNING.grid_cells:
             return None
         shape = tuple(self.space.volume(box, [o]) for o in self.observations)
         if shape not in self._plans:
             plan = plan_for(self._tensors_within(box), self._kept(box))
-            fits = plan.work <= _MOST_WORK and plan.largest <= 2 * _MOST_CELLS
+            fits = plan.work <= _MOST_WORK and plan.largest <= 2 * TUNING.grid_cells
             self._plans[shape] = plan if fits or volume == 1 else None
         return self._plans[shape]
 

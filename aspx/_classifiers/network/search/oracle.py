@@ -26,9 +26,8 @@ from aspx._inference.tensors import Tensor
 from aspx._model.decision import DecisionRule, handicaps
 from aspx._model.model import Model
 from aspx._model.table import MAX_EVALUATIONS
+from aspx._tuning import TUNING
 
-# A box is searched point by point if that takes no more work than this, which is about a guess's.
-_QUICK_WORK = 1e7
 _MOST_CLIMBS = 6
 # Before a proof, each test is climbed from so many random points.
 _RESTARTS = 2
@@ -36,8 +35,6 @@ _RESTARTS = 2
 _SAMPLES = 64
 # A forecast allows for each effect to be out by this share of itself.
 _DOUBT = 0.5
-# The work of a row, over all the tests, past which a search is costly.
-_COSTLY_WORK = 2e6
 
 
 class OddsTest(NamedTuple):
@@ -141,7 +138,7 @@ class OddsSearch(Search):
         self._factored = factored
         # Whether every test's log-odds are a sum of small tables, so that max-sum alone settles a box.
         self._additive = not joint.large and not any(test.pooled for test in tests)
-        self.costly = bool(joint.large) and len(tests) * joint.work_per_row > _COSTLY_WORK
+        self.costly = bool(joint.large) and len(tests) * joint.work_per_row > TUNING.costly_work
         # Each test's next climb starts where its last one ended.
         self._peaks = [np.zeros(joint.width, int) for _ in tests]
         # One for each test, from the first guess on. A costly search has none: it is asked about few boxes.
@@ -162,10 +159,12 @@ class OddsSearch(Search):
     def quick(self, box: Box) -> bool:
         if self._additive:
             return True
-        return self._space.volume(box, self._relevant) <= _QUICK_WORK / self.joint.work_per_row
+        return self._space.volume(box, self._relevant) <= TUNING.quick_work / self.joint.work_per_row
 
     def guess(self, box: Box) -> Codes | None:
         """Climb from the last peak of each promising test, unless its forecast rules the box out."""
+        if not TUNING.climbs_to_guess:
+            return None
         if not self._forecasts and not self.costly:
             self._forecasts = self._first_forecasts(self._space.first(box))
         allowed = self._space.flags(box)
@@ -222,7 +221,7 @@ class OddsSearch(Search):
         if not self._additive:
             if self.quick(box):
                 return self._try_each(box)
-            if not self.costly:
+            if TUNING.climbs_before_proof and not self.costly:
                 guessed = self._guess_again(box)
                 if guessed is not None:
                     return guessed

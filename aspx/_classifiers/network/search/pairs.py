@@ -27,6 +27,7 @@ from aspx._clock import OutOfTime, tick, within_steps
 from aspx._inference.plans import TooDense
 from aspx._inference.tensors import Tensor
 from aspx._pairs import Pair, PairFilter, PairOracle, Pairs, PairSearch, Settled
+from aspx._tuning import TUNING
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -39,8 +40,7 @@ _FEW_HALVINGS = 3
 _MANY_POINTS = 1 << 30
 # After so many steps, a search leaves the halving to the solver, whose program may rule much out.
 _MOST_STEPS = 400_000
-# A proof that a box lies on one side of a boundary gets a step for so many points, up to a limit.
-_POINTS_A_STEP = 2_000
+# A proof that a box lies on one side of a boundary gets at most so many steps.
 _MOST_PROOF_STEPS = 20_000
 
 
@@ -102,7 +102,7 @@ class _Boundary:
     def _finds_none(self, search: Search, box: Box, volume: int) -> bool:
         key = id(search), box
         if key not in self._proved:
-            steps = min(volume // _POINTS_A_STEP, _MOST_PROOF_STEPS)
+            steps = min(volume // TUNING.points_a_step, _MOST_PROOF_STEPS)
             is_worth_a_proof = search.quick(box) or search.guess(box) is None
             self._proved[key] = is_worth_a_proof and bool(
                 _unless_costly(steps, lambda: search.find(box) is None)

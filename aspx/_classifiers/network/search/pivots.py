@@ -25,12 +25,11 @@ from aspx._clock import OutOfTime, current_clock, seconds_left, tick, untimed, w
 from aspx._inference.tensors import Tensor
 from aspx._model.model import Model
 from aspx._model.table import MAX_EVALUATIONS
+from aspx._tuning import TUNING
 
-# A class's survey finds so many points near its boundary, each in up to so many steps.
-_SURVEYED = 6
+# A class's survey finds each point near its boundary in up to so many steps.
 _SURVEY_STEPS = 30
-# In the first round, local search takes so many steps, and the exhaustive one looks at so many boxes.
-_STEPS = 24
+# In the first round, the exhaustive search looks at so many boxes.
 _BOXES = 16
 # The exhaustive search stops if it needs so many times as long as is left, judged by its progress in a trial.
 _HOPELESS = 100
@@ -49,8 +48,6 @@ _PAIRED_MOVES = 64
 _BOX_SHARE = 0.8
 # Margins are clipped to this, so that certainty is merely far away. An impossible point is further.
 _FAR = 1000.0
-# A box of no more points than this is looked at whole. So is the first, if a table could hold it.
-_WHOLE = 1 << 16
 # A change that moves the log-odds by less is no change.
 _ROUNDING = 1e-12
 # An infinite change counts as this, so that two of them can be subtracted.
@@ -213,7 +210,8 @@ class _PivotSearch:
         context = None
         if proof.alternatives:
             random = np.random.default_rng([*proof.pivot, self._rounds])
-            context = self._boundary.pursue(proof.pivot, proof.alternatives, _STEPS * effort, random)
+            steps = TUNING.local_search_steps * effort
+            context = self._boundary.pursue(proof.pivot, proof.alternatives, steps, random)
         if context is None and not self._out_of_reach():
             start = time.monotonic()
             context = proof.advance(_BOXES * effort)
@@ -248,7 +246,7 @@ class Boundary:
         # The value indices of the relevant observations. A move puts one of them into a point.
         self._moves = np.flatnonzero(np.isin(self._space.owners, relevant))
         evaluations = oracle.evaluations()
-        self.starts = [self._near_tie(evaluations, random) for _ in range(_SURVEYED)]
+        self.starts = [self._near_tie(evaluations, random) for _ in range(TUNING.surveyed_points)]
 
     def _near_tie(self, evaluations: Search, random: np.random.Generator) -> Array:
         """Descend toward the boundary from a random point, which is a possible one if there is any."""
@@ -436,8 +434,10 @@ class PivotProof:
 
     def _is_small(self, box: Box, volume: int) -> bool:
         """Say whether to decide every point of a box with so many contexts, and not to split it."""
+        if volume <= TUNING.whole_box:
+            return True
         points = volume * self._space.sizes[self._observation]
-        return volume <= _WHOLE or (box == self._space.full and points <= MAX_EVALUATIONS)
+        return TUNING.tabulates_first_box and box == self._space.full and points <= MAX_EVALUATIONS
 
     def _halves(self, box: Box) -> list[Box]:
         """Split a box on the first observation that has a choice of values."""

@@ -24,18 +24,12 @@ from aspx._clock import tick
 from aspx._inference.contraction import Contraction, plan_for
 from aspx._inference.plans import WORK_PER_SECOND, WORK_PER_STEP, Plan, TooDense
 from aspx._inference.tensors import ONE, Tensor, log
+from aspx._tuning import TUNING
 
-# First, only those sets are multiplied whose hulls can be had. For branching, all are, up to a size.
-_SHORT = 8
-_SET_CELLS = 200_000
-# All choices are tried if that is so little work. Above much work, there is no falling back on that.
-_LITTLE_WORK = WORK_PER_SECOND / 5
-_MUCH_WORK = WORK_PER_SECOND * 20
 # Below this work, improving the plan would often take longer than branch and bound does.
 _WORTH_ANNEALING = WORK_PER_SECOND * 2
-# Every choice in a node is tried if that is no more work than bounding this many nodes, and no step of it
-# holds more than this many cells.
-_LEAF_NODES, _LEAF_CELLS = 8, 1 << 21
+# Every choice in a node is tried only if no step of that holds more than this many cells.
+_LEAF_CELLS = 1 << 21
 _LEAST_WORK_PER_CHOICE = 40
 _ROUNDING = 1e-12
 
@@ -48,15 +42,17 @@ def passing_choice(messages: Messages, bound: float) -> dict[int, int] | None:
 
     None proves that there are none.
     """
-    messages = messages.merged(_SHORT, _SET_CELLS)
+    # First, only those sets are multiplied whose hulls can be had. For branching, all are, up to a size.
+    messages = messages.merged(TUNING.short_message, TUNING.set_cells)
     work = _work_of_all(messages, bound, runs=0)
     if work > _WORTH_ANNEALING:
         work = _work_of_all(messages, bound, runs=1)
-    if work <= _LITTLE_WORK:
+    if work <= TUNING.try_all_seconds * WORK_PER_SECOND:
         return _try_all(messages, bound)
-    sets = messages.merged(math.inf, _SET_CELLS)
+    sets = messages.merged(math.inf, TUNING.set_cells)
     if not sets.choices:
         return _try_all(sets, bound)
+    can_try_all = work <= TUNING.fallback_seconds * WORK_PER_SECOND
     uses = Counter(x for tensor in sets.tensors for x in tensor.axes if x in sets.choices)
     axis, holders = uses.most_common(1)[0]
     if holders == 1:
@@ -66,9 +62,9 @@ def passing_choice(messages: Messages, bound: float) -> dict[int, int] | None:
         except _GaveUp:
             pass
         except TooDense:  # multiplying the sets can widen a network
-            if work > _MUCH_WORK:
+            if not can_try_all:
                 raise
-    elif work > _MUCH_WORK:
+    elif not can_try_all:
         # The bound needs each choice in just one tensor, so branch on a shared one.
         for index in range(len(sets.choices[axis].codes)):
             codes = passing_choice(sets.given({axis: index}), bound)
@@ -81,7 +77,7 @@ def passing_choice(messages: Messages, bound: float) -> dict[int, int] | None:
 def _work_of_all(messages: Messages, bound: float, runs: int) -> float:
     """Estimate the work of trying every choice, by a plan improved as much as pays over these runs."""
     count = math.prod(len(choices.codes) for choices in messages.choices.values())
-    if count >= _MUCH_WORK / _LEAST_WORK_PER_CHOICE:
+    if count >= TUNING.fallback_seconds * WORK_PER_SECOND / _LEAST_WORK_PER_CHOICE:
         return math.inf
     return Exhaustive(messages.tensors, list(messages.choices), bound).plan({}, runs).work
 
@@ -215,7 +211,7 @@ class _BranchAndBound:
         A node with a single choice cannot be split, so it always gets a plan.
         """
         single_choice = not any(bits)
-        most = math.inf if single_choice else _LEAF_NODES * self._work_per_node
+        most = math.inf if single_choice else TUNING.leaf_nodes * self._work_per_node
         lengths = {axis: round(0.75 * 2**n) for axis, n in zip(self._axes, bits, strict=True)}
         if math.prod(lengths.values()) > most / _LEAST_WORK_PER_CHOICE:
             return None
