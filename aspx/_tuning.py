@@ -89,6 +89,12 @@ class Tuning:
 
     # The least and the most points that may count as few enough to try all their pairs.
     few_points = 64, 1 << 16
+    # Whether a backend's bounds may rule out many pairs at once.
+    bounds_pairs = True
+    # A *narrowing*, such as an ensemble's facts, is ground only if that takes no more steps than this.
+    most_narrowing_steps = 200_000
+    # Whether a search turns to it at once, and not only when it has stalled.
+    narrows_at_once = False
     # A network's grid has at most so many cells, and no step towards it more than twice as many.
     grid_cells = 1 << 22
     # The most cells that are compared for a region of a network that is grown.

@@ -24,11 +24,12 @@ from aspx._asp.propagator import TRUE, Assigned, OnDemand, Propagator, box_at
 from aspx._boxes import Box
 from aspx._clock import seconds_left
 from aspx._pairs import Pair, PairOracle, Pairs, PairSearch
+from aspx._tuning import TUNING
 
 # Before it turns to a narrowing, a search gets the steps that two points take to ground, or at least these.
 _LEAST_PATIENCE = 3_000
-# Grounding cannot be interrupted. So it may take only so many steps, and so many for each second left.
-_MOST_GROUNDING, _GROUNDING_A_SECOND = 200_000, 3_000
+# Grounding cannot be interrupted. So it may take only so many steps for each second left.
+_GROUNDING_A_SECOND = 3_000
 
 
 class Narrowing(NamedTuple):
@@ -55,7 +56,8 @@ class PointsOnDemand(OnDemand):
     def fallback(self) -> tuple[float, OnDemand] | None:
         if self.narrowing is None or self.has_stalled or not _can_ground(3 * self.narrowing.steps):
             return None
-        return max(3 * self.narrowing.steps, _LEAST_PATIENCE), replace(self, has_stalled=True)
+        patience = 0 if TUNING.narrows_at_once else max(3 * self.narrowing.steps, _LEAST_PATIENCE)
+        return patience, replace(self, has_stalled=True)
 
     def attach(self, control: clingo.Control, ground: Ground) -> Propagator:
         propagator: Propagator
@@ -93,7 +95,7 @@ class PointsOnDemand(OnDemand):
 
 
 def _can_ground(steps: float) -> bool:
-    return steps <= min(_MOST_GROUNDING, _GROUNDING_A_SECOND * seconds_left())
+    return steps <= min(TUNING.most_narrowing_steps, _GROUNDING_A_SECOND * seconds_left())
 
 
 @dataclass

@@ -166,7 +166,8 @@ class Backend(ABC):
         model = self.model
         few = _SECONDS_FOR_ALL_PAIRS * WORK_PER_SECOND / max(model.work_per_row, 1)
         few = int(np.clip(few, *TUNING.few_points))
-        return PairOracle(self.space, self.oracle, model.logs, model.decider.tolerance, self.bounds(), few)
+        bounds = self.bounds() if TUNING.bounds_pairs else Bounds()
+        return PairOracle(self.space, self.oracle, model.logs, model.decider.tolerance, bounds, few)
 
     def compressed(self) -> tuple[str, str] | None:
         """Name a file in `encodings/forces` and give facts for it, where the table is too long to export."""

@@ -6,7 +6,6 @@ import itertools
 import math
 import re
 import warnings
-from dataclasses import replace
 
 import clingo
 import numpy as np
@@ -18,11 +17,10 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.tree import DecisionTreeClassifier
 
 import aspx
-from aspx._asp import accelerators, points
+from aspx._asp.accelerators import Accelerator
 from aspx._classifiers.backends import named
 from aspx._classifiers.classifier import model_of
 from aspx._classifiers.trees.backend import EnsembleBackend
-from aspx._pairs import Bounds
 from aspx._tuning import tuned
 from aspx.claims import Implies, Irrelevant, Monotone
 
@@ -164,19 +162,10 @@ def world_of(recipe, seed):
 @contextlib.contextmanager
 def solver_with(means):
     """Leave the search to the solver, with the ensemble's "bounds", or its "facts", or "neither"."""
-    with (
-        pytest.MonkeyPatch.context() as patch,
-        named("ensemble"),
-        tuned(switched_off={accelerators.Accelerator.PROPOSED_COUNTEREXAMPLES}),
-    ):
-        patch.setattr(points.PointsOnDemand, "fallback", at_once if means == "facts" else lambda _: None)
-        if means != "bounds":
-            patch.setattr(EnsembleBackend, "bounds", lambda _: Bounds())
+    unaided = tuned(switched_off={Accelerator.PROPOSED_COUNTEREXAMPLES}, bounds_pairs=means == "bounds")
+    facts = tuned(narrows_at_once=True) if means == "facts" else tuned(most_narrowing_steps=0)
+    with named("ensemble"), unaided, facts:
         yield
-
-
-def at_once(demand):
-    return (0, replace(demand, has_stalled=True)) if demand.narrowing else None
 
 
 def claims_about(world, seed):
@@ -439,8 +428,8 @@ def wide_rows():
 
 
 @pytest.mark.parametrize("make", [light, xgboost, forest])
-def test_monotone_constraints_are_proved_by_the_bounds_alone(make, monkeypatch):
-    monkeypatch.setattr(points.PointsOnDemand, "fallback", lambda _: None)
+def test_monotone_constraints_are_proved_by_the_bounds_alone(make, tune):
+    tune(most_narrowing_steps=0)
     rows, labels = wide_rows()
     signs = (1,) * 8 + (0,)
     if make is forest:
@@ -463,12 +452,12 @@ def test_a_monotone_model_with_blanks_goes_only_one_way(request):
     assert not any(answer["lowers"] for answer in answers)
 
 
-def test_a_search_that_stalls_turns_to_the_facts_unless_they_are_too_large(monkeypatch):
+def test_a_search_that_stalls_turns_to_the_facts_unless_they_are_too_large(tune, monkeypatch):
     rows, labels = wide_rows()
     clf = aspx.from_sklearn(xgboost(n_estimators=20, monotone_constraints=(1,) * 9).fit(rows, labels))
-    monkeypatch.setattr(EnsembleBackend, "bounds", lambda _: Bounds())
+    tune(bounds_pairs=False)
     assert aspx.verify(clf, [Monotone("a", 1)]).passed
 
-    monkeypatch.setattr(EnsembleBackend, "_steps_for_a_point", 1e6)
+    tune(most_narrowing_steps=1)
     monkeypatch.setattr(EnsembleBackend, "point_facts", lambda _: pytest.fail("the facts were written"))
     assert aspx.verify(clf, [Monotone("a", 1)], timeout=0.2)[0].status == "undecided"
