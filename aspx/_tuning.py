@@ -126,7 +126,7 @@ TUNING = Tuning()
 def tuned(**settings: object) -> Iterator[None]:
     """Change some settings during this block, for every thread of this process. This is for tests.
 
-    A name that is no setting raises AttributeError.
+    Make the classifier within the block, since it caches work. An unknown name raises AttributeError.
     """
     before = {name: getattr(TUNING, name) for name in settings}
     vars(TUNING).update(settings)

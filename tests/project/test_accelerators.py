@@ -30,8 +30,8 @@ def implicants():
 
 def costly_implicants():
     """Any search of a small network is taken for a costly one, as that of a dense network is."""
-    case, _ = hidden_network(0, hidden=2, observed=5)
     with named("network"), tuned(tabulated_cells=0, costly_work=0):
+        case, _ = hidden_network(0, hidden=2, observed=5)
         return list(aspx.Explainer(case.clf).prime_implicants(case.sigma[0]))
 
 
