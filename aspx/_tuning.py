@@ -100,7 +100,7 @@ class Tuning:
     # The most cells that are compared for a region of a network that is grown.
     grown_cells = 1 << 18
     # A proof that a network's box lies on one side of a boundary gets a step of work for so many points.
-    points_a_step: float = 2_000
+    points_a_step = 2_000
     # An ensemble adds up points together if they come in runs of at least so many that vary one observation.
     least_run = 6
 
