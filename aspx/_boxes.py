@@ -21,8 +21,8 @@ _FEW_VALUES = 64
 class Space:
     """All the points of some observations.
 
-    A value's *place* is its position among all their values, and so its bit in a box. `owners` and `codes`
-    have each place's observation and code. `fields` has, for each observation, the bits of all its values.
+    A *value index* is a value's position among all their values, and so its bit in a box. `owners` and
+    `codes` have each index's observation and code. `fields` has, for each observation, its values' bits.
     """
 
     def __init__(self, sizes: Sequence[int]) -> None:
@@ -50,11 +50,12 @@ class Space:
         bits = (box & self.fields[o]) >> self.starts[o]
         return _ones(bits) if self.sizes[o] <= _FEW_VALUES else np.flatnonzero(_flags(bits, self.sizes[o]))
 
-    def places(self, box: Box) -> Array:
+    def value_indices(self, box: Box) -> Array:
+        """List the indices of the values that the box allows."""
         return np.flatnonzero(self.flags(box))
 
     def flags(self, box: Box) -> Array:
-        """Say, for each place, whether the box allows it."""
+        """Say, for each value index, whether the box allows it."""
         return _flags(box, self.length)
 
     def inhabited(self, box: Box) -> bool:
@@ -67,8 +68,8 @@ class Space:
         return self.inside(box, [0] * len(self.sizes))
 
     def first_of(self, flags: Array) -> Array:
-        places = np.flatnonzero(flags)
-        return np.asarray(self.codes[places[places.searchsorted(self.starts)]])
+        indices = np.flatnonzero(flags)
+        return np.asarray(self.codes[indices[indices.searchsorted(self.starts)]])
 
     def inside(self, box: Box, point: Sequence[int] | Array) -> Array:
         """Move a point into the box, by giving it the box's first value for each that is not allowed."""
@@ -77,21 +78,21 @@ class Space:
             moved[o] = self.allowed(box, o)[0]
         return moved
 
-    def changes(self, point: Array, places: Array) -> Array:
+    def changes(self, point: Array, indices: Array) -> Array:
         """Make a copy of the point for each of these values, with that value put in."""
-        points = np.repeat(point[None], len(places), axis=0)
-        points[np.arange(len(places)), self.owners[places]] = self.codes[places]
+        points = np.repeat(point[None], len(indices), axis=0)
+        points[np.arange(len(indices)), self.owners[indices]] = self.codes[indices]
         return points
 
-    def neighbourhood(self, point: Array, places: Array) -> tuple[Array, Array]:
+    def neighbourhood(self, point: Array, indices: Array) -> tuple[Array, Array]:
         """List those of these values that the point lacks; and the point, then its change to each."""
-        moves = places[self.codes[places] != point[self.owners[places]]]
+        moves = indices[self.codes[indices] != point[self.owners[indices]]]
         return moves, np.vstack([point, self.changes(point, moves)])
 
-    def accumulated(self, point: Array, places: Array) -> Array:
+    def accumulated(self, point: Array, indices: Array) -> Array:
         """Make a copy for each value, with it and all earlier ones put in. No two share an observation."""
-        points, observations = np.repeat(point[None], len(places), axis=0), self.owners[places]
-        points[:, observations] = np.where(np.tri(len(places)), self.codes[places], point[observations])
+        points, observations = np.repeat(point[None], len(indices), axis=0), self.owners[indices]
+        points[:, observations] = np.where(np.tri(len(indices)), self.codes[indices], point[observations])
         return points
 
 

@@ -82,8 +82,8 @@ class OnDemand:
         owners, codes = self.space.owners.tolist(), self.space.codes.tolist()
         text: list[str] = []
         for number, box in enumerate(boxes):
-            places = self.space.places(box).tolist()
-            text += (f"_pinned({number},{self.terms.pair(owners[at], codes[at])}).\n" for at in places)
+            indices = self.space.value_indices(box).tolist()
+            text += (f"_pinned({number},{self.terms.pair(owners[at], codes[at])}).\n" for at in indices)
         return "".join(text) + _PINNED
 
     def attach(self, control: clingo.Control, ground: Ground) -> "Propagator":
@@ -261,8 +261,8 @@ class Propagator:
         self._literals = allowed_literals(init, self._ground, boxes, self._space, self._demand.terms)
         for number, literals in enumerate(self._literals):
             bits: dict[int, Box] = defaultdict(int)
-            for place, literal in enumerate(literals):
-                bits[literal] |= 1 << place
+            for index, literal in enumerate(literals):
+                bits[literal] |= 1 << index
             for literal, values in bits.items():
                 self._note_effects(literal, number, values)
 
@@ -379,7 +379,7 @@ class Propagator:
     def _reaching_beyond(self, box: int, limit: Box) -> list[int]:
         """List the literals by which a program's box would allow some value outside this limit."""
         literals = self._literals[box]
-        return [literals[at] for at in self._space.places(self._space.full & ~limit).tolist()]
+        return [literals[at] for at in self._space.value_indices(self._space.full & ~limit).tolist()]
 
 
 class _SteeringPropagator(Propagator):

@@ -41,7 +41,7 @@ class SearchCache:
 
     def cheapest(self, prices: Array) -> list[Box]:
         """List the few points found so far whose values cost least, given a price for each value."""
-        costs = {box: prices[self._space.places(box)].sum() for box, _ in self._points}
+        costs = {box: prices[self._space.value_indices(box)].sum() for box, _ in self._points}
         affordable = [box for box, cost in costs.items() if cost < math.inf]
         return sorted(affordable, key=costs.__getitem__)[:_CHEAPEST]
 
@@ -169,7 +169,7 @@ class SearchCache:
     def _one_change_away(self, box: Box) -> set[int]:
         """Find some observations for which one more value would let a point into this empty box."""
         space = self._space
-        outside = space.places(space.full & ~box)
+        outside = space.value_indices(space.full & ~box)
         found = set()
         for point in self._search.near_misses(box):
             sought = self._search.margins(space.changes(point, outside)) >= 0

@@ -59,7 +59,7 @@ class EncodedProblem(Problem, Proposer):
     def _source(self, variables: str, paired: bool) -> Source:
         """Join the encoding to the classifier, these facts about its variables, and the claim's own."""
         asked = ["points", "likelier"] if self.compared else ["points"]
-        outside = self.space.places(self.space.full & ~self.box)
+        outside = self.space.value_indices(self.space.full & ~self.box)
         settings: Iterator[Setting] = zip(
             self.space.owners[outside].tolist(), self.space.codes[outside].tolist(), strict=True
         )

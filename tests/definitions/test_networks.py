@@ -81,13 +81,13 @@ def test_a_search_finds_a_point_in_just_the_boxes_that_hold_one(seed):
     for search, sought in [*searches, (networks.evaluations(), decisions >= 0)]:
         others = [list(map(rng.randrange, space.sizes)), *points[~sought].tolist()]
         box = space.box_of(rng.choice(others))
-        for place in rng.sample(range(space.length), space.length):
-            box |= 1 << place
+        for index in rng.sample(range(space.length), space.length):
+            box |= 1 << index
             held = points[sought & space.flags(box)[points + space.starts].all(axis=1)].tolist()
             found = search.find(box)
             if held:
                 assert list(found) in held
-                box &= ~(1 << place) if space.inhabited(box & ~(1 << place)) else box
+                box &= ~(1 << index) if space.inhabited(box & ~(1 << index)) else box
             else:
                 assert found is None
 

@@ -219,7 +219,7 @@ class _UserFunction(Function):
 
     def _check_inside(self, point: Codes, box: Box) -> None:
         """Refuse a counterexample that is outside the box, and name the first observation at fault."""
-        outside = self.space.places(self.space.box_of(point) & ~box).tolist()
+        outside = self.space.value_indices(self.space.box_of(point) & ~box).tolist()
         if not outside:
             return
         observation = self.space.owners[outside[0]]

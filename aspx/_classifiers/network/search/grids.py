@@ -189,8 +189,8 @@ class Grids:
         effects = np.zeros(len(sizes))
         for point in random.integers(self.space.sizes, size=(_SAMPLES, len(self.space.sizes))):
             others = (point[self.observations] + random.integers(1, sizes.clip(min=2))) % sizes
-            places = np.array(self.space.starts)[self.observations] + others
-            logs = self._joint.logs(np.vstack([point, self.space.changes(point, places)]))
+            indices = np.array(self.space.starts)[self.observations] + others
+            logs = self._joint.logs(np.vstack([point, self.space.changes(point, indices)]))
             logs = logs.clip(min=logs.min(where=logs > -math.inf, initial=0) - 1)
             effects += np.ptp(logs[1:] - logs[0], axis=1)
         return [self.observations[at] for at in np.argsort(-effects, kind="stable")]

@@ -268,7 +268,7 @@ class OddsSearch(Search):
         """
         space = self._space
         test = self.tests[at]
-        indices = space.places(box & self._relevant_values)
+        indices = space.value_indices(box & self._relevant_values)
         point = space.inside(box, start)
         while True:
             moves, points = space.neighbourhood(point, indices)

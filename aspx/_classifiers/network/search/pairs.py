@@ -206,7 +206,8 @@ class _HalvingSearch(PairSearch):
             yield pairs
             return
         (o,) = differing
-        seconds = space.changes(space.first(pairs.second), space.places(pairs.second & space.fields[o]))
+        indices = space.value_indices(pairs.second & space.fields[o])
+        seconds = space.changes(space.first(pairs.second), indices)
         for code in space.allowed(pairs.first, o).tolist():
             firsts = seconds.copy()
             firsts[:, o] = code

@@ -159,7 +159,7 @@ class NetworkFamily(Family):
         """
         space = self.oracle.space
         values = space.full if only is None else space.fields[only[0]]
-        indices = space.places(values)
+        indices = space.value_indices(values)
         with untimed():
             outcomes = self.model.decide(space.changes(point, indices), self.classification)
         changes = np.column_stack([space.owners[indices], space.codes[indices], outcomes]).tolist()
