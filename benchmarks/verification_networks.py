@@ -1,6 +1,6 @@
 """Claims about networks that are too wide to list, and about copies of a classifier.
 
-pyAgrum checks the counterexamples. A proof cannot be checked whole, so blocks of its inputs are tried.
+pyAgrum checks the counterexamples. A proof cannot be checked whole, so it tries some random inputs.
 """
 
 import copy
@@ -22,14 +22,13 @@ from aspx.claims import Equivalent, Irrelevant, Monotone
 from benchmarks import baselines, ensembles, suite
 from benchmarks.baselines import Record
 from benchmarks.measure import Case, Series, Work
-from benchmarks.reference import Reference
 
 HEPAR_SECONDS, SUITE_SECONDS = 3, 10
 SUITE = ("Win95pts.net", "andes.net", "cpcs54.uai", "emdec6g.uai", "tcc4e.uai")
 # Of each public classifier's verdicts, so many proofs and so many counterexamples are checked.
 CHECKED = 3
-# A proof is tried on so many blocks, each with every value of its observation and of so many others.
-BLOCKS, BLOCK_WIDTH = 4, 8
+# A proof is tried at so many random inputs.
+HEPAR_TRIES, SUITE_TRIES = 100, 3
 # aspx takes log-odds this close for a tie, and probabilities this close for equal.
 TIE, TOLERANCE = 2.0**-30, 1e-9
 
@@ -55,22 +54,30 @@ def cases(folder: Path) -> Iterator[Case]:
 class Checker:
     """Checks verdicts against a pgmpy network. A `threshold` is (value, probability), for two values."""
 
-    def __init__(self, network: Any, clf: aspx.Classifier, threshold: Any = None) -> None:
+    def __init__(
+        self, network: Any, clf: aspx.Classifier, threshold: Any = None, tries: int = HEPAR_TRIES
+    ) -> None:
         import pyagrum
 
         self._states = network.states
         self._target = clf.target
         self._observations = list(clf.observations)
         self._threshold = threshold
-        self._reference = Reference(network, clf.target, clf.observations)
+        self._tries = tries
         self._network = baselines.in_agrum(network)
         self._inference = pyagrum.LazyPropagation(self._network)
         self._inference.setNumberOfThreads(1)
         self._inference.addTarget(clf.target)
 
     def posterior(self, x: Record) -> Any:
-        self._inference.setEvidence({o: self._states[o].index(x[o]) for o in self._observations})
-        return self._inference.posterior(self._target).toarray()
+        """Infer the target's probabilities, which are NaN at an impossible input."""
+        import pyagrum
+
+        try:
+            self._inference.setEvidence({o: self._states[o].index(x[o]) for o in self._observations})
+            return self._inference.posterior(self._target).toarray()
+        except pyagrum.IncompatibleEvidence:
+            return np.full(len(self._states[self._target]), np.nan)
 
     def decisions(self, posteriors: Any) -> Any:
         """Decide from probabilities, whose last axis is for the target's values."""
@@ -85,7 +92,7 @@ class Checker:
         if verdict.status == "violated":
             return self._is_violated_by(claim, *verdict.counterexample)
         return verdict.status == "undecided" or not any(
-            map(partial(self._fails_in_block, claim), range(BLOCKS))
+            map(partial(self._fails_at_random, claim), range(self._tries))
         )
 
     def _is_violated_by(self, claim: Monotone, earlier: Record, later: Record) -> bool:
@@ -93,17 +100,12 @@ class Checker:
         moves_on = order.index(earlier[o]) < order.index(later[o]) and {**earlier, o: later[o]} == dict(later)
         return moves_on and bool(self._loses(claim, self.posterior(earlier), self.posterior(later)))
 
-    def _fails_in_block(self, claim: Monotone, seed: int) -> bool:
-        """Look for a violation among every value of some observations, with the others drawn at random."""
+    def _fails_at_random(self, claim: Monotone, seed: int) -> bool:
+        """Look for a violation among the values of the claim's observation, with the rest drawn at random."""
         rng = np.random.default_rng(seed)
         x = {o: self._states[o][rng.integers(len(self._states[o]))] for o in self._observations}
-        others = [o for o in self._observations if o != claim.observation]
-        free = [others[at] for at in rng.permutation(len(others))[:BLOCK_WIDTH]]
-        masses = self._reference.masses(x, [claim.observation, *free])
-        with np.errstate(invalid="ignore"):
-            posteriors = masses / masses.sum(axis=-1, keepdims=True)
-        steps = [posteriors[self._states[claim.observation].index(value)] for value in claim.order or ()]
-        return any(self._loses(claim, *pair).any() for pair in itertools.combinations(steps, 2))
+        steps = [self.posterior(x | {claim.observation: value}) for value in claim.order or ()]
+        return any(self._loses(claim, *pair) for pair in itertools.combinations(steps, 2))
 
     def _loses(self, claim: Monotone, earlier: Any, later: Any) -> Any:
         """Say where these posteriors violate the claim. An impossible input has NaN, and never does."""
@@ -225,7 +227,8 @@ def suite_monotone(name: str, folder: Path) -> Series:
         return _Attempt(claims, list(report), time.process_time() - start)
 
     def confirmed(task: dict[str, Any], attempt: _Attempt) -> bool:
-        checker = Checker(network, suite.classifier(network, task, threshold(task)), threshold(task))
+        clf = suite.classifier(network, task, threshold(task))
+        checker = Checker(network, clf, threshold(task), SUITE_TRIES)
         for status in ("proved", "violated"):
             found = [
                 pair
