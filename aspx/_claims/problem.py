@@ -207,8 +207,9 @@ class Problem(ABC):
         if self.model.layout.blanks:
             yield f"That covers no input that has a blank for {_some(self.model.layout.blanks)}."
 
+    @cached_property
     def eligible_rows(self) -> Array:
-        """List the positions of the data's rows that the claim is about: complete, as given, and possible."""
+        """The positions of the data's rows that the claim is about: complete, as given, and possible."""
         points = self.row_points
         positions = np.flatnonzero((points != UNOBSERVED).all(axis=1))
         if len(positions):

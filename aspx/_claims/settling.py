@@ -52,7 +52,7 @@ class _Search:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._proposer = problem.proposer
-        self._positions = problem.eligible_rows()
+        self._positions = problem.eligible_rows
         self._rows, self._firsts, self._distinct_row = _distinct(problem.row_points[self._positions])
         # So many of the distinct rows have been tried, and those that take part in a violation.
         self._tried = 0

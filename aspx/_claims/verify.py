@@ -205,7 +205,7 @@ def _problem(claim: Claim, subject: Subject) -> Problem:
             problem.check_possible()
     except OutOfTime:
         raise AspxError("could not find in time any input that it is about") from None
-    problem.eligible_rows()  # raises at a row that cannot be read
+    _ = problem.eligible_rows  # raises at a row that cannot be read
     return problem
 
 

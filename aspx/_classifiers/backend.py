@@ -28,8 +28,6 @@ Reader: TypeAlias = Callable[[Compound], Setting]
 _MOST_JUDGED = 300
 # The representations in which the solver needs no help with any decision.
 _COMPLETE = ("table", "diagram")
-# Pairs of points are all tried if that is reckoned to take no longer than this.
-_SECONDS_FOR_ALL_PAIRS = 0.02
 
 
 class CostProblem(NamedTuple):
@@ -111,6 +109,8 @@ class Backend(ABC):
 
     # If `forces` gives facts: the name of the files that read them, in `encodings/forces` and `points`.
     representation: ClassVar[str | None] = None
+    # Pairs of points are all tried if that is reckoned to take no longer than this.
+    seconds_for_all_pairs: ClassVar[float] = 0.02
 
     def __init__(self, facts: Facts, library: Library) -> None:
         self.facts = facts
@@ -164,7 +164,7 @@ class Backend(ABC):
     def pairs(self) -> PairOracle:
         """What answers about pairs of points in Python."""
         model = self.model
-        few = _SECONDS_FOR_ALL_PAIRS * WORK_PER_SECOND / max(model.work_per_row, 1)
+        few = self.seconds_for_all_pairs * WORK_PER_SECOND / max(model.work_per_row, 1)
         few = int(np.clip(few, *TUNING.few_points))
         bounds = self.bounds() if TUNING.bounds_pairs else Bounds()
         return PairOracle(self.space, self.oracle, model.logs, model.decider.tolerance, bounds, few)

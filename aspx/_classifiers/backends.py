@@ -10,6 +10,15 @@ from aspx._classifiers.backend import Backend
 from aspx._classifiers.sorts import backend_type
 from aspx._errors import AspxError
 
+# For facts that know nothing of boxes. Without these rules, every box would seem to force every value.
+_BOXES_LEFT_OPEN = """
+% These facts say nothing of boxes. Each question about one is left open, and every answer set says so.
+#defined box/1.
+{ possible(Box) } :- box(Box).
+{ _escapes(Box,C,V); _attains(Box,C,V) } :- box(Box), classification(C), domain(C,V).
+#show boxes_need_aspx_clingo : box(_).
+"""
+
 # The backend that `named` has put in force.
 NAMED: ContextVar[str | None] = ContextVar("backend", default=None)
 
@@ -48,8 +57,11 @@ def plain_facts(facts: Facts, library: Library) -> tuple[str, str] | None:
 
 def point_facts(facts: Facts, library: Library) -> str | None:
     """Write the whole classifier as facts for points.lp in stock clingo, if any backend can."""
-    written = (backend.point_facts() for backend in _serving(facts, library))
-    return next((text for text in written if text is not None), None)
+    for backend in _serving(facts, library):
+        text = backend.point_facts()
+        if text is not None:
+            return text if backend.representation else text + _BOXES_LEFT_OPEN
+    return None
 
 
 def _serving(facts: Facts, library: Library) -> Iterator[Backend]:

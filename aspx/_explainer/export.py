@@ -27,8 +27,9 @@ from aspx._wording import COMPLETE_INPUTS, counted
 Sections = dict[str, str]
 
 _LEFT_OPEN = (
-    "Where these facts cannot tell, as near a tie or in comparing some probabilities, stock clingo tries "
-    "both ways. Having no answer set is then still a proof, but an answer set may be spurious."
+    "Where these facts cannot tell, as near a tie, in comparing some probabilities or about a tree "
+    "ensemble's boxes, stock clingo tries both ways. Having no answer set is then still a proof, but an "
+    "answer set may be spurious."
 )
 
 

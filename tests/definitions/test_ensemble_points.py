@@ -303,6 +303,20 @@ def exported(world):
         return aspx.Explainer(world.clf).facts(points=True)
 
 
+@pytest.mark.parametrize("question", ["forces(b,E,V)", "avoids(b,E,V)", "not possible(b)"])
+def test_the_facts_prove_nothing_about_a_box_and_say_so(question):
+    program = f"""
+        box(b). allowed(b,O,V) :- observation(O), domain(O,V).
+        :- explanandum(E), domain(E,V), {question}.
+        #show."""
+    control = clingo.Control()
+    control.add(exported(world_of("forest of three", 0)) + program)
+    control.load(str(aspx.encodings_path() / "avoids.lp"))
+    control.ground([("base", [])])
+    with control.solve(yield_=True) as models:
+        assert str(next(iter(models))) == "boxes_need_aspx_clingo"
+
+
 def is_clear(world, position):
     """Whether an input is far from any tie. A softmax of three reaches a threshold by no one contest."""
     probabilities = world.probabilities[position]

@@ -15,6 +15,9 @@ from aspx._tuning import TUNING
 class OracleBackend(Backend):
     """Answers about boxes by the function's own search."""
 
+    # What a function takes for a row is only a guess, and one that has its own search may take far more.
+    seconds_for_all_pairs = 0.005
+
     def serves(self) -> bool:
         return isinstance(self.model.decider, Function)
 
