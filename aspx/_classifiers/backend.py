@@ -26,6 +26,8 @@ Reader: TypeAlias = Callable[[Compound], Setting]
 
 # The most points that the solver is given to choose among.
 _MOST_JUDGED = 300
+# Pairs of points are all tried if that is reckoned to take no longer than this.
+_SECONDS_FOR_ALL_PAIRS = 0.02
 # The representations in which the solver needs no help with any decision.
 _COMPLETE = ("table", "diagram")
 
@@ -109,8 +111,6 @@ class Backend(ABC):
 
     # If `forces` gives facts: the name of the files that read them, in `encodings/forces` and `points`.
     representation: ClassVar[str | None] = None
-    # Pairs of points are all tried if that is reckoned to take no longer than this.
-    seconds_for_all_pairs: ClassVar[float] = 0.02
 
     def __init__(self, facts: Facts, library: Library) -> None:
         self.facts = facts
@@ -160,12 +160,16 @@ class Backend(ABC):
         """Give what can be proved about many pairs of points at once."""
         return Bounds()
 
+    def few_points(self) -> int:
+        """Say how many points are few enough to try all their pairs."""
+        few = _SECONDS_FOR_ALL_PAIRS * WORK_PER_SECOND / max(self.model.work_per_row, 1)
+        return int(np.clip(few, *TUNING.few_points))
+
     @cached_property
     def pairs(self) -> PairOracle:
         """What answers about pairs of points in Python."""
         model = self.model
-        few = self.seconds_for_all_pairs * WORK_PER_SECOND / max(model.work_per_row, 1)
-        few = int(np.clip(few, *TUNING.few_points))
+        few = self.few_points()
         bounds = self.bounds() if TUNING.bounds_pairs else Bounds()
         return PairOracle(self.space, self.oracle, model.logs, model.decider.tolerance, bounds, few)
 

@@ -15,9 +15,6 @@ from aspx._tuning import TUNING
 class OracleBackend(Backend):
     """Answers about boxes by the function's own search."""
 
-    # What a function takes for a row is only a guess, and one that has its own search may take far more.
-    seconds_for_all_pairs = 0.005
-
     def serves(self) -> bool:
         return isinstance(self.model.decider, Function)
 
@@ -26,6 +23,10 @@ class OracleBackend(Backend):
 
     def plain_oracle(self) -> Oracle:
         return cast(Function, self.model.decider)
+
+    def few_points(self) -> int:
+        """Try no pairs where only decisions can be compared. The function's own search rules out far more."""
+        return super().few_points() if self.model.has_probabilities else 0
 
     def family(self, classification: int) -> Family:
         if self.model.direct and not self.model.can_tabulate(*TUNING.small_table):

@@ -10,7 +10,7 @@ import numpy as np
 from aspx._arrays import Array
 from aspx._asp.points import Narrowing, PointsOnDemand
 from aspx._asp.solver import Source
-from aspx._classifiers.backend import Backend, Cheapest
+from aspx._classifiers.backend import Cheapest
 from aspx._classifiers.family import Family
 from aspx._classifiers.function.backend import OracleBackend
 from aspx._classifiers.oracle_family import PivotByPivotFamily
@@ -31,8 +31,6 @@ _STEPS_A_SCORE, _STEPS_A_RANK = 0.2, 0.15
 
 class EnsembleBackend(OracleBackend):
     """Answers about boxes by the compiled search, and about pairs of points by a bound on each tree."""
-
-    seconds_for_all_pairs = Backend.seconds_for_all_pairs
 
     def serves(self) -> bool:
         return isinstance(self.model.decider, Ensemble)
