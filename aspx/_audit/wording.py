@@ -6,11 +6,11 @@ from typing import NamedTuple, TypeAlias
 
 from aspx._audit.findings import Extreme, Finding, Lean, findings
 from aspx._audit.groups import Group
-from aspx._audit.ranges import indices_if_spelt
+from aspx._audit.ranges import in_words, indices_if_spelt
 from aspx._audit.results import AnyInput, Audit, Flip, Statistic
-from aspx._variables.labels import Label
+from aspx._variables.labels import Label, number_or_flag
 from aspx._variables.runs import label_of, runs_of
-from aspx._wording import Style, counted, each, either, setting, shown
+from aspx._wording import Style, counted, each, either, listed, shown
 
 # A sentence names this many values that are tied.
 _MOST_TIED = 3
@@ -38,6 +38,31 @@ class Value(NamedTuple):
 Sentence: TypeAlias = list[str | Value]
 
 
+def naming(audit: Audit, name: Label) -> str:
+    """Give what goes before a variable's value in a sentence, as in "male = 1" or "age over 50".
+
+    A number, a boolean or a range says nothing without its name. A word does, and so gets nothing.
+    """
+    labels = audit.domains.get(name, ())
+    if name in audit.binned and indices_if_spelt(labels):
+        return f"{shown(name)} "
+    if any(number_or_flag(label) is not None for label in labels):
+        return f"{shown(name)} = "
+    return ""
+
+
+def before_twins(audit: Audit, finding: Finding) -> str:
+    """Give the words that lead to a group's new values: "as" for words, and otherwise as in "with male ="."""
+    if finding.banded:
+        return "with"
+    name = naming(audit, finding.observation)
+    return f"with {name}".rstrip() if name else "as"
+
+
+def _decision(audit: Audit, label: Label) -> str:
+    return naming(audit, audit.target) + in_words(audit, audit.target, label)
+
+
 def direction(audit: Audit, finding: Finding) -> Iterator[Sentence]:
     """Say whom a protected observation favours, if anything can be said of all its flips together."""
     name = finding.observation
@@ -45,8 +70,9 @@ def direction(audit: Audit, finding: Finding) -> Iterator[Sentence]:
         yield from _lean_sentences(audit, finding, finding.lean)
     elif finding.one_way and finding.rows > 1:
         (value, decision), (other_value, other_decision) = finding.one_way
-        one: Sentence = [Value(name, value), " gets ", Value(audit.target, decision)]
-        other: Sentence = [Value(name, other_value), " gets ", Value(audit.target, other_decision)]
+        named = naming(audit, name)
+        one: Sentence = [named, Value(name, value), " gets ", Value(audit.target, decision)]
+        other: Sentence = [named, Value(name, other_value), " gets ", Value(audit.target, other_decision)]
         yield ["In every one of these flips, ", *one, " and ", *other, "."]
 
 
@@ -104,17 +130,36 @@ def of_the_rows(audit: Audit) -> Iterator[str]:
     if audit.every_input:
         yield "These rows are every possible input, once each, and not people. No share is of a population."
         return
-    agreements = []
+    if audit.recorded:
+        yield from _agreement(audit)
+
+
+def _agreement(audit: Audit) -> Iterator[str]:
+    """Say how often the classifier gives the recorded decision, and how often a constant decision would."""
+    known = Counter[Label]()
+    same = 0
     for explanation, recorded in zip(audit.explanations, audit.recorded, strict=False):
         if recorded is not None:
-            agreements.append(explanation.value == recorded)
-    if agreements:
-        known = len(agreements)
-        same = sum(agreements)
+            known[recorded] += 1
+            same += explanation.value == recorded
+    target = shown(audit.target)
+    if not known:
         yield (
-            f"The decisions are the classifier's. They agree with the recorded {shown(audit.target)} in "
-            f"{same:,} of {counted(known, 'row')} ({same / known:.1%}), and differ in {known - same:,}."
+            f"Agreement with the recorded {target} is not reported, since that column has none of the "
+            f"classifier's classes: {listed(audit.classes)}. Rewrite the column in those, and audit again."
         )
+        return
+
+    rows = known.total()
+    yield (
+        f"The decisions are the classifier's. They agree with the recorded {target} in "
+        f"{same:,} of {counted(rows, 'row')} ({same / rows:.1%}), and differ in {rows - same:,}."
+    )
+    ((commonest, most),) = known.most_common(1)
+    yield f"Always deciding {_decision(audit, commonest)} would agree in {most:,} ({most / rows:.1%})."
+    if rows < len(audit.index):
+        others = counted(len(audit.index) - rows, "row")
+        yield f"That leaves out {others} whose {target} is blank, or is none of the classifier's classes."
 
 
 def beyond_the_data(audit: Audit) -> list[AnyInput]:
@@ -281,17 +326,29 @@ def _flipped_alone(audit: Audit, finding: Finding, style: Style) -> Iterator[str
     rows = counted(finding.rows, "row")
     yield f"{shown(finding.observation)} alone flips {rows}, and is critical in {finding.critical:,}."
     for sentence in direction(audit, finding):
-        yield "  " + "".join(part if isinstance(part, str) else shown(part.label) for part in sentence)
+        yield "  " + "".join(_as_text(audit, part) for part in sentence)
     for group in finding.groups[: style.most]:
-        yield f"  {_group_sentence(finding, group)}"
+        yield f"  {_group_sentence(audit, finding, group)}"
     yield from style.rest(len(finding.groups))
 
 
-def _group_sentence(finding: Finding, group: Group) -> str:
-    new_values = [f"{shown(value)} {part_of(group, rows)}".rstrip() for value, rows in group.twins]
-    who = f"{group.size:,} with {setting(finding.observation, group.value)} that get {shown(group.decision)}"
-    how = f"{'with' if finding.banded else 'as'} {either(new_values)}"
-    return f"Of {who}, {group.rows:,} would get {shown(group.twin_decision)} {how}."
+def _as_text(audit: Audit, part: str | Value) -> str:
+    if isinstance(part, str):
+        return part
+    if part.name == audit.target:
+        return _decision(audit, part.label)
+    return in_words(audit, part.name, part.label)
+
+
+def _group_sentence(audit: Audit, finding: Finding, group: Group) -> str:
+    name = finding.observation
+    named = naming(audit, name) or f"{shown(name)} = "
+    who = f"with {named}{in_words(audit, name, group.value)} that get {_decision(audit, group.decision)}"
+    new_values = []
+    for value, rows in group.twins:
+        new_values.append(f"{in_words(audit, name, value)} {part_of(group, rows)}".rstrip())
+    how = f"{before_twins(audit, finding)} {either(new_values)}"
+    return f"Of {group.size:,} {who}, {group.rows:,} would get {_decision(audit, group.twin_decision)} {how}."
 
 
 def _ranking_lines(audit: Audit, style: Style) -> Iterator[str]:
@@ -300,10 +357,10 @@ def _ranking_lines(audit: Audit, style: Style) -> Iterator[str]:
     ranked = audit.ranking().to_dict("records")
     top = ranked[: style.most]
     lower_protected = [record for record in ranked[len(top) :] if record["observation"] in audit.protected]
-    listed = top + lower_protected
-    for record in listed:
+    chosen = top + lower_protected
+    for record in chosen:
         counts = f"{record['critical']:,} critical, {record['potential']:,} potential"
         if record["undecided"]:
             counts += f", {record['undecided']:,} undecided"
         yield f"  {shown(record['observation'])}: {counts}; flips {record['flips']:,}"
-    yield from Style(len(listed)).rest(len(ranked))
+    yield from Style(len(chosen)).rest(len(ranked))

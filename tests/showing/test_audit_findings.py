@@ -70,7 +70,8 @@ def test_slivers_of_age_make_a_few_bands_that_hold_each_flipped_row_once(boosted
         assert {twin["value"]: twin["rows"] for twin in group["twins"]} == {
             way: count for way, count in expected.items() if count
         }
-        who = f"{inside.sum()} with age = {group['value']} that get {group['decision']}"
+        band = re.sub(r">=(\d+)", r"\1 and over", group["value"]).replace("<=", "up to ")
+        who = f"{inside.sum()} with age {band} that get {group['decision']}"
         told = f"Of {who}, {group['rows']} would get {group['twin_decision']} with a "
         assert told in str(audit) and group["size"] == inside.sum()
 
@@ -158,3 +159,34 @@ def test_an_audit_from_python_names_its_model_data_options_and_what_it_left_out(
         assert "sample 2; limit 10000; exclusions 1" in told
         assert f"{excluded} rows with an excluded combination" in told
     assert "Target: loan | Protected: age" in first["about"]
+
+
+def audit_of_codes(recorded):
+    """Audit four rows, three of them men, under a rule that only men are violators."""
+    clf = aspx.from_table(pd.DataFrame({"male": [0, 1], "violator": [0, 1]}), "violator")
+    return aspx.audit(clf, pd.DataFrame({"male": [0, 1, 1, 1], "violator": recorded}), protected=["male"])
+
+
+def text_and_page(audit, tmp_path):
+    audit.save(tmp_path / "report.html")
+    page = re.sub("<[^>]*>", "", (tmp_path / "report.html").read_text(encoding="utf-8"))
+    return str(audit), " ".join(page.split())
+
+
+def test_values_that_are_numbers_are_told_with_their_variables(tmp_path):
+    for text in text_and_page(audit_of_codes([0, 1, 1, 1]), tmp_path):
+        assert "with male = 1 that get violator = 1, 3 would get violator = 0 with male = 0." in text
+        assert "male = 1 gets violator = 1 and male = 0 gets violator = 0." in text
+
+
+def test_agreement_stands_beside_that_of_the_commonest_recorded_decision(tmp_path):
+    for text in text_and_page(audit_of_codes([0, 0, 0, "unknown"]), tmp_path):
+        assert "in 1 of 3 rows (33.3%)" in text
+        assert "Always deciding violator = 0 would agree in 3 (100.0%)." in text
+        assert "That leaves out 1 row whose violator is blank, or is none of" in text
+
+
+def test_an_audit_says_why_it_reports_no_agreement(tmp_path):
+    for text in text_and_page(audit_of_codes(["kept", "broke", "kept", "kept"]), tmp_path):
+        assert "Agreement with the recorded violator is not reported" in text
+        assert "classes: 0, 1. Rewrite the column in those" in text

@@ -202,15 +202,14 @@ def test_values_that_are_not_binned_are_never_joined(tmp_path):
     clf = aspx.from_table(rows, "y")
     assert "size alone to 2 or 3 would" in str(aspx.Explainer(clf).counterfactual({"size": "1"}))
     assert "joined" not in str(aspx.Explainer(clf).recourse({"size": "1"}))
-    assert "as 2 or 3." in str(aspx.audit(clf, rows, protected=["size"]))
+    assert "would get y = 1 with size = 2 or 3." in str(aspx.audit(clf, rows, protected=["size"]))
 
 
 def test_an_audit_joins_twins_and_groups_in_its_text_and_its_csv(tiers, tmp_path):
     audit = aspx.audit(tiers, AGES, protected=["age"])
-    assert "Of 4 with age = 18 to 60 that get low, 4 would get high as 61 to 69." in str(audit)
-    assert "Of 3 with age = 61 to 69 that get high, 3 would get no as <=17 (all 3) or >=70 (all 3)." in str(
-        audit
-    )
+    assert "Of 4 with age 18 to 60 that get low, 4 would get high with age 61 to 69." in str(audit)
+    twins = "with age up to 17 (all 3) or 70 and over (all 3)"
+    assert f"Of 3 with age 61 to 69 that get high, 3 would get no {twins}." in str(audit)
     audit.save(tmp_path / "rows.csv")
     first = next(csv.DictReader((tmp_path / "rows.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert first["twins"] == "age = 18 to 60 -> low; age = 61 to 69 -> high"
