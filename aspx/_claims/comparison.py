@@ -83,7 +83,8 @@ class RowChanges(NamedTuple):
     """How two classifiers differ on a data set.
 
     Of so many `rows`, some are `impossible` for a classifier, and some `differ`, in one of the `moves`. The
-    `reasons` are those that were found, the widest first, and leave some rows `unexplained`.
+    `reasons` are those that were found, the widest first, and leave some rows `unexplained`. The search for
+    them may have `timed_out`.
     """
 
     rows: int
@@ -92,6 +93,7 @@ class RowChanges(NamedTuple):
     moves: list[Move]
     reasons: list[Reason]
     unexplained: int
+    timed_out: bool
     # The observations whose values are ranges.
     binned: Collection[Label]
 
@@ -101,12 +103,24 @@ class RowChanges(NamedTuple):
             yield f"For one of them, {counted(self.impossible, 'row')} cannot occur."
         for move in self.moves:
             yield from move.lines(self.binned)
+        if self.differ:
+            yield from self._reason_lines(style)
+
+    def _reason_lines(self, style: Style) -> Iterator[str]:
+        """List the reasons that are wide enough, or say why there are none."""
         wide = [reason for reason in self.reasons if reason.rows >= _WIDE_SHARE * self.differ]
         if wide:
             yield "Values that are enough for the change, whatever the other values are:"
         for values, (old, new), rows in wide[: style.most]:
             reason = settings(values) or "(any input)"
             yield f"  {counted(rows, 'row')}, from {shown(old)} to {shown(new)}: {reason}"
+        if self.timed_out:
+            yield "Time ran out in the search for values that are enough for the change. Raise --timeout."
+        elif not wide:
+            yield (
+                "No values are listed as enough for the change, since none that were found cover "
+                f"{_WIDE_SHARE:.0%} of the rows that differ."
+            )
 
 
 @dataclass(frozen=True, repr=False)
@@ -217,6 +231,7 @@ def _row_changes(both: Classifier, model: Model, points: Array, clock: Clock) ->
         moves=moves,
         reasons=sorted(reasons, key=lambda reason: (-reason.rows, len(reason.values))),
         unexplained=unexplained,
+        timed_out=clock.left() <= 0,
         binned={domain.name for domain in model.schema.domains if domain.bins is not None},
     )
 

@@ -90,10 +90,15 @@ def _as_stored(domain: Domain, number: float) -> float:
 
 
 def _typical_number(bins: Bins, code: int, bounds: tuple[float, float]) -> float:
-    """Choose a short number of a range, away from its edges if that can be."""
+    """Choose a short number of a range, away from its edges if that can be.
+
+    If the range has only one end, it is the whole number nearest to that. Nothing says what lies far from it.
+    """
     low, high = bins.part(code, bounds)
-    if math.isinf(low) or math.isinf(high):
-        return 0
+    if math.isinf(low):
+        return math.floor(high) if abs(high) < _LARGE else 0
+    if math.isinf(high):
+        return math.ceil(low) if abs(low) < _LARGE else 0
     whole = round(low / 2 + high / 2)
     if low <= whole <= high and abs(whole) < _LARGE:
         return whole

@@ -205,7 +205,7 @@ class Problem(ABC):
         if self.model.partial:
             yield COMPLETE_INPUTS
         if self.model.layout.blanks:
-            yield f"That covers no input that has a blank for {_some(self.model.layout.blanks)}."
+            yield f"That covers no input that has a blank for {first_few(self.model.layout.blanks)}."
 
     @cached_property
     def eligible_rows(self) -> Array:
@@ -245,6 +245,6 @@ class Problem(ABC):
         return row
 
 
-def _some(names: Sequence[Label], most: int = 5) -> str:
+def first_few(names: Sequence[Label], most: int = 5) -> str:
     """Join the first few names, as in "a, b or 3 others"."""
     return either(names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} others"])

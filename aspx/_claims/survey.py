@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from aspx._claims import junit
 from aspx._claims.counterexamples import Counterexample
 from aspx._claims.monotone import Monotone, rising_codes
-from aspx._claims.problem import Claim, Subject
+from aspx._claims.problem import Claim, Subject, first_few
 from aspx._claims.reports import Report
 from aspx._claims.verdicts import PROVED, UNDECIDED, VIOLATED, Verdict, Verification
 from aspx._errors import AspxError, listing
@@ -236,7 +236,7 @@ class Surveyor:
         if any(None in schema.domains[schema.index[name]].labels for name in self._orders):
             yield "A change to or from a blank is not covered."
         if model.layout.blanks:
-            yield "Inputs with a blank are covered only in the columns where the data or the model has one."
+            yield f"No input that has a blank for {first_few(model.layout.blanks)} is covered."
 
 
 def _default_toward(model: Model, target: int) -> int:

@@ -295,3 +295,16 @@ def test_a_row_that_cannot_be_read_is_an_error(loans):
     rows = pd.DataFrame({"job": ["maybe"], "pets": [0], "rich": [True]})
     with pytest.raises(AspxError, match="row 0, column 'job': unknown value 'maybe'"):
         aspx.verify(loans, [Irrelevant("job")], data=rows)
+
+
+@pytest.mark.parametrize(("ages", "expected"), [((None, 21), 21), ((None, 21.5), 21), ((None, 45), 30)])
+def test_a_range_with_one_end_gives_the_whole_number_nearest_to_it(ages, expected):
+    rows = pd.DataFrame({"age": [20, 25, 40, 50] * 3, "y": ["no", "no", "yes", "yes"] * 3})
+    clf = aspx.fit(rows, "y", bins={"age": [18, 30, 70]})
+    assert verdict_on(clf, Implies({"age": ages}, "yes")).counterexample == ({"age": expected},)
+
+
+def test_a_survey_names_the_columns_whose_blanks_it_does_not_cover(cli, tmp_path):
+    tree = DecisionTreeClassifier().fit(pd.DataFrame({"age": [20, 40]}), ["no", "yes"])
+    aspx.from_sklearn(tree).save(tmp_path / "tree.json")
+    assert cli("verify", tmp_path / "tree.json").stdout.endswith("has a blank for age is covered.\n")
