@@ -21,6 +21,8 @@ _CLOCK: ContextVar["Clock | None"] = ContextVar("clock", default=None)
 _CALL: ContextVar["Call | None"] = ContextVar("call", default=None)
 # What a program that owns its process, as the command line does, puts around work that nothing else can stop.
 GUARD: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar("guard", default=nullcontext)
+# Whether the call comes from the command line, whose standard error is for notices wherever it goes.
+FROM_COMMAND_LINE: ContextVar[bool] = ContextVar("from_command_line", default=False)
 
 
 # The seconds for which every clock has stood still.

@@ -8,6 +8,7 @@ import json
 import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -333,13 +334,17 @@ class Inputs:
         return for_all | by_name
 
     def _threshold(self) -> tuple[str, float] | None:
-        """Read --threshold, as a value and its probability."""
+        """Read --threshold, as a value and its probability, which may be a percentage."""
         if "threshold" not in self._options:
             return None
-        value, _, level = self._options["threshold"].rpartition("=")
-        probability = number(level)
+        given = self._options["threshold"]
+        value, _, level = given.rpartition("=")
+        probability = number(level.removesuffix("%"))
         if not value or probability is None:
-            raise AspxError(f"--threshold takes VALUE=PROBABILITY, not {self._options['threshold']!r}")
+            raise AspxError(f"--threshold takes VALUE=PROBABILITY, such as yes=0.3 or yes=30%, not {given!r}")
+        if level.endswith("%"):
+            # In decimals, so that 0.7% is the very same float as 0.007.
+            probability = float(Decimal(repr(probability)) / 100)
         return value, probability
 
     def _given(self, keys: Iterable[str]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from typing import Any
 import click
 
 from aspx._cli import commands
-from aspx._clock import GRACE_SECONDS, GUARD, seconds_left
+from aspx._clock import FROM_COMMAND_LINE, GRACE_SECONDS, GUARD, seconds_left
 from aspx._errors import AspxError, AspxWarning
 from aspx._wording import as_flag
 
@@ -68,6 +68,7 @@ class _Group(click.Group):
             warnings.simplefilter("always", AspxWarning)
             warnings.showwarning = say  # type: ignore[assignment]
             guard = GUARD.set(functools.partial(ending_the_process, _give_up))
+            origin = FROM_COMMAND_LINE.set(True)
             try:
                 return super().invoke(context)
             except AspxError as error:
@@ -78,6 +79,7 @@ class _Group(click.Group):
             except MemoryError:
                 raise click.ClickException("there is not enough memory; ask a smaller question") from None
             finally:
+                FROM_COMMAND_LINE.reset(origin)
                 GUARD.reset(guard)
 
 

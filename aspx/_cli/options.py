@@ -83,7 +83,9 @@ exclusions_option = click.option(
 
 classifier_options = together(
     model_options,
-    click.option("--threshold", metavar="VALUE=P", help="Decide VALUE when its probability is at least P."),
+    click.option(
+        "--threshold", metavar="VALUE=P", help="Decide VALUE when its probability is at least P: 0.3, or 30%."
+    ),
     names_option(
         "--observations", "A network's observations, or all.  [default: the variables given, or its leaves]"
     ),

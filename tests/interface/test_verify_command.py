@@ -302,3 +302,24 @@ def test_compare_needs_no_data_and_names_the_tables_that_differ(cli, tmp_path):
     assert against("0.5, 0.5").startswith("The two networks have the same tables.\n\nEquivalence is proved")
     assert against("0.4, 0.6").startswith("The networks differ in the table of y.\n\nEquivalence is proved")
     assert against("0.1, 0.9").endswith("decides no and the new classifier decides yes:\n    x = a\n")
+
+
+def test_compare_says_why_it_lists_no_values(cli, tmp_path):
+    """The two differ where six bits have an odd sum, so each reason covers 1 row of 32."""
+    rows = pd.DataFrame(itertools.product([0, 1], repeat=6), columns=list("abcdef"))
+    domains = dict.fromkeys([*rows, "y"], (0, 1))
+    aspx.from_function(lambda x: x[list("abcde")].sum(axis=1) % 2, domains, "y").save(tmp_path / "old.json")
+    aspx.from_function(lambda x: x["f"], domains, "y").save(tmp_path / "new.json")
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    words = ["compare", tmp_path / "old.json", tmp_path / "new.json", tmp_path / "rows.csv"]
+    in_time, hurried = cli(*words).stdout, cli(*words, "--timeout", 1e-9).stdout
+    assert "none that were found cover 5% of the rows that differ" in in_time
+    assert "Time ran out in the search for values" in hurried and "none that were found" not in hurried
+
+
+def test_a_threshold_may_be_a_percentage(cli, tmp_path):
+    for name, level in (("old", "0.007"), ("new", "0.7%")):
+        cli("fit", "example:admissions", "--threshold", f"+={level}", "--out", tmp_path / f"{name}.json")
+    assert (tmp_path / "old.json").read_text() == (tmp_path / "new.json").read_text()
+    refused = cli("fit", "example:admissions", "--threshold", "+=%", "--out", tmp_path / "none.json")
+    assert "such as yes=0.3 or yes=30%" in refused.stderr

@@ -53,6 +53,19 @@ def test_a_terminal_is_told_once_of_compilation(on_terminal, notices, monkeypatc
     assert errors.getvalue().count("Compiling") == notices
 
 
+def test_the_command_line_tells_of_compilation_with_no_terminal(cli, monkeypatch, tmp_path):
+    admissions = aspx.examples.admissions
+
+    def after_compiling():
+        with tree_search.announced():
+            forest.numba.njit(lambda n: n + 1)(1)
+        return admissions()
+
+    monkeypatch.setattr("aspx._cli.inputs._example", lambda name: after_compiling())
+    result = cli("fit", "example:admissions", "--out", tmp_path / "saved.json")
+    assert result.stderr.count("Compiling") == 1 and "Compiling" not in result.stdout
+
+
 def test_compilation_counts_against_no_timeout(deep_forest, monkeypatch, tmp_path):
     model, rows = deep_forest
     aspx.from_sklearn(model).save(tmp_path / "forest.json")

@@ -22,7 +22,7 @@ from aspx._classifiers.trees.compiled import forest as descent
 from aspx._classifiers.trees.compiled import pairs as together
 from aspx._classifiers.trees.compiled import search as loops
 from aspx._classifiers.trees.trees import LEAF, ScoreTest, Trees
-from aspx._clock import tick, untimed, watched
+from aspx._clock import FROM_COMMAND_LINE, tick, untimed, watched
 from aspx._pairs import Pairs
 from aspx._tuning import TUNING
 
@@ -294,12 +294,12 @@ def _integers(values: Any) -> Array:
 
 
 class _Notice(event.Listener):  # type: ignore[misc]
-    """Tells the user of a terminal, once, that the wait is for compilation."""
+    """Says once, on a terminal, in a notebook or from the command line, that the wait is for compilation."""
 
     told = False
 
     def on_start(self, event: Any) -> None:
-        if not self.told and watched():
+        if not self.told and (watched() or FROM_COMMAND_LINE.get()):
             print("Compiling the search for tree ensembles. This is done only once.", file=sys.stderr)
         self.told = True
 
