@@ -114,4 +114,6 @@ def test_at_most_five_changes_of_two_hundred_is_settled_as_the_strongest_five_se
 
 def test_shares_of_too_many_implicants_are_not_passed_off_as_a_sample(wide):
     found = aspx.Explainer(aspx.fit(wide, "class")).attribution(wide.iloc[0], limit=5)
-    assert not found.complete and "no fair sample" in str(found) and "%" not in str(found)
+    *listing, probability = str(found).splitlines()
+    assert not found.complete and "no fair sample" in str(found) and "%" not in "".join(listing)
+    assert probability.startswith("The probability of class = ")

@@ -81,7 +81,9 @@ def minimum_cardinality(sigma, observations, sides, e, target, scope):
 
 
 def hitting_sets(sets, universe):
-    return minimal(s for s in subsets(universe) if all(s & other for other in sets))
+    """The minimal ones. A superset of a hitting set is one too, so it is enough to leave out each member."""
+    hitting = {s for s in subsets(universe) if not any(map(s.isdisjoint, sets))}
+    return {s for s in hitting if not any(s - {member} in hitting for member in s)}
 
 
 def network_sigma(domains, parents, tables, observations, threshold=None):
@@ -95,7 +97,7 @@ def network_sigma(domains, parents, tables, observations, threshold=None):
         mass = {name: dict.fromkeys(values, 0) for name, values in hidden.items()}
         for guess in assignments(hidden):
             world = seen | guess
-            p = math.prod(tables[x][tuple(world[y] for y in parents[x])][world[x]] for x in domains)
+            p = math.prod([tables[x][tuple(map(world.get, parents[x]))][world[x]] for x in domains])
             for name, value in guess.items():
                 mass[name][value] += p
         if not any(next(iter(mass.values())).values()):
