@@ -77,7 +77,8 @@ def minimum_cardinality(sigma, observations, sides, e, target, scope):
     now = sides.items() & e.items()
     rows = [frozenset((o, row[o]) for o in observations) for row in sigma if row[target] == e[target]]
     counts = {row: len(siding) for row in rows if (siding := row & sides.items()) <= now or scope == "class"}
-    return {row for row, count in counts.items() if count == min(counts.values())}
+    least = min(counts.values(), default=0)
+    return {row for row, count in counts.items() if count == least}
 
 
 def hitting_sets(sets, universe):
