@@ -41,6 +41,7 @@ KEPT = {
         "bounds.INFLUENCE_ROW_STEPS",
         "bounds.REASON_ROW_STEPS",
     },
+    "a short compilation within a command, where the real one takes half a minute": {"inputs._example"},
     "an edit to the installation": {"library.encodings_path", "SORTS.quorum"},
 }
 
