@@ -92,10 +92,12 @@ class Ground:
 
     def literal(self, atom: str) -> int:
         """Find the literal of an atom as it is spelt, or 0 if no answer set can have it."""
-        if atom not in self._cache:
+
+        def look_up() -> int:
             found = self.atoms[clingo.parse_term(atom)]
-            self._cache[atom] = 0 if found is None else found.literal
-        return cast(int, self._cache[atom])
+            return 0 if found is None else found.literal
+
+        return self.cached(atom, look_up)
 
 
 class SharedGround(Ground):

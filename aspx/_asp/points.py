@@ -17,7 +17,6 @@ from typing import Any, NamedTuple, cast
 
 import clingo
 
-from aspx._arrays import Codes
 from aspx._asp.facts import from_symbol, lines
 from aspx._asp.grounding import Ground
 from aspx._asp.propagator import TRUE, Assigned, OnDemand, Propagator, box_at
@@ -320,21 +319,16 @@ class _Leader(_PointPropagator):
             if pairs is None:
                 continue
             if question.witness is not None and pairs.holds(question.witness, self._space):
-                yield from self._values(question.first, question.witness[0])
-                yield from self._values(question.second, question.witness[1])
+                yield from self._allowing(question.first, question.witness[0])
+                yield from self._allowing(question.second, question.witness[1])
             else:
-                first_values = self._values(question.first, tuple(self._space.first(pairs.first).tolist()))
+                first_values = self._allowing(question.first, tuple(self._space.first(pairs.first).tolist()))
                 yield from (literal for o, literal in enumerate(first_values) if o not in pairs.alike)
                 return
         for external in self._externals:
             if external.box in self._widest and external.conditions and assignment.is_true(external.literal):
                 point = external.sought.known_in(self._outer(assigned, external.box))
-                yield from () if point is None else self._values(external.box, point)
-
-    def _values(self, box: int, point: Codes) -> list[int]:
-        """List the literals that give a program's point these values."""
-        literals = self._literals[box]
-        return [literals[start + code] for start, code in zip(self._space.starts, point, strict=True)]
+                yield from () if point is None else self._allowing(external.box, point)
 
 
 class _Checker(_PointPropagator):

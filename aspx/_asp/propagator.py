@@ -357,9 +357,12 @@ class Propagator:
         point = external.sought.point_in(state.inner, prove=state.total)
         if point is None:
             return None
-        literals = self._literals[external.box]
-        allows_it = [literals[start + code] for start, code in zip(self._space.starts, point, strict=True)]
-        return [external.literal, *(-literal for literal in allows_it)]
+        return [external.literal, *(-literal for literal in self._allowing(external.box, point))]
+
+    def _allowing(self, box: int, point: Codes) -> list[int]:
+        """List the literals by which a program's box allows each of a point's values."""
+        literals = self._literals[box]
+        return [literals[start + code] for start, code in zip(self._space.starts, point, strict=True)]
 
     def _true_by_a_condition(self, external: _External, outer: Box, nonempty: int) -> list[int] | None:
         """If no point of the box meets a condition for the value, say that any is a counterexample."""
@@ -428,5 +431,4 @@ class _SteeringPropagator(Propagator):
                 return -changes[o]
         if any(map(assignment.is_free, changes.values())):
             return fallback
-        values = (self._literals[external.box][space.starts[o] + code] for o, code in enumerate(point))
-        return next(filter(assignment.is_free, values), fallback)
+        return next(filter(assignment.is_free, self._allowing(external.box, point)), fallback)

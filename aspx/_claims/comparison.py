@@ -62,7 +62,8 @@ class Move(NamedTuple):
             return
         groups, held, _ = self.groups
         which = "This group holds" if len(groups) == 1 else "These groups, which may overlap, hold"
-        yield f"{count} {which} {'all' if held == self.rows else f'{held:,}'} of them:"
+        how_many = "all" if held == self.rows else f"{held:,}"
+        yield f"{count} {which} {how_many} of them:"
         for conditions, moved, size in groups:
             phrases = (f"{shown(name)} {'' if name in binned else '= '}{words}" for name, words in conditions)
             yield f"  {moved:,} of the {counted(size, 'row')} with {'; '.join(phrases)}"

@@ -10,14 +10,30 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
+import numpy as np
+
 from aspx._arrays import Setting
 from aspx._asp.accelerators import Accelerator
 from aspx._asp.facts import Compound, lines
 from aspx._asp.solver import Source, first_answer
 from aspx._claims.problem import Points, Problem, Proposer
+from aspx._pairs import Pair, PairFilter, Pairs, PairSearch
 
 # A guess climbs from so many sets of random inputs.
-GUESSES = 2
+_GUESSES = 2
+
+
+def guessed_pair(
+    searches: Sequence[PairSearch], pairs: Pairs, admits: PairFilter | None = None
+) -> Pair | None:
+    """Climb to a pair that one of these searches seeks. Pass over those that a bound rules out."""
+    hopeful = [search for search in searches if not search.ruled_out(pairs)]
+    for seed in range(_GUESSES):
+        for search in hopeful:
+            pair = search.guess(pairs, seed, admits)
+            if pair is not None:
+                return pair
+    return None
 
 
 class EncodedProblem(Problem, Proposer):
@@ -41,6 +57,11 @@ class EncodedProblem(Problem, Proposer):
     def read(self, answer: Sequence[Compound]) -> Points:
         points = self.points_in(answer)
         return tuple(points[Compound(role)] for role in self.roles)
+
+    def is_refuted_by(self, points: Points) -> bool:
+        """Check a counterexample of one input, by trying it as a row."""
+        violations = self.violations(np.array(points, int))
+        return next(violations, None) is not None
 
     def accepts(self, points: Points) -> bool:
         """Run the encoding on just these points. No other values need be ground."""

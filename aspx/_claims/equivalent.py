@@ -12,7 +12,7 @@ import numpy as np
 
 from aspx._arrays import IMPOSSIBLE, UNOBSERVED, Array
 from aspx._asp.facts import lines
-from aspx._claims.encoded import GUESSES, EncodedProblem
+from aspx._claims.encoded import EncodedProblem, guessed_pair
 from aspx._claims.problem import Claim, Points, Subject, Violation
 from aspx._classifiers.classifier import Classifier, model_of
 from aspx._classifiers.combined.build import combined_model
@@ -138,9 +138,6 @@ class _EquivalentProblem(EncodedProblem):
     def original_models(self) -> list[Model]:
         return self._members[::-1]
 
-    def is_refuted_by(self, points: Points) -> bool:
-        return any(True for _ in self.violations(np.array(points, int)))
-
     def violations(self, rows: Array) -> Iterator[Violation]:
         ours, theirs = self.model.outcomes(rows).T
         for row in np.flatnonzero((ours != IMPOSSIBLE) & (self._their_codes[ours] != theirs)).tolist():
@@ -150,10 +147,5 @@ class _EquivalentProblem(EncodedProblem):
         one_point = Pairs(self.box, self.box, frozenset(self.schema.observations))
         leaves = self.backend.pairs.leaves
         searches = [leaves((self._ours, ours), (self._theirs, theirs)) for ours, theirs in self._same]
-        searches = [search for search in searches if not search.ruled_out(one_point)]
-        for seed in range(GUESSES):
-            for search in searches:
-                pair = search.guess(one_point, seed)
-                if pair is not None:
-                    return pair[:1]
-        return None
+        pair = guessed_pair(searches, one_point)
+        return None if pair is None else pair[:1]

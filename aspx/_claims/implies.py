@@ -12,7 +12,7 @@ from aspx._arrays import IMPOSSIBLE, Array
 from aspx._asp.facts import lines
 from aspx._claims.conditions import listed_values
 from aspx._claims.encoded import EncodedProblem
-from aspx._claims.problem import Claim, Points, Subject, Violation
+from aspx._claims.problem import Claim, Subject, Violation
 from aspx._errors import AspxError
 from aspx._variables.labels import Label
 from aspx._wording import either, shown
@@ -55,9 +55,6 @@ class _ImpliesProblem(EncodedProblem):
 
     def facts(self) -> str:
         return lines(f"then({self.terms.values[self._target][code]})" for code in self._allowed)
-
-    def is_refuted_by(self, points: Points) -> bool:
-        return any(True for _ in self.violations(np.array(points, int)))
 
     def violations(self, rows: Array) -> Iterator[Violation]:
         decisions = self.model.decide(rows, self._target)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from aspx._arrays import Array, slices
-from aspx._claims.encoded import GUESSES, EncodedProblem
+from aspx._claims.encoded import EncodedProblem, guessed_pair
 from aspx._claims.problem import Points, Subject, Violation
 from aspx._errors import AspxError, check_choice
 from aspx._model.model import NO_PROBABILITIES
@@ -74,13 +74,7 @@ class PairProblem(EncodedProblem):
 
     def guess(self) -> Points | None:
         pairs = Pairs(self.box, self.box, frozenset(self.schema.observations).difference(self.changed))
-        searches = [search for search in self._searches if not search.ruled_out(pairs)]
-        for seed in range(GUESSES):
-            for search in searches:
-                pair = search.guess(pairs, seed, self.admits)
-                if pair is not None:
-                    return pair
-        return None
+        return guessed_pair(self._searches, pairs, self.admits)
 
     @property
     def points_per_row(self) -> float:

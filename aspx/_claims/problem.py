@@ -62,10 +62,7 @@ class Subject(Cached):
         model = self.explanandum.model
         if self.frame is None:
             return np.empty((0, model.schema.width), int)
-        points, faults = model.reader.points(self.frame)
-        if faults:
-            raise AspxError(faults[min(faults)])
-        return points
+        return model.reader.checked_points(self.frame)
 
 
 @dataclass(frozen=True)

@@ -20,10 +20,7 @@ from aspx._variables.labels import Label
 def read_points(clf: Classifier, data: pd.DataFrame) -> tuple[Model, Array]:
     """Read the rows as points, with the model that decides them. Raise at the first faulty row."""
     model, frame = prepared_rows(model_of(clf), data)
-    points, faults = model.reader.points(frame)
-    if faults:
-        raise AspxError(faults[min(faults)])
-    return model, points
+    return model, model.reader.checked_points(frame)
 
 
 def rare_pairs(clf: Classifier, data: pd.DataFrame, *, ratio: float = 0.01) -> list[dict[Label, Label]]:

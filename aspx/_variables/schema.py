@@ -190,6 +190,13 @@ class InstanceReader(NamedTuple):
         faults = self._faults(frame, points)
         return np.where(points == IMPOSSIBLE, 0, points), faults
 
+    def checked_points(self, frame: pd.DataFrame) -> Array:
+        """Turn each row into a point, or raise the message of the first row that has none."""
+        points, faults = self.points(frame)
+        if faults:
+            raise AspxError(faults[min(faults)])
+        return points
+
     def _faults(self, frame: pd.DataFrame, points: Array) -> dict[int, str]:
         """Word the error for the first cell that has no code, in each row that has one."""
         faults: dict[int, str] = {}
